@@ -1,0 +1,37 @@
+package io.faro.transport;
+
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A reliable, ordered link between two transports. Either side may use it, from any thread.
+ *
+ * <p>Every future completes, at the latest soon after its deadline. Once it has, successfully or
+ * not, the transport no longer touches the operation's local memory. Any failure, a missed deadline
+ * included, closes the connection and fails all else that is pending on it. A missed deadline shows
+ * as a {@link DeadlineException}. Futures may complete on a transport thread, which must not block.
+ */
+public interface Connection extends AutoCloseable {
+  int MAX_MESSAGE_BYTES = 4096;
+
+  /** Copies from the peer's regions into the batch's local region, without the peer's CPU. */
+  CompletableFuture<Void> read(Batch batch, Deadline deadline);
+
+  /** Copies into the peer's regions. The peer is not told. */
+  CompletableFuture<Void> write(Batch batch, Deadline deadline);
+
+  /** Sends 1 to {@link #MAX_MESSAGE_BYTES} bytes. The array now belongs to the connection. */
+  CompletableFuture<Void> send(byte[] message, Deadline deadline);
+
+  boolean isOpen();
+
+  @Override
+  void close();
+
+  /** For implementations: refuses a message of a size that no transport carries. */
+  static void checkMessage(byte[] message) {
+    if (message.length == 0 || message.length > MAX_MESSAGE_BYTES) {
+      throw new IllegalArgumentException(
+          "A message has 1 to " + MAX_MESSAGE_BYTES + " bytes, not " + message.length);
+    }
+  }
+}

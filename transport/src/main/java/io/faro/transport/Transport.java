@@ -1,0 +1,35 @@
+package io.faro.transport;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+
+/** One process's endpoint: it registers memory, accepts peers and connects to them. Thread-safe. */
+public interface Transport extends AutoCloseable {
+  /** The name that settings use for this kind of transport. */
+  String name();
+
+  /** What a peer passes to {@link #connect}. */
+  String address();
+
+  /**
+   * Registers new, zeroed memory.
+   *
+   * @throws IOException if the budget or the system has no room
+   */
+  Region allocate(int sizeBytes, Access access) throws IOException;
+
+  /**
+   * Registers a whole file for remote reading. The file must not change while it is registered.
+   *
+   * @throws IOException if the file is empty or 2 GiB and more, or if there is no room
+   */
+  Region register(Path file) throws IOException;
+
+  /** Connects to a peer. No region is reachable until both sides have proved the secret. */
+  CompletableFuture<Connection> connect(String address, Deadline deadline);
+
+  /** Closes every connection and every region. */
+  @Override
+  void close();
+}

@@ -1,0 +1,83 @@
+package io.faro.transport.verbs;
+
+import com.ibm.disni.verbs.RdmaCmId;
+import com.ibm.disni.verbs.impl.NatCmaIdPrivate;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** Loads Faro's JNI library, which also serves DiSNI, and declares what DiSNI lacks. */
+final class Native {
+  private static boolean loaded;
+
+  private Native() {}
+
+  static synchronized void load() throws IOException {
+    if (loaded) {
+      return;
+    }
+    String arch = System.getProperty("os.arch").replace("amd64", "x86_64");
+    try (InputStream library = Native.class.getResourceAsStream("libfaro-" + arch + ".so")) {
+      if (library == null) {
+        throw new IOException(
+            "This jar has no native library for " + arch + "; build Faro on such a host");
+      }
+      Path folder = Files.createTempDirectory("faro-native-");
+      Path file = folder.resolve("libfaro.so");
+      try {
+        Files.copy(library, file);
+        System.load(file.toAbsolutePath().toString());
+        loaded = true;
+      } catch (UnsatisfiedLinkError e) {
+        throw new IOException(
+            "Cannot load the native library: "
+                + e.getMessage()
+                + ". It needs libibverbs and librdmacm (apt-get install ibverbs-providers"
+                + " librdmacm1), and a java.io.tmpdir that is not mounted noexec",
+            e);
+      } finally {
+        Files.deleteIfExists(file);
+        Files.delete(folder);
+      }
+    }
+  }
+
+  static long handle(RdmaCmId id) {
+    return ((NatCmaIdPrivate) id).getObjId();
+  }
+
+  /** Page-aligned, zeroed memory that only {@link #free} gives back. */
+  static native ByteBuffer allocate(int sizeBytes) throws IOException;
+
+  static native void free(ByteBuffer memory);
+
+  static native long addressOf(ByteBuffer memory);
+
+  static native boolean awaitEvent(long channel, int timeoutMs);
+
+  static native String eventName(int type);
+
+  /** Of the event that this thread took last. */
+  static native int lastEventStatus();
+
+  /** The private data of the event that this thread took last, perhaps padded with zeros. */
+  static native byte[] lastEventData();
+
+  static native void reject(long id, byte[] privateData);
+
+  static native int boundPort(long id);
+
+  static native void setTrafficClass(long id, int trafficClass) throws IOException;
+
+  static native void shortenRetryPause(long id);
+
+  static native @Nullable String deviceName(long id);
+
+  /** The values that {@link DeviceLimits#of} reads. */
+  static native long[] deviceLimits(long id) throws IOException;
+
+  static native String statusName(int status);
+}

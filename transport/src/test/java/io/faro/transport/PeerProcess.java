@@ -1,0 +1,139 @@
+package io.faro.transport;
+
+import static java.util.Objects.requireNonNull;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The other process of the contract suite. It echoes every message, and obeys one command a line.
+ */
+public final class PeerProcess implements AutoCloseable {
+  static final String SECRET = "contract";
+
+  private final Process process;
+  private final BufferedReader answers;
+  private final PrintStream commands;
+  final String address;
+
+  PeerProcess(TransportKind kind) throws IOException {
+    process =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+                "-Dslf4j.internal.verbosity=ERROR",
+                "-cp",
+                System.getProperty("java.class.path"),
+                PeerProcess.class.getName(),
+                kind.name())
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
+    answers = process.inputReader(StandardCharsets.UTF_8);
+    commands = new PrintStream(process.getOutputStream(), true, StandardCharsets.UTF_8);
+    address = requireNonNull(answers.readLine(), "the peer did not start");
+  }
+
+  static byte[] randomBytes(int size, long seed) {
+    byte[] bytes = new byte[size];
+    new SplittableRandom(seed).nextBytes(bytes);
+    return bytes;
+  }
+
+  RemoteRegion allocate(int size, Access access, long seed) throws IOException {
+    return region(ask("allocate " + size + " " + access + " " + seed));
+  }
+
+  RemoteRegion register(int size, long seed) throws IOException {
+    return region(ask("register " + size + " " + seed));
+  }
+
+  int hashOf(RemoteRegion region) throws IOException {
+    return Integer.parseInt(ask("hash " + region.key()));
+  }
+
+  void free(RemoteRegion region) throws IOException {
+    ask("free " + region.key());
+  }
+
+  void signal(String name) throws Exception {
+    String kill = "kill -" + name + " " + process.pid();
+    assertThat(new ProcessBuilder("sh", "-c", kill).start().waitFor()).isZero();
+  }
+
+  private String ask(String command) throws IOException {
+    commands.println(command);
+    return requireNonNull(answers.readLine(), "the peer died");
+  }
+
+  private static RemoteRegion region(String hex) {
+    return RemoteRegion.readFrom(ByteBuffer.wrap(HexFormat.of().parseHex(hex)));
+  }
+
+  @Override
+  public void close() throws InterruptedException {
+    commands.close();
+    if (!process.waitFor(30, TimeUnit.SECONDS)) {
+      process.destroyForcibly();
+    }
+  }
+
+  public static void main(String[] args) throws IOException {
+    Receiver echo =
+        (connection, message) -> {
+          var unused = connection.send(message, Deadline.afterMs(60_000));
+        };
+    Map<Long, Region> regions = new HashMap<>();
+    BufferedReader in =
+        new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    try (Transport transport =
+        TransportKind.valueOf(args[0]).open(SECRET, new Budget(256 << 20, 1024, 64), echo)) {
+      System.out.println(transport.address());
+      for (String line = in.readLine(); line != null; line = in.readLine()) {
+        System.out.println(obey(line.split(" ", -1), transport, regions));
+      }
+    }
+  }
+
+  private static String obey(String[] words, Transport transport, Map<Long, Region> regions)
+      throws IOException {
+    Region region;
+    switch (words[0]) {
+      case "allocate" -> {
+        int size = Integer.parseInt(words[1]);
+        region = transport.allocate(size, Access.valueOf(words[2]));
+        region.memory().put(0, randomBytes(size, Long.parseLong(words[3])));
+      }
+      case "register" -> {
+        Path file = Files.createTempFile("faro-contract", ".data");
+        file.toFile().deleteOnExit();
+        Files.write(file, randomBytes(Integer.parseInt(words[1]), Long.parseLong(words[2])));
+        region = transport.register(file);
+      }
+      case "hash" -> {
+        return Integer.toString(regions.get(Long.valueOf(words[1])).memory().hashCode());
+      }
+      default -> {
+        regions.remove(Long.valueOf(words[1])).close();
+        return "freed";
+      }
+    }
+    regions.put(region.remote().key(), region);
+    ByteBuffer wire = ByteBuffer.allocate(RemoteRegion.WIRE_BYTES);
+    region.remote().writeTo(wire);
+    return HexFormat.of().formatHex(wire.array());
+  }
+}

@@ -1,0 +1,43 @@
+package io.faro.transport.verbs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.faro.transport.Secret;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+
+class HandshakeTest {
+  private final Handshake server = new Handshake(new Secret("one"));
+  private final byte[] nonce = Secret.nonce();
+
+  @Test
+  void anAnswerIsGoodOnce() throws IOException {
+    byte[] rejection = Arrays.copyOf(server.screen(Handshake.hello(nonce)), 148);
+    byte[] answer = new Handshake(new Secret("one")).answer(nonce, rejection);
+    assertThat(server.screen(answer)).isNull();
+    assertThat(server.screen(answer)).isEmpty();
+  }
+
+  @Test
+  void anyChangedBitOfAnAnswerIsRefused() throws IOException {
+    for (int bit = 0; bit < 8 * Handshake.LONGEST_BYTES; bit++) {
+      byte[] answer = server.answer(nonce, server.screen(Handshake.hello(nonce)));
+      answer[bit / 8] ^= (byte) (1 << (bit % 8));
+      assertThat(server.screen(answer)).isNotNull();
+    }
+  }
+
+  @Test
+  void randomDataOpensNothing() {
+    Random random = new Random(1);
+    for (int i = 0; i < 2000; i++) {
+      byte[] data = new byte[random.nextInt(60)];
+      random.nextBytes(data);
+      assertThat(server.screen(data)).isEmpty();
+      assertThatThrownBy(() -> server.answer(nonce, data)).isInstanceOf(IOException.class);
+    }
+  }
+}

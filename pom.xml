@@ -16,6 +16,7 @@
 
   <modules>
     <module>transport</module>
+    <module>shuffle-manager</module>
   </modules>
 
   <properties>

@@ -1,0 +1,22 @@
+package io.faro.shuffle;
+
+import io.faro.shuffle.peers.DirectoryEndpoint;
+import java.util.Map;
+import org.apache.spark.SparkEnv;
+
+/** What Faro has done in the running application. */
+public final class FaroMetrics {
+  private FaroMetrics() {}
+
+  /**
+   * Every counter by name, summed over all tasks that have ended. Call it on the driver. All are
+   * zero when Faro is off. {@code docs/settings.md} lists the names.
+   */
+  public static Map<String, Long> snapshot() {
+    SparkEnv env = SparkEnv.get();
+    if (env == null) {
+      throw new IllegalStateException("No SparkContext is running; start one first");
+    }
+    return DirectoryEndpoint.totals(env.rpcEnv()).byName();
+  }
+}

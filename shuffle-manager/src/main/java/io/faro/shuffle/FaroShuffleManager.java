@@ -1,0 +1,145 @@
+package io.faro.shuffle;
+
+import io.faro.shuffle.compat.SparkInternals;
+import io.faro.shuffle.conf.Mode;
+import io.faro.shuffle.conf.Setting;
+import io.faro.shuffle.conf.Settings;
+import io.faro.shuffle.peers.DirectoryEndpoint;
+import io.faro.shuffle.read.BlockRequest;
+import io.faro.shuffle.write.Writers;
+import java.util.Optional;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
+import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Set {@code spark.shuffle.manager} to this class. Shuffle files keep Spark's format and resolver,
+ * so whatever Faro cannot do is left to Spark's own code.
+ */
+public final class FaroShuffleManager extends SortShuffleManager {
+  private static final Logger LOG = LoggerFactory.getLogger(FaroShuffleManager.class);
+
+  private final Settings settings;
+  private final boolean active;
+  private final long constructionNanos;
+  private boolean directoryOpen;
+  private boolean stopped;
+  private volatile @Nullable ExecutorShuffle executor;
+
+  /** Spark calls this. On Spark 3.5 there is no SparkEnv yet, so all else starts on first use. */
+  public FaroShuffleManager(SparkConf conf, boolean isDriver) {
+    super(conf);
+    long startNanos = System.nanoTime();
+    settings = Settings.of(conf);
+    Optional<String> obstacle = settings.spark().obstacle();
+    active = settings.mode() != Mode.OFF && obstacle.isEmpty();
+    if (isDriver) {
+      Setting.unknownKeys(conf).forEach(LOG::warn);
+      if (settings.mode() != Mode.OFF) {
+        obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
+        settings
+            .spark()
+            .whyPeersNeedTcp()
+            .ifPresent(why -> LOG.warn("Faro uses TCP between executors: {}", why));
+      }
+    }
+    constructionNanos = System.nanoTime() - startNanos;
+  }
+
+  @Override
+  public <K, V, C> ShuffleHandle registerShuffle(
+      int shuffleId, ShuffleDependency<K, V, C> dependency) {
+    if (active) {
+      openDirectory();
+    }
+    return super.registerShuffle(shuffleId, dependency);
+  }
+
+  private synchronized void openDirectory() {
+    if (!directoryOpen) {
+      DirectoryEndpoint.open(SparkEnv.get().rpcEnv());
+      directoryOpen = true;
+    }
+  }
+
+  @Override
+  public <K, V> ShuffleWriter<K, V> getWriter(
+      ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
+    if (active) {
+      // Starting here also makes this executor known before any of its outputs is.
+      Writers writers = executor().writers();
+      ShuffleDependency<K, V, Object> dependency = SparkInternals.dependency(handle);
+      if (writers.canWrite(dependency)) {
+        SparkInternals.recordMapId(this, handle.shuffleId(), mapId);
+        return writers.create(dependency, mapId, context, metrics);
+      }
+    }
+    return super.getWriter(handle, mapId, context, metrics);
+  }
+
+  @Override
+  public <K, C> ShuffleReader<K, C> getReader(
+      ShuffleHandle handle,
+      int startMapIndex,
+      int endMapIndex,
+      int startPartition,
+      int endPartition,
+      TaskContext context,
+      ShuffleReadMetricsReporter metrics) {
+    if (!active) {
+      return super.getReader(
+          handle, startMapIndex, endMapIndex, startPartition, endPartition, context, metrics);
+    }
+    BlockRequest request =
+        new BlockRequest(
+            handle.shuffleId(), startMapIndex, endMapIndex, startPartition, endPartition);
+    return executor().reader(SparkInternals.dependency(handle), request, context, metrics);
+  }
+
+  private ExecutorShuffle executor() {
+    ExecutorShuffle started = executor;
+    return started != null ? started : startExecutor();
+  }
+
+  private synchronized ExecutorShuffle startExecutor() {
+    ExecutorShuffle started = executor;
+    if (started == null) {
+      if (stopped) {
+        throw new IllegalStateException("The shuffle manager has stopped");
+      }
+      started =
+          new ExecutorShuffle(settings, SparkEnv.get(), shuffleBlockResolver(), constructionNanos);
+      executor = started;
+    }
+    return started;
+  }
+
+  @Override
+  public boolean unregisterShuffle(int shuffleId) {
+    ExecutorShuffle started = executor;
+    if (started != null) {
+      started.forget(shuffleId);
+    }
+    return super.unregisterShuffle(shuffleId);
+  }
+
+  @Override
+  public synchronized void stop() {
+    stopped = true;
+    ExecutorShuffle started = executor;
+    if (started != null) {
+      started.close();
+    }
+    super.stop();
+  }
+}

@@ -1,0 +1,2 @@
+/** Aggregation by key, on the map side and on the reduce side. */
+package io.faro.shuffle.combine;

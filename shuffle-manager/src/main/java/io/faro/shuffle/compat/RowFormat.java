@@ -1,0 +1,39 @@
+package io.faro.shuffle.compat;
+
+import java.lang.reflect.Field;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.sql.execution.UnsafeRowSerializer;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What Spark SQL's serialiser knows of its rows. Its format is a big-endian length and then the
+ * row's bytes, with no key.
+ */
+public record RowFormat(int fields, @Nullable SQLMetric dataSize) {
+  private static final String SERIALIZER = "org.apache.spark.sql.execution.UnsafeRowSerializer";
+
+  /** Compares names, so that an application without Spark SQL never loads its classes. */
+  public static boolean isUsedBy(Serializer serializer) {
+    return serializer.getClass().getName().equals(SERIALIZER) && Platform.unaligned();
+  }
+
+  public static RowFormat of(Serializer serializer) {
+    return new RowFormat(
+        (Integer) SparkInternals.read(Fields.COUNT, serializer),
+        (SQLMetric) SparkInternals.read(Fields.DATA_SIZE, serializer));
+  }
+
+  /** Adaptive execution plans by this figure. */
+  public void addDataSize(long bytes) {
+    if (dataSize != null) {
+      dataSize.add(bytes);
+    }
+  }
+
+  private static final class Fields {
+    static final Field COUNT = SparkInternals.field(UnsafeRowSerializer.class, "numFields");
+    static final Field DATA_SIZE = SparkInternals.field(UnsafeRowSerializer.class, "dataSize");
+  }
+}

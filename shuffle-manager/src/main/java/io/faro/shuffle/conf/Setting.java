@@ -1,0 +1,294 @@
+package io.faro.shuffle.conf;
+
+import io.faro.transport.shm.ShmTransport;
+import io.faro.transport.verbs.VerbsOptions;
+import io.faro.transport.verbs.VerbsTransport;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+import org.apache.spark.SparkConf;
+import org.apache.spark.network.util.JavaUtils;
+import scala.Tuple2;
+
+/**
+ * One of Faro's settings. Each is declared here once, and the reference page is tested against it.
+ */
+public final class Setting<T> {
+  private static final String PREFIX = "spark.faro.";
+  private static final List<Setting<?>> ALL = new ArrayList<>();
+
+  /** The default of a setting that {@link Settings} works out from Spark's. */
+  static final String DERIVED = "auto";
+
+  public static final Setting<Mode> MODE =
+      new Setting<>(
+          "mode",
+          "auto",
+          "auto, required or off",
+          text -> Mode.valueOf(text.toUpperCase(Locale.ROOT)),
+          "`auto` takes the best path for each block and TCP last. `required` never uses TCP: settings that need it are refused at start, and an unreachable owner is a FetchFailed. `off` is stock Spark.");
+  public static final Setting<List<String>> TRANSPORTS =
+      new Setting<>(
+          "transports",
+          "shm,verbs",
+          "shm, verbs, or both with a comma",
+          Setting::parseTransports,
+          "The transports in order of preference. Without `shm`, no peer's file is mapped.");
+  public static final Setting<Boolean> MAP_PEERS =
+      flag(
+          "mapPeers",
+          true,
+          "Map the files of executors on the same host. With `false` their blocks take READ and WRITE, as between hosts.");
+  public static final Setting<Boolean> OWN_WRITER =
+      flag(
+          "writer.enabled",
+          true,
+          "Use Faro's writer for `UnsafeRow` and Kryo records. With `false` Spark's writers do all shuffles.");
+  public static final Setting<Long> TIMEOUT =
+      time(
+          "timeout",
+          DERIVED,
+          1,
+          "The deadline of each remote step. `auto` is 10s, or `spark.network.timeout` in `required` mode.");
+  public static final Setting<Long> COOL_OFF =
+      time("coolOff", "30s", 0, "How long a peer that failed twice in a row is left to TCP.");
+  public static final Setting<Long> IDLE_TIMEOUT =
+      time(
+          "idleTimeout",
+          "120s",
+          1,
+          "Connections, buffers and registered outputs that go unused this long are freed.");
+  public static final Setting<Long> MAX_PINNED =
+      size(
+          "pinned.max",
+          DERIVED,
+          512 << 10,
+          "The most registered memory of an executor. `auto` is half of its memory overhead. With `verbs`, three quarters of the memlock limit caps it.");
+  public static final Setting<Long> MAX_BUFFERS =
+      size(
+          "buffers.max",
+          "256m",
+          256 << 10,
+          "The most pooled memory outside Spark's accounting: half for transfer buffers, half for the writer's idle pages.");
+  public static final Setting<Integer> MAX_REGIONS =
+      number(
+          "regions.max",
+          "8192",
+          64,
+          1 << 20,
+          "The most registered regions of an executor. A registered output takes two.");
+  public static final Setting<Integer> MAX_CONNECTIONS =
+      number(
+          "connections.max",
+          "2048",
+          2,
+          1 << 20,
+          "The most connections of an executor, half of them outbound.");
+  public static final Setting<Integer> MAX_OPEN_OUTPUTS =
+      number(
+          "openOutputs.max", "4096", 1, 1 << 20, "How many map outputs an executor keeps mapped.");
+  public static final Setting<Long> MIN_REGISTERED_OUTPUT =
+      size(
+          "read.minOutputSize",
+          "64k",
+          0,
+          "Smaller map outputs are not worth a region, and travel by WRITE.");
+  public static final Setting<Path> SHM_DIR =
+      new Setting<>(
+          "shm.dir",
+          "/dev/shm",
+          "an absolute path",
+          Setting::parseFolder,
+          "Where `shm` makes its private folder. Executors that share a host must see the same one.");
+  public static final Setting<String> INTERFACE =
+      new Setting<>(
+          "verbs.interface",
+          "",
+          "an interface name or an IPv4 subnet",
+          Setting::parseNetwork,
+          "Where to do RDMA, such as `ib0` or `10.1.0.0/16`. By default Spark's own address if it is on an RDMA device, or else the first that is.");
+  public static final Setting<Integer> PORT =
+      number(
+          "verbs.port",
+          "0",
+          0,
+          65535,
+          "The rdma_cm port; 0 takes any free one. A fixed port suits only one executor a host.");
+  public static final Setting<Integer> TRAFFIC_CLASS =
+      number(
+          "verbs.trafficClass",
+          "-1",
+          -1,
+          255,
+          "The RoCE traffic class (DSCP times 4, plus ECN bits); -1 keeps the system's.");
+  public static final Setting<Integer> COMPLETION_THREADS =
+      number(
+          "verbs.completionThreads",
+          "2",
+          1,
+          64,
+          "Completion queues, each with a thread that polls for 50 microseconds and then sleeps.");
+
+  public static final Setting<String> MOE_BACKEND =
+      new Setting<>(
+          "moe.backend",
+          "auto",
+          "auto, cpu or cuda",
+          text -> {
+            require(text.matches("(?i)auto|cpu|cuda"));
+            return text.toLowerCase(Locale.ROOT);
+          },
+          "Where MoE ranks run. `auto` is `cuda` if Spark gives the task a GPU, and otherwise `cpu`.");
+  public static final Setting<Boolean> MOE_TRANSPORT_ONLY =
+      flag("moe.transportOnly", false, "Reach all MoE peers by transport WRITE, as between hosts.");
+  public static final Setting<Long> MOE_TIMEOUT =
+      time("moe.timeout", "60s", 1, "The deadline of each wait for an MoE peer or for the device.");
+
+  private final String key;
+  private final String defaultText;
+  private final String allowed;
+  private final Function<String, T> parser;
+  private final String meaning;
+
+  private Setting(
+      String name, String defaultText, String allowed, Function<String, T> parser, String meaning) {
+    this.key = PREFIX + name;
+    this.defaultText = defaultText;
+    this.allowed = allowed;
+    this.parser = parser;
+    this.meaning = meaning;
+    ALL.add(this);
+  }
+
+  private static Setting<Boolean> flag(String name, boolean byDefault, String meaning) {
+    return new Setting<>(
+        name,
+        Boolean.toString(byDefault),
+        "true or false",
+        text -> {
+          require(text.equalsIgnoreCase("true") || text.equalsIgnoreCase("false"));
+          return Boolean.valueOf(text);
+        },
+        meaning);
+  }
+
+  private static Setting<Integer> number(
+      String name, String defaultText, int least, int most, String meaning) {
+    return new Setting<>(
+        name,
+        defaultText,
+        least + " to " + most,
+        text -> (int) within(Integer.parseInt(text), least, most),
+        meaning);
+  }
+
+  private static Setting<Long> size(String name, String defaultText, int least, String meaning) {
+    return new Setting<>(
+        name,
+        defaultText,
+        least == 0 ? "a size such as 64k" : "a size of " + (least >> 10) + "k or more",
+        text -> within(JavaUtils.byteStringAsBytes(text), least, Long.MAX_VALUE),
+        meaning);
+  }
+
+  private static Setting<Long> time(String name, String defaultText, int least, String meaning) {
+    // As in Spark's own time-outs, a bare number is in seconds.
+    return new Setting<>(
+        name,
+        defaultText,
+        least == 0 ? "a time such as 30s" : "a time above 0, such as 30s",
+        text ->
+            within(
+                JavaUtils.timeStringAsMs(text.matches("\\d+") ? text + "s" : text),
+                least,
+                TimeUnit.DAYS.toMillis(365)),
+        meaning);
+  }
+
+  private static List<String> parseTransports(String text) {
+    List<String> names =
+        Arrays.stream(text.toLowerCase(Locale.ROOT).split(",", -1))
+            .map(String::trim)
+            .filter(n -> !n.isEmpty())
+            .distinct()
+            .toList();
+    require(!names.isEmpty() && List.of(ShmTransport.NAME, VerbsTransport.NAME).containsAll(names));
+    return names;
+  }
+
+  private static Path parseFolder(String text) {
+    require(Path.of(text).isAbsolute());
+    return Path.of(text);
+  }
+
+  private static String parseNetwork(String text) {
+    VerbsOptions.checkNetwork(text);
+    return text;
+  }
+
+  private static long within(long value, long least, long most) {
+    require(value >= least && value <= most);
+    return value;
+  }
+
+  private static void require(boolean condition) {
+    if (!condition) {
+      throw new IllegalArgumentException();
+    }
+  }
+
+  static List<Setting<?>> all() {
+    return List.copyOf(ALL);
+  }
+
+  /** A warning for each key under Faro's prefix that Faro does not know. */
+  public static List<String> unknownKeys(SparkConf conf) {
+    List<String> keys = ALL.stream().map(Setting::key).toList();
+    List<String> warnings = new ArrayList<>();
+    for (Tuple2<String, String> entry : conf.getAll()) {
+      String key = entry._1();
+      if (key.startsWith(PREFIX) && !keys.contains(key)) {
+        String nearest =
+            Collections.min(
+                keys,
+                Comparator.comparing(
+                    known -> LevenshteinDistance.getDefaultInstance().apply(key, known)));
+        warnings.add("Faro has no setting " + key + ". Did you mean " + nearest + "?");
+      }
+    }
+    return warnings;
+  }
+
+  public String key() {
+    return key;
+  }
+
+  /** Empty if the value is to be derived. */
+  Optional<T> read(SparkConf conf) {
+    String text = conf.get(key, defaultText).trim();
+    if (defaultText.equals(DERIVED)
+        && !allowed.startsWith(DERIVED)
+        && text.equalsIgnoreCase(DERIVED)) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(parser.apply(text));
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(key + " is '" + text + "', but it must be " + allowed, e);
+    }
+  }
+
+  /** This setting's row in the reference page. */
+  String referenceRow() {
+    return "| `%s` | %s | %s | %s |"
+        .formatted(key, defaultText.isEmpty() ? "none" : "`" + defaultText + "`", allowed, meaning);
+  }
+}

@@ -1,0 +1,70 @@
+package io.faro.shuffle.conf;
+
+import static java.util.Objects.requireNonNull;
+
+import io.faro.transport.shm.ShmTransport;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.spark.SparkConf;
+
+/** An application's settings, all checked when it starts. */
+public final class Settings {
+  private static final long AUTO_TIMEOUT_MS = 10_000;
+
+  private final Map<Setting<?>, Object> values = new HashMap<>();
+  private final SparkSettings spark;
+
+  private Settings(SparkConf conf) {
+    spark = SparkSettings.of(conf);
+    for (Setting<?> setting : Setting.all()) {
+      setting.read(conf).ifPresent(value -> values.put(setting, value));
+    }
+    values.putIfAbsent(
+        Setting.MAX_PINNED, Math.max(16L << 20, SparkSettings.memoryOverheadBytes(conf) / 2));
+    values.putIfAbsent(
+        Setting.TIMEOUT,
+        mode() == Mode.REQUIRED
+            ? 1000 * conf.getTimeAsSeconds("spark.network.timeout", "120s")
+            : AUTO_TIMEOUT_MS);
+  }
+
+  /** Refuses a wrong value, and in {@code required} mode whatever would need TCP. */
+  public static Settings of(SparkConf conf) {
+    Settings settings = new Settings(conf);
+    Optional<String> why = settings.spark.obstacle().or(settings.spark::whyPeersNeedTcp);
+    if (settings.mode() == Mode.REQUIRED && why.isPresent()) {
+      throw new IllegalArgumentException(
+          Setting.MODE.key()
+              + "=required forbids TCP, but "
+              + why.get()
+              + ". Change that, or set the mode to auto");
+    }
+    return settings;
+  }
+
+  @SuppressWarnings("unchecked") // Each value came from its own setting's parser.
+  public <T> T get(Setting<T> setting) {
+    return (T) requireNonNull(values.get(setting));
+  }
+
+  public Mode mode() {
+    return get(Setting.MODE);
+  }
+
+  public long timeoutMs() {
+    return get(Setting.TIMEOUT);
+  }
+
+  public long pinnedBytes() {
+    return get(Setting.MAX_PINNED);
+  }
+
+  public boolean mapsPeers() {
+    return get(Setting.MAP_PEERS) && get(Setting.TRANSPORTS).contains(ShmTransport.NAME);
+  }
+
+  public SparkSettings spark() {
+    return spark;
+  }
+}

@@ -1,0 +1,44 @@
+package io.faro.shuffle.conf;
+
+import io.faro.transport.Budget;
+
+/**
+ * How an executor's budget is divided, so that no use of it can starve another: up to a quarter for
+ * transfer buffers, up to a quarter for connections, and the rest for registered outputs.
+ */
+public record Shares(
+    int bufferBytes,
+    int readerBuffers,
+    int stagingBuffers,
+    int outboundLinks,
+    long outputBytes,
+    int outputRegions) {
+  private static final int SMALLEST_BUFFER_BYTES = 8 << 10;
+  private static final int LARGEST_BUFFER_BYTES = 512 << 10;
+
+  /** The message slots of one RDMA connection. */
+  private static final int CONNECTION_BYTES = 32 << 10;
+
+  public static Shares of(Budget budget, long maxBufferBytes) {
+    long forBuffers = Math.min(maxBufferBytes / 2, budget.maxBytes() / 4);
+    int bufferBytes =
+        (int)
+            Math.max(
+                SMALLEST_BUFFER_BYTES,
+                Math.min(LARGEST_BUFFER_BYTES, Long.highestOneBit(forBuffers / 16)));
+    int buffers = (int) Math.min(forBuffers / bufferBytes, budget.maxRegions() / 4);
+    int staging = Math.max(1, Math.min(16, buffers / 4));
+    int connections =
+        (int)
+            Math.min(
+                Math.min(budget.maxConnections(), budget.maxRegions() / 4),
+                budget.maxBytes() / 4 / CONNECTION_BYTES);
+    return new Shares(
+        bufferBytes,
+        buffers - staging,
+        staging,
+        Math.max(1, connections / 2),
+        budget.maxBytes() - (long) buffers * bufferBytes - (long) connections * CONNECTION_BYTES,
+        budget.maxRegions() - buffers - connections);
+  }
+}

@@ -1,0 +1,88 @@
+package io.faro.shuffle.fetch;
+
+import io.faro.shuffle.compat.SparkInternals;
+import java.util.List;
+import org.apache.spark.shuffle.FetchFailedException;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.ShuffleBlockId;
+import org.jspecify.annotations.Nullable;
+import scala.Tuple3;
+
+/**
+ * The blocks that a task wants from one executor, as ranges: adjacent partitions of one map output
+ * that are fetched as one. Parallel arrays keep this free of an object for each block.
+ */
+public final class OwnerBlocks {
+  /** So that a range's index entries fit the smallest buffer. */
+  private static final int MAX_RANGE_PARTITIONS = 255;
+
+  final BlockManagerId owner;
+  final int shuffleId;
+  final long[] mapIds;
+  final int[] startPartitions;
+  final int[] endPartitions;
+  int ranges;
+
+  private final List<Tuple3<BlockId, Object, Object>> blocks;
+  private final int[] firstBlocks;
+
+  /** {@code blocks} are the map output tracker's: id, estimated size and map index. */
+  public OwnerBlocks(
+      BlockManagerId owner,
+      int shuffleId,
+      List<Tuple3<BlockId, Object, Object>> blocks,
+      boolean merge) {
+    this.owner = owner;
+    this.shuffleId = shuffleId;
+    this.blocks = blocks;
+    mapIds = new long[blocks.size()];
+    startPartitions = new int[blocks.size()];
+    endPartitions = new int[blocks.size()];
+    firstBlocks = new int[blocks.size() + 1];
+    for (int i = 0; i < blocks.size(); i++) {
+      ShuffleBlockId block = (ShuffleBlockId) blocks.get(i)._1();
+      // The tracker leaves out empty blocks, so a gap inside a range holds no bytes.
+      if (!merge || !extendsLastRange(block)) {
+        mapIds[ranges] = block.mapId();
+        startPartitions[ranges] = block.reduceId();
+        firstBlocks[ranges++] = i;
+      }
+      endPartitions[ranges - 1] = block.reduceId() + 1;
+    }
+    firstBlocks[ranges] = blocks.size();
+  }
+
+  private boolean extendsLastRange(ShuffleBlockId block) {
+    return ranges > 0
+        && mapIds[ranges - 1] == block.mapId()
+        && block.reduceId() >= endPartitions[ranges - 1]
+        && block.reduceId() - startPartitions[ranges - 1] < MAX_RANGE_PARTITIONS;
+  }
+
+  public BlockManagerId owner() {
+    return owner;
+  }
+
+  int partitions(int range) {
+    return endPartitions[range] - startPartitions[range];
+  }
+
+  int blockCount(int range) {
+    return firstBlocks[range + 1] - firstBlocks[range];
+  }
+
+  List<Tuple3<BlockId, Object, Object>> blocksOf(int range) {
+    return blocks.subList(firstBlocks[range], firstBlocks[range + 1]);
+  }
+
+  /** Constructing a FetchFailedException fails the task, so this is only for the last resort. */
+  RuntimeException fetchFailed(int range, String why, @Nullable Throwable cause) {
+    int mapIndex = (Integer) blocks.get(firstBlocks[range])._3();
+    String message =
+        "Faro cannot fetch " + blocks.get(firstBlocks[range])._1() + " from " + owner + ": " + why;
+    return SparkInternals.raise(
+        new FetchFailedException(
+            owner, shuffleId, mapIds[range], mapIndex, startPartitions[range], message, cause));
+  }
+}

@@ -1,0 +1,57 @@
+package io.faro.shuffle.metrics;
+
+/** Everything that Faro counts. The names are public: users read them in {@code FaroMetrics}. */
+public enum Counter {
+  MAPPED_BYTES("mapped.bytes", "Bytes read from mapped files, the executor's own or a peer's."),
+  MAPPED_BLOCKS("mapped.blocks", "Blocks read from mapped files."),
+  READ_BYTES("read.bytes", "Bytes fetched by one-sided READ."),
+  READ_BLOCKS("read.blocks", "Blocks fetched by one-sided READ."),
+  WRITE_BYTES("write.bytes", "Bytes that an owner delivered by one-sided WRITE."),
+  WRITE_BLOCKS("write.blocks", "Blocks that an owner delivered by one-sided WRITE."),
+  TCP_BYTES(
+      "tcp.bytes",
+      "Bytes that came through Spark's own fetch, which is TCP or its host-local read."),
+  TCP_BLOCKS(
+      "tcp.blocks",
+      "Blocks left to Spark's own fetch. Each also counts under one `fallback` reason."),
+  ENCRYPTED_NETWORK("fallback.encryptedNetwork", "The application encrypts its network traffic."),
+  UNKNOWN_PEER("fallback.unknownPeer", "The owner never registered with the driver."),
+  NO_TRANSPORT("fallback.noTransport", "No transport links the two executors."),
+  COOLING_OFF("fallback.coolingOff", "The owner failed a short while ago."),
+  TIMED_OUT("fallback.timedOut", "A step missed its deadline, and the second attempt failed too."),
+  TRANSFER_FAILED("fallback.transferFailed", "A connection or a transfer failed twice."),
+  BAD_OUTPUT("fallback.badOutput", "The output's files are missing, or do not match its index."),
+  BAD_CHECKSUM("fallback.badChecksum", "The block failed its checksum twice."),
+  RETRIES("remote.retries", "Second attempts, after a failure or a bad checksum."),
+  REMOTE_TASKS(
+      "remote.readers", "Shuffle readers, one for each task and shuffle, that used READ or WRITE."),
+  ROUND_TRIPS(
+      "remote.roundTrips",
+      "Look-ups, batches of READs and requests for a WRITE. Many are in flight at once."),
+  WORK_REQUESTS("remote.workRequests", "READs, WRITEs and messages, on both sides."),
+  OWNER_CPU_NANOS(
+      "remote.ownerCpuNanos",
+      "CPU time of the owners' threads that answered look-ups and requests."),
+  WRITER_OUTPUTS("writer.outputs", "Map outputs that Faro's writer wrote."),
+  WRITER_SPILLS("writer.spills", "Times that Faro's writer spilled."),
+  READER_SPILLS(
+      "reader.spills", "Times that Faro's reader moved sorted or combined records to disk."),
+  EXECUTORS("start.executors", "Executors on which Faro has started."),
+  START_NANOS("start.nanos", "The time that those executors spent on starting Faro.");
+
+  private final String publicName;
+  private final String meaning;
+
+  Counter(String publicName, String meaning) {
+    this.publicName = publicName;
+    this.meaning = meaning;
+  }
+
+  public String publicName() {
+    return publicName;
+  }
+
+  public String meaning() {
+    return meaning;
+  }
+}

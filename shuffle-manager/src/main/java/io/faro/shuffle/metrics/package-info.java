@@ -1,0 +1,2 @@
+/** Faro's counters. Internal. */
+package io.faro.shuffle.metrics;

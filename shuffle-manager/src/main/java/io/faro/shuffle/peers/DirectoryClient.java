@@ -1,0 +1,46 @@
+package io.faro.shuffle.peers;
+
+import io.faro.shuffle.compat.SparkInternals;
+import io.faro.shuffle.metrics.Counters;
+import io.faro.transport.Secret;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.util.RpcUtils$;
+
+/** An executor's side of the {@link DirectoryEndpoint}. */
+public final class DirectoryClient implements Directory {
+  private final RpcEndpointRef driver;
+
+  public DirectoryClient(SparkEnv env) {
+    driver = RpcUtils$.MODULE$.makeDriverRef(DirectoryEndpoint.NAME, env.conf(), env.rpcEnv());
+  }
+
+  public Secret secret() {
+    return new Secret((String) ask(DirectoryEndpoint.SECRET, List.of()));
+  }
+
+  public void register(PeerInfo self) {
+    ask(DirectoryEndpoint.REGISTER, List.of(self.toStrings()));
+  }
+
+  @Override
+  public List<PeerInfo> lookUp(List<String> executorIds) {
+    return Arrays.stream((String[][]) ask(DirectoryEndpoint.LOOK_UP, executorIds))
+        .map(PeerInfo::fromStrings)
+        .toList();
+  }
+
+  /** One message, with no reply, that reaches the driver ahead of the task's result. */
+  public void report(Counters counters) {
+    driver.send(counters.toArray());
+  }
+
+  private Object ask(String verb, List<String> arguments) {
+    return driver.askSync(
+        Stream.concat(Stream.of(verb), arguments.stream()).toArray(String[]::new),
+        SparkInternals.ANY);
+  }
+}

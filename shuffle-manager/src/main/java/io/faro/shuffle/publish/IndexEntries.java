@@ -1,0 +1,25 @@
+package io.faro.shuffle.publish;
+
+import io.faro.shuffle.files.MapOutput;
+import io.faro.shuffle.wire.IndexEntry;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/** Turns part of an output's index and checksums into {@link IndexEntry}s. */
+final class IndexEntries {
+  private IndexEntries() {}
+
+  /** The last entry only marks where the one before it ends, so it gets no checksum. */
+  static void write(MapOutput output, long identity, long first, int count, ByteBuffer out, int at)
+      throws IOException {
+    if (first > output.partitions() + 1L - count) {
+      throw new IOException(output.dataFile() + " has only " + output.partitions() + " partitions");
+    }
+    for (int i = 0; i < count; i++) {
+      int partition = (int) first + i;
+      int checksum = i == count - 1 ? 0 : output.checksum(partition);
+      IndexEntry.write(
+          out, at + i * IndexEntry.BYTES, identity, partition, output.offset(partition), checksum);
+    }
+  }
+}

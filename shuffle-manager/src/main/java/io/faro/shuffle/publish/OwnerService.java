@@ -1,0 +1,144 @@
+package io.faro.shuffle.publish;
+
+import io.faro.shuffle.files.MapOutput;
+import io.faro.shuffle.files.MapOutputs;
+import io.faro.shuffle.peers.Switchboard;
+import io.faro.shuffle.peers.Threads;
+import io.faro.shuffle.wire.IndexEntry;
+import io.faro.shuffle.wire.Message;
+import io.faro.transport.Batch;
+import io.faro.transport.BufferPool;
+import io.faro.transport.Connection;
+import io.faro.transport.Deadline;
+import io.faro.transport.DeadlineException;
+import io.faro.transport.Transport;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+
+/**
+ * Answers peers' requests, off the transports' threads. Look-ups run on one thread, so that leases
+ * are taken and given back in the order of asking.
+ */
+public final class OwnerService implements Switchboard.Service, AutoCloseable {
+  private final MapOutputs outputs;
+  private final Publications publications;
+  private final BufferPool staging;
+  private final long timeoutMs;
+  private final ExecutorService lookups = Threads.pool("faro-lookup", 1);
+  private final ExecutorService packers =
+      Threads.pool(
+          "faro-pack", Math.max(1, Math.min(8, Runtime.getRuntime().availableProcessors() / 2)));
+
+  /**
+   * The staging pool is apart from the readers', or two executors could each wait for the other.
+   */
+  public OwnerService(
+      MapOutputs outputs, Publications publications, BufferPool staging, long timeoutMs) {
+    this.outputs = outputs;
+    this.publications = publications;
+    this.staging = staging;
+    this.timeoutMs = timeoutMs;
+  }
+
+  @Override
+  public void serve(
+      Transport transport,
+      Connection connection,
+      Message.Request request,
+      Consumer<Message.Reply> reply) {
+    (request instanceof Message.Lookup ? lookups : packers)
+        .execute(
+            () -> {
+              long startNanos = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+              LongSupplier spent =
+                  () -> ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - startNanos;
+              try {
+                if (request instanceof Message.Lookup lookup) {
+                  Message.Found found = publications.lookUp(transport, connection, lookup);
+                  reply.accept(
+                      new Message.Found(
+                          spent.getAsLong(),
+                          found.generation(),
+                          found.leaseMs(),
+                          found.descriptors()));
+                } else if (connection.isOpen()) {
+                  pack(transport, connection, (Message.Pack) request, reply, spent);
+                }
+              } catch (IOException | InterruptedException | RuntimeException | InternalError e) {
+                reply.accept(new Message.Refused(spent.getAsLong(), false, e.toString()));
+              }
+            });
+  }
+
+  private void pack(
+      Transport transport,
+      Connection connection,
+      Message.Pack request,
+      Consumer<Message.Reply> reply,
+      LongSupplier spent)
+      throws IOException, InterruptedException {
+    int unit = request.index() ? IndexEntry.BYTES : 1;
+    long total = 0;
+    for (int length : request.lengths()) {
+      total += (long) length * unit;
+    }
+    if (total > Math.min(request.target().sizeBytes(), staging.bufferBytes())) {
+      throw new IOException("The request's " + total + " bytes do not fit a buffer");
+    }
+    BufferPool.Buffer buffer = staging.acquire(new BufferPool.Use(transport, null), timeoutMs);
+    if (buffer == null) {
+      throw new DeadlineException("The wait for a staging buffer");
+    }
+    CompletableFuture<Void> written = CompletableFuture.completedFuture(null);
+    try {
+      fill(request, buffer.region().memory());
+      Batch batch = new Batch(buffer.region());
+      batch.add(0, request.target(), 0, (int) total);
+      written = connection.write(batch, Deadline.afterMs(timeoutMs));
+      Message.Written done = new Message.Written(spent.getAsLong());
+      // A failed WRITE closes the connection, which tells the reader.
+      var unused = written.thenRun(() -> reply.accept(done));
+    } catch (IOException e) {
+      reply.accept(new Message.Refused(spent.getAsLong(), true, e.toString()));
+    } finally {
+      var unused = written.whenComplete((ignored, failure) -> buffer.release());
+    }
+  }
+
+  private void fill(Message.Pack request, ByteBuffer out) throws IOException {
+    int at = 0;
+    for (int i = 0; i < request.mapIds().length; i++) {
+      long mapId = request.mapIds()[i];
+      int length = request.lengths()[i];
+      try (MapOutput output = outputs.open(MapOutputs.OWN, request.shuffleId(), mapId)) {
+        if (request.index()) {
+          long identity = IndexEntry.identity(request.shuffleId(), mapId, IndexEntry.PACKED);
+          IndexEntries.write(output, identity, request.starts()[i], length, out, at);
+          at += length * IndexEntry.BYTES;
+        } else {
+          output.copy(request.starts()[i], out, at, length);
+          at += length;
+        }
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    for (ExecutorService threads : List.of(lookups, packers)) {
+      threads.shutdownNow();
+      try {
+        threads.awaitTermination(5, TimeUnit.SECONDS);
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+}

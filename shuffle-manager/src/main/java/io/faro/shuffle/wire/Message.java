@@ -1,0 +1,49 @@
+package io.faro.shuffle.wire;
+
+import io.faro.transport.RemoteRegion;
+import java.util.List;
+
+/** A reader's request or an owner's reply. {@link Wire} gives the bytes. */
+@SuppressWarnings("ArrayRecordComponent") // Boxed lists would allocate for each block.
+public sealed interface Message {
+  sealed interface Request extends Message {}
+
+  sealed interface Reply extends Message {
+    /** What answering cost the owner. */
+    long cpuNanos();
+  }
+
+  /**
+   * Asks for descriptors, takes or renews a lease on the shuffle's regions, and gives back the
+   * leases on the {@code released} shuffles.
+   */
+  record Lookup(int shuffleId, int[] released, long[] mapIds) implements Request {
+    public static final int MAX_MAPS = 96;
+    public static final int MAX_RELEASED = 64;
+  }
+
+  /**
+   * Asks the owner to pack spans, one after another, and WRITE them to the start of {@code target}.
+   * With {@code index}, a span is counted in index entries; otherwise in bytes of data.
+   */
+  record Pack(
+      int shuffleId,
+      boolean index,
+      RemoteRegion target,
+      long[] mapIds,
+      long[] starts,
+      int[] lengths)
+      implements Request {
+    public static final int MAX_SPANS = 200;
+  }
+
+  /** Descriptors from another {@code generation} of this shuffle are void. */
+  record Found(long cpuNanos, long generation, int leaseMs, List<Descriptor> descriptors)
+      implements Reply {}
+
+  /** The WRITE has completed. */
+  record Written(long cpuNanos) implements Reply {}
+
+  /** Nothing was written. {@code badOutput} says that the files are at fault, not the owner. */
+  record Refused(long cpuNanos, boolean badOutput, String reason) implements Reply {}
+}

@@ -1,0 +1,61 @@
+package io.faro.shuffle.write;
+
+import io.faro.shuffle.conf.SparkSettings;
+import io.faro.shuffle.format.Lz4Frames;
+import java.io.OutputStream;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a partition's bytes into their stored form. One instance serves one task. */
+final class FrameEncoder {
+  private static final int MAX_FRAME_BYTES = 64 << 10;
+
+  /** After a frame that LZ4 could not shrink by a sixteenth, this many are stored as they are. */
+  private static final int FRAMES_TO_SKIP = 15;
+
+  private final boolean lz4;
+  private final @Nullable Function<OutputStream, OutputStream> otherCodec;
+  private final int frameBytes;
+  private int framesToSkip;
+
+  FrameEncoder(SparkSettings spark, Function<OutputStream, OutputStream> sparkCodec) {
+    lz4 = spark.compression() == SparkSettings.Compression.LZ4;
+    otherCodec = spark.compression() == SparkSettings.Compression.OTHER ? sparkCodec : null;
+    frameBytes = Math.max(64, Math.min(MAX_FRAME_BYTES, spark.lz4FrameBytes()));
+  }
+
+  /** The most bytes that {@link #encode} takes at once. */
+  int frameBytes() {
+    return frameBytes;
+  }
+
+  int maxEncodedBytes() {
+    return Lz4Frames.maxFrameBytes(frameBytes);
+  }
+
+  /** LZ4 compresses here, while the bytes are in the cache. Other codecs wait for {@link #open}. */
+  int encode(byte[] source, int from, int length, byte[] target, int at) {
+    if (!lz4) {
+      System.arraycopy(source, from, target, at, length);
+      return length;
+    }
+    boolean compress = framesToSkip == 0;
+    int encoded = Lz4Frames.encode(source, from, length, target, at, compress);
+    if (!compress) {
+      framesToSkip--;
+    } else if (length == frameBytes && encoded > length - length / 16) {
+      framesToSkip = FRAMES_TO_SKIP;
+    }
+    return encoded;
+  }
+
+  /** Writes what must follow a partition's last frame, and returns its size. */
+  int encodeEnd(byte[] target, int at) {
+    return lz4 ? Lz4Frames.encode(target, 0, 0, target, at, false) : 0;
+  }
+
+  /** The stream that takes one partition's encoded frames. The caller closes it. */
+  OutputStream open(OutputStream file) {
+    return otherCodec == null ? file : otherCodec.apply(file);
+  }
+}

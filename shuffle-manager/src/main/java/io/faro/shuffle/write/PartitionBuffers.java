@@ -1,0 +1,178 @@
+package io.faro.shuffle.write;
+
+import io.faro.shuffle.format.Lz4Frames;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A byte stream for each partition, in memory. Each has a stage that starts small and grows to one
+ * frame, so that 100,000 partitions cost little. A full stage is encoded and then used again.
+ */
+final class PartitionBuffers {
+  /** Called when memory has run out. It must {@link #drain} every partition and {@link #clear}. */
+  interface Overflow {
+    void spill() throws IOException;
+  }
+
+  private static final int FIRST_STAGE_BYTES = 512;
+  private static final int GROWTH = 4;
+  private static final byte[] NO_STAGE = new byte[0];
+  private static final VarHandle LENGTHS =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
+
+  // A stage's bounds in its page, side by side so that a record touches one cache line of them.
+  private static final int POSITION = 0;
+  private static final int LIMIT = 1;
+  private static final int START = 2;
+  private static final int STRIDE = 4;
+
+  private static final class Frame {
+    final byte[] page;
+    final int offset;
+    final int length;
+    @Nullable Frame next;
+
+    Frame(byte[] page, int offset, int length) {
+      this.page = page;
+      this.offset = offset;
+      this.length = length;
+    }
+  }
+
+  private final Arena arena;
+  private final FrameEncoder encoder;
+  private final Overflow overflow;
+  private final byte[][] stages;
+  private final int[] bounds;
+  private final @Nullable Frame[] firstFrames;
+  private final @Nullable Frame[] lastFrames;
+  private final byte[] lengthBytes = new byte[4];
+  private final byte[] rowCopy = new byte[4096];
+  private byte[] scratch = NO_STAGE;
+
+  PartitionBuffers(int partitions, Arena arena, FrameEncoder encoder, Overflow overflow) {
+    this.arena = arena;
+    this.encoder = encoder;
+    this.overflow = overflow;
+    stages = new byte[partitions][];
+    bounds = new int[partitions * STRIDE];
+    firstFrames = new Frame[partitions];
+    lastFrames = new Frame[partitions];
+    Arrays.fill(stages, NO_STAGE);
+  }
+
+  /** Appends a big-endian length, and then that many bytes from an address as Spark gives it. */
+  void appendSized(int partition, @Nullable Object base, long offset, int length)
+      throws IOException {
+    byte[] stage = stages[partition];
+    int position = bounds[partition * STRIDE + POSITION];
+    if (length >= 0 && length <= bounds[partition * STRIDE + LIMIT] - position - 4) {
+      LENGTHS.set(stage, position, length);
+      Platform.copyMemory(base, offset, stage, Platform.BYTE_ARRAY_OFFSET + position + 4L, length);
+      bounds[partition * STRIDE + POSITION] = position + 4 + length;
+    } else {
+      appendSizedSlowly(partition, base, offset, length);
+    }
+  }
+
+  /**
+   * Making room asks Spark for memory, and an operator that then spills may free the row's page.
+   */
+  private void appendSizedSlowly(int partition, @Nullable Object base, long offset, int length)
+      throws IOException {
+    byte[] copy = length <= rowCopy.length ? rowCopy : new byte[length];
+    Platform.copyMemory(base, offset, copy, Platform.BYTE_ARRAY_OFFSET, length);
+    LENGTHS.set(lengthBytes, 0, length);
+    append(partition, lengthBytes, 0, 4);
+    append(partition, copy, 0, length);
+  }
+
+  void append(int partition, byte[] source, int from, int length) throws IOException {
+    int at = partition * STRIDE;
+    for (int done = 0; done < length; ) {
+      int count = Math.min(length - done, bounds[at + LIMIT] - bounds[at + POSITION]);
+      if (count == 0) {
+        makeRoom(partition);
+      } else {
+        System.arraycopy(source, from + done, stages[partition], bounds[at + POSITION], count);
+        bounds[at + POSITION] += count;
+        done += count;
+      }
+    }
+  }
+
+  /** Grows a full stage or encodes it; or spills, after which the partition has no stage. */
+  private void makeRoom(int partition) throws IOException {
+    int at = partition * STRIDE;
+    int filled = bounds[at + LIMIT] - bounds[at + START];
+    boolean isFrame = filled == encoder.frameBytes();
+    int wanted =
+        isFrame
+            ? encoder.maxEncodedBytes()
+            : Math.min(encoder.frameBytes(), Math.max(FIRST_STAGE_BYTES, GROWTH * filled));
+    if (!arena.ensure(wanted)) {
+      overflow.spill();
+    } else if (isFrame) {
+      int length =
+          encoder.encode(stages[partition], bounds[at + START], filled, arena.page(), arena.top());
+      link(partition, new Frame(arena.page(), arena.top(), length));
+      arena.advance(length);
+      bounds[at + POSITION] = bounds[at + START];
+    } else {
+      System.arraycopy(stages[partition], bounds[at + START], arena.page(), arena.top(), filled);
+      stages[partition] = arena.page();
+      bounds[at + START] = arena.top();
+      bounds[at + POSITION] = arena.top() + filled;
+      bounds[at + LIMIT] = arena.top() + wanted;
+      arena.advance(wanted);
+    }
+  }
+
+  private void link(int partition, Frame frame) {
+    Frame last = lastFrames[partition];
+    if (last == null) {
+      firstFrames[partition] = frame;
+    } else {
+      last.next = frame;
+    }
+    lastFrames[partition] = frame;
+  }
+
+  /**
+   * Writes what a partition holds as one complete stream of its codec, or nothing if it is empty.
+   */
+  void drain(int partition, OutputStream file) throws IOException {
+    int at = partition * STRIDE;
+    int staged = bounds[at + POSITION] - bounds[at + START];
+    if (staged == 0 && firstFrames[partition] == null) {
+      return;
+    }
+    if (scratch.length == 0) {
+      scratch = new byte[encoder.maxEncodedBytes() + Lz4Frames.HEADER_BYTES];
+    }
+    try (OutputStream out = encoder.open(file)) {
+      for (Frame frame = firstFrames[partition]; frame != null; frame = frame.next) {
+        out.write(frame.page, frame.offset, frame.length);
+      }
+      int length =
+          staged == 0
+              ? 0
+              : encoder.encode(stages[partition], bounds[at + START], staged, scratch, 0);
+      out.write(scratch, 0, length + encoder.encodeEnd(scratch, length));
+    }
+  }
+
+  void clear() {
+    Arrays.fill(stages, NO_STAGE);
+    Arrays.fill(bounds, 0);
+    Arrays.fill(firstFrames, null);
+    Arrays.fill(lastFrames, null);
+    arena.clear();
+  }
+}

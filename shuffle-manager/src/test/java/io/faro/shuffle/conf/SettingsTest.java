@@ -1,0 +1,98 @@
+package io.faro.shuffle.conf;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.faro.shuffle.metrics.Counter;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SettingsTest {
+  private static SparkConf conf(String key, String value) {
+    return new SparkConf(false).set(key, value);
+  }
+
+  @Test
+  void theReferencePageListsExactlyTheDeclarations() throws IOException {
+    Stream<String> counters =
+        Stream.of(Counter.values())
+            .map(counter -> "| `" + counter.publicName() + "` | " + counter.meaning() + " |");
+    List<String> expected =
+        Stream.concat(Setting.all().stream().map(Setting::referenceRow), counters).toList();
+    assertThat(
+            Files.readAllLines(Path.of(System.getProperty("faro.root"), "docs/settings.md"))
+                .stream()
+                .filter(line -> line.startsWith("| `")))
+        .containsExactlyElementsOf(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "mode,fast",
+    "mode,''",
+    "transports,'shm,tcp'",
+    "transports,','",
+    "mapPeers,yes",
+    "timeout,0",
+    "timeout,soon",
+    "timeout,9999999999999999999d",
+    "pinned.max,1k",
+    "pinned.max,1.5g",
+    "buffers.max,auto",
+    "regions.max,-1",
+    "shm.dir,shm",
+    "verbs.port,70000",
+    "verbs.interface,10.0.0.0/40"
+  })
+  void aWrongValueIsRefusedByName(String name, String value) {
+    assertThatThrownBy(() -> Settings.of(conf("spark.faro." + name, value)))
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageStartingWith("spark.faro." + name + " is '" + value + "', but it must be ");
+  }
+
+  @Test
+  void valuesAreReadAsSparkReadsThem() {
+    Settings settings =
+        Settings.of(
+            conf("spark.faro.mode", " Required ")
+                .set("spark.faro.transports", "VERBS , shm")
+                .set("spark.faro.pinned.max", " 1GB")
+                .set("spark.faro.coolOff", "5")
+                .set("spark.faro.timeout", "AUTO")
+                .set("spark.network.timeout", "3min"));
+    assertThat(settings.mode()).isEqualTo(Mode.REQUIRED);
+    assertThat(settings.get(Setting.TRANSPORTS)).containsExactly("verbs", "shm");
+    assertThat(settings.pinnedBytes()).isEqualTo(1L << 30);
+    assertThat(settings.get(Setting.COOL_OFF)).isEqualTo(5000);
+    assertThat(settings.timeoutMs()).isEqualTo(180_000);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "spark.network.crypto.enabled",
+        "spark.ssl.rpc.enabled",
+        "spark.shuffle.push.enabled",
+        "spark.shuffle.useOldFetchProtocol"
+      })
+  void requiredModeRefusesWhatNeedsTcp(String key) {
+    assertThatThrownBy(() -> Settings.of(conf(key, "true").set("spark.faro.mode", "required")))
+        .hasMessageContaining("forbids TCP, but " + key);
+  }
+
+  @Test
+  void anUnknownKeyNamesTheNearest() {
+    assertThat(
+            Setting.unknownKeys(conf("spark.faro.transport", "shm").set("spark.faro.mode", "auto")))
+        .containsExactly(
+            "Faro has no setting spark.faro.transport. Did you mean spark.faro.transports?");
+  }
+}

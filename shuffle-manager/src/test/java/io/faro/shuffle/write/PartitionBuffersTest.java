@@ -1,0 +1,79 @@
+package io.faro.shuffle.write;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.shuffle.conf.Settings;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.SplittableRandom;
+import org.apache.spark.SparkConf;
+import org.apache.spark.io.CompressionCodec;
+import org.apache.spark.memory.TaskMemoryManager;
+import org.apache.spark.memory.UnifiedMemoryManager;
+import org.apache.spark.unsafe.Platform;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class PartitionBuffersTest {
+  private final SparkConf conf = new SparkConf(false);
+  private final Map<Integer, ByteArrayOutputStream> stored = new HashMap<>();
+  private PartitionBuffers buffers;
+  private int spills;
+
+  private void drainAll(int partitions) throws IOException {
+    for (int partition = 0; partition < partitions; partition++) {
+      buffers.drain(
+          partition, stored.computeIfAbsent(partition, key -> new ByteArrayOutputStream()));
+    }
+    buffers.clear();
+    spills++;
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1,lz4", "200,lz4", "100000,lz4", "7,zstd", "7,snappy", "7,lzf"})
+  void sparksCodecReadsEveryPartitionBackAcrossSpills(int partitions, String codecName)
+      throws IOException {
+    conf.set("spark.io.compression.codec", codecName);
+    CompressionCodec codec = org.apache.spark.io.CompressionCodec$.MODULE$.createCodec(conf);
+    TaskMemoryManager memory =
+        new TaskMemoryManager(new UnifiedMemoryManager(conf, 1 << 20, 0, 1), 0);
+    buffers =
+        new PartitionBuffers(
+            partitions,
+            new Arena(memory, new PagePool(1 << 20), () -> {}),
+            new FrameEncoder(Settings.of(conf).spark(), codec::compressedOutputStream),
+            () -> drainAll(partitions));
+    SplittableRandom random = new SplittableRandom(partitions);
+    Map<Integer, ByteArrayOutputStream> expected = new HashMap<>();
+    for (int i = 0; i < 9000; i++) {
+      int partition = random.nextInt(partitions);
+      byte[] record = new byte[random.nextInt(1 << random.nextInt(i % 100 == 0 ? 20 : 14))];
+      if (random.nextBoolean()) {
+        random.nextBytes(record);
+      }
+      DataOutputStream out =
+          new DataOutputStream(
+              expected.computeIfAbsent(partition, key -> new ByteArrayOutputStream()));
+      out.writeInt(record.length);
+      out.write(record);
+      buffers.appendSized(partition, record, Platform.BYTE_ARRAY_OFFSET, record.length);
+    }
+    assertThat(spills).isPositive();
+    drainAll(partitions);
+    assertThat(memory.getMemoryConsumptionForThisTask()).isZero();
+    stored.values().removeIf(bytes -> bytes.size() == 0);
+    assertThat(stored.keySet()).isEqualTo(expected.keySet());
+    for (int partition : expected.keySet()) {
+      assertThat(
+              codec
+                  .compressedInputStream(
+                      new ByteArrayInputStream(stored.get(partition).toByteArray()))
+                  .readAllBytes())
+          .isEqualTo(expected.get(partition).toByteArray());
+    }
+  }
+}

@@ -17,6 +17,7 @@
   <modules>
     <module>transport</module>
     <module>shuffle-manager</module>
+    <module>gpu-moe</module>
   </modules>
 
   <properties>

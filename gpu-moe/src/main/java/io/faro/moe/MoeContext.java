@@ -1,0 +1,295 @@
+package io.faro.moe;
+
+import io.faro.moe.backend.Backend;
+import io.faro.moe.exchange.Exchange;
+import io.faro.moe.exchange.Link;
+import io.faro.moe.exchange.Slot;
+import io.faro.moe.exchange.Wiring;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank of an MoE layer. It owns the buffers that all ranks exchange rows through, and allocates
+ * no device memory from batch to batch. One thread uses it at a time.
+ *
+ * <p>{@link #open}, {@link #dispatch}, {@link #combine} and {@link #close} are collective: all
+ * ranks call them in the same order. If one rank's arguments are wrong, all get an
+ * IllegalArgumentException before any row moves, and can go on. After an IOException, which names
+ * the rank and the phase, the context can only be closed.
+ */
+public final class MoeContext implements AutoCloseable {
+  final Backend backend;
+  final Exchange exchange;
+  private final MoeConfig config;
+  private final int rank;
+  private final List<Dispatched> handles = new ArrayList<>();
+  private final Set<DeviceBuffer> buffers = new HashSet<>();
+  private final Set<DeviceStream> streams = new HashSet<>();
+  private ByteBuffer bounce = ByteBuffer.allocateDirect(0);
+  private boolean closed;
+
+  private MoeContext(MoeConfig config, int rank, Backend backend, Exchange exchange) {
+    this.config = config;
+    this.rank = rank;
+    this.backend = backend;
+    this.exchange = exchange;
+  }
+
+  /** A lone rank. */
+  public static MoeContext open(MoeConfig config, Device device) throws IOException {
+    return open(config, device, Rendezvous.inProcess(1).get(0), MoeOptions.DEFAULTS);
+  }
+
+  /**
+   * Meets the other ranks, allocates, and chooses a path to each.
+   *
+   * @throws IllegalArgumentException with the bytes that are needed, if the buffers do not fit
+   * @throws IllegalStateException if the device cannot be used
+   */
+  public static MoeContext open(
+      MoeConfig config, Device device, Rendezvous rendezvous, MoeOptions options)
+      throws IOException {
+    Wiring wiring = options.wiring(rendezvous);
+    Backend backend = Exchange.openTogether(wiring, device::open);
+    try {
+      MoeContext context =
+          new MoeContext(
+              config, rendezvous.rank(), backend, new Exchange(config.shape, backend, wiring));
+      context.exchange.slots().forEach(slot -> context.handles.add(new Dispatched(context, slot)));
+      return context;
+    } catch (IOException | RuntimeException e) {
+      backend.close();
+      throw e;
+    }
+  }
+
+  /**
+   * Sends each token to the ranks of its experts. The inputs are read on {@code stream}, so they
+   * must be ready there ({@link DeviceStream#waitFor}), and are free again after its work.
+   *
+   * <p>A lone rank does not wait for its device. It reports an invalid expert id at its next wait,
+   * and that token's output is NaN.
+   *
+   * @param tokens {@code count} rows of {@code hidden} values
+   * @param expertIds {@code topK} ints for each token; -1 skips a choice, whatever its weight
+   * @param weights a float beside each id
+   */
+  public Dispatched dispatch(
+      DeviceBuffer tokens,
+      DeviceBuffer expertIds,
+      DeviceBuffer weights,
+      int count,
+      DeviceStream stream)
+      throws IOException {
+    String refusal =
+        count < 0 || count > config.capacity()
+            ? "The batch has "
+                + count
+                + " tokens, but the capacity is "
+                + config.capacity()
+                + ". Split it, or raise the capacity"
+            : null;
+    refusal =
+        check(refusal, "tokens", tokens, count, config.shape.outputBytes(), config.type().bytes());
+    refusal = check(refusal, "expertIds", expertIds, count, 4 * config.topK(), 4);
+    refusal = check(refusal, "weights", weights, count, 4 * config.topK(), 4);
+    refusal = check(refusal, stream);
+    Slot slot =
+        refusal != null
+            ? exchange.dispatch(0, 0, 0, 0, 0, refusal)
+            : exchange.dispatch(
+                tokens.address(),
+                expertIds.address(),
+                weights.address(),
+                count,
+                stream.handle(),
+                null);
+    return handles.get(exchange.slots().indexOf(slot));
+  }
+
+  /** {@link #combine(Dispatched, DeviceBuffer, boolean, DeviceStream)} without dividing. */
+  public void combine(Dispatched batch, DeviceBuffer output, DeviceStream stream)
+      throws IOException {
+    combine(batch, output, false, stream);
+  }
+
+  /**
+   * Gives each dispatched token the weighted sum of its experts' outputs, added in fp32 in a fixed
+   * order. A token without experts gets zeros. The experts' work must be on {@code stream} or
+   * finished, and the output is ready on that stream.
+   *
+   * @param normalise whether to divide by the sum of the token's weights, unless that is 0
+   */
+  public void combine(Dispatched batch, DeviceBuffer output, boolean normalise, DeviceStream stream)
+      throws IOException {
+    if (batch.context != this || !batch.slot.isInFlight()) {
+      throw new IllegalStateException(
+          "The batch has been combined already, or is another context's");
+    }
+    String refusal =
+        check(
+            check(null, stream),
+            "output",
+            output,
+            batch.slot.tokens(),
+            config.shape.outputBytes(),
+            config.type().bytes());
+    exchange.combine(
+        batch.slot,
+        refusal != null ? 0 : output.address(),
+        normalise,
+        refusal != null ? 0 : stream.handle(),
+        refusal);
+  }
+
+  // These return what is wrong and do not throw, because the other ranks must hear of it too.
+
+  private @Nullable String check(@Nullable String earlier, @Nullable DeviceStream stream) {
+    return earlier != null || (stream != null && stream.isOpenIn(this))
+        ? earlier
+        : "stream is null, closed or another context's. Wrap its handle to share it";
+  }
+
+  private @Nullable String check(
+      @Nullable String earlier,
+      String name,
+      @Nullable DeviceBuffer buffer,
+      long count,
+      int tokenBytes,
+      int alignment) {
+    if (earlier != null) {
+      return earlier;
+    } else if (buffer == null || buffer.isFreed()) {
+      return name + " is null or has been freed";
+    } else if (buffer.context != this) {
+      return name + " belongs to another context. Wrap its address, if it is on the same device";
+    } else if (buffer.sizeBytes() < count * tokenBytes) {
+      return name
+          + " has "
+          + buffer.sizeBytes()
+          + " bytes, but "
+          + count
+          + " tokens need "
+          + count * tokenBytes;
+    }
+    return buffer.address() % alignment == 0
+        ? null
+        : name + " must start on a multiple of " + alignment + " bytes";
+  }
+
+  /** Memory with any content. */
+  public DeviceBuffer allocate(long bytes) {
+    checkOpen();
+    long address =
+        bytes < 0 || bytes > backend.freeBytes() ? 0 : backend.allocate(Math.max(1, bytes));
+    if (address == 0) {
+      throw new IllegalArgumentException(
+          "Cannot allocate "
+              + bytes
+              + " bytes: "
+              + backend.description()
+              + " has "
+              + backend.freeBytes()
+              + " free");
+    }
+    DeviceBuffer buffer = wrap(address, bytes);
+    buffers.add(buffer);
+    return buffer;
+  }
+
+  /** Memory of your own on this device. Faro cannot check the address, and never frees it. */
+  public DeviceBuffer wrap(long address, long bytes) {
+    return new DeviceBuffer(this, address, bytes, null);
+  }
+
+  /** A stream that does not wait for CUDA's default stream. */
+  public DeviceStream newStream() {
+    checkOpen();
+    DeviceStream stream = new DeviceStream(this, backend.newStream(), true);
+    streams.add(stream);
+    return stream;
+  }
+
+  /** A CUstream of your own, in the device's primary context; 0 is the default stream. */
+  public DeviceStream wrapStream(long handle) {
+    return new DeviceStream(this, handle, false);
+  }
+
+  public MoeConfig config() {
+    return config;
+  }
+
+  public int rank() {
+    return rank;
+  }
+
+  /** "cpu" or "cuda". */
+  public String backend() {
+    return backend.name();
+  }
+
+  /** Such as "NVIDIA H100 80GB HBM3". */
+  public String deviceName() {
+    return backend.description();
+  }
+
+  /** How rows reach each rank, this one included: "direct", "ipc", "shm" or "verbs". */
+  public List<String> paths() {
+    return exchange.links().stream()
+        .map(
+            link ->
+                link.kind() == Link.Kind.STAGED
+                    ? link.transport()
+                    : link.kind().name().toLowerCase(Locale.ROOT))
+        .toList();
+  }
+
+  /** The device memory that the context holds, without what you have allocated. */
+  public long deviceBytes() {
+    return exchange.deviceBytes();
+  }
+
+  /** The bytes that this rank has sent by transport WRITE. */
+  public long transportBytes() {
+    return exchange.stagedBytes();
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  private void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException("The context has been closed");
+    }
+  }
+
+  boolean disown(Object owned) {
+    return buffers.remove(owned) || streams.remove(owned);
+  }
+
+  ByteBuffer bounce(int bytes) {
+    if (bounce.capacity() < bytes) {
+      bounce = ByteBuffer.allocateDirect(Integer.highestOneBit(2 * bytes - 1));
+    }
+    return bounce.limit(bytes);
+  }
+
+  /** Waits for this rank's batches and for the other ranks, then frees all buffers and streams. */
+  @Override
+  public void close() {
+    if (!closed) {
+      closed = true;
+      exchange.close();
+      streams.forEach(DeviceStream::destroy);
+      List.copyOf(buffers).forEach(DeviceBuffer::close);
+      backend.close();
+    }
+  }
+}

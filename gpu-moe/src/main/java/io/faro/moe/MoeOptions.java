@@ -1,0 +1,106 @@
+package io.faro.moe;
+
+import io.faro.moe.backend.Patience;
+import io.faro.moe.exchange.Wiring;
+import io.faro.transport.shm.ShmTransport;
+import io.faro.transport.verbs.VerbsOptions;
+import io.faro.transport.verbs.VerbsTransport;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** How a rank waits for its peers and reaches them. It is immutable. */
+public final class MoeOptions {
+  /** A minute for each wait, the fastest path to each peer, and the transports shm and verbs. */
+  public static final MoeOptions DEFAULTS = new MoeOptions();
+
+  private long timeoutMs = 60_000;
+  private Runnable throwIfCancelled = () -> {};
+  private boolean transportOnly;
+  private List<String> transports = List.of(ShmTransport.NAME, VerbsTransport.NAME);
+  private Path shmFolder = Path.of("/dev/shm");
+  private VerbsOptions verbs = VerbsOptions.DEFAULTS;
+  private String oneHostBecause = "";
+
+  private MoeOptions() {}
+
+  private MoeOptions changed(Consumer<MoeOptions> change) {
+    MoeOptions copy = new MoeOptions();
+    copy.timeoutMs = timeoutMs;
+    copy.throwIfCancelled = throwIfCancelled;
+    copy.transportOnly = transportOnly;
+    copy.transports = transports;
+    copy.shmFolder = shmFolder;
+    copy.verbs = verbs;
+    copy.oneHostBecause = oneHostBecause;
+    change.accept(copy);
+    return copy;
+  }
+
+  /** The deadline of each wait for a peer or for the device. */
+  public MoeOptions withTimeout(Duration timeout) {
+    if (timeout.toMillis() < 1) {
+      throw new IllegalArgumentException(
+          "The time-out is " + timeout + ", but it must be 1 ms or more");
+    }
+    return changed(copy -> copy.timeoutMs = timeout.toMillis());
+  }
+
+  /** Waits call this now and then, from any thread, and end with what it throws. */
+  public MoeOptions withCancellation(Runnable throwIfCancelled) {
+    return changed(copy -> copy.throwIfCancelled = throwIfCancelled);
+  }
+
+  /** With true, all peers are reached as those on other hosts are. */
+  public MoeOptions withTransportOnly(boolean transportOnly) {
+    return changed(copy -> copy.transportOnly = transportOnly);
+  }
+
+  /** "shm", "verbs" or both, in order of preference. */
+  public MoeOptions withTransports(List<String> names) {
+    if (names.isEmpty() || !DEFAULTS.transports.containsAll(names)) {
+      throw new IllegalArgumentException(
+          "The transports are " + names + ", but they must be shm, verbs or both");
+    }
+    return changed(copy -> copy.transports = names.stream().distinct().toList());
+  }
+
+  /** Where shm makes its private folder. */
+  public MoeOptions withShmFolder(Path folder) {
+    return changed(copy -> copy.shmFolder = folder.toAbsolutePath());
+  }
+
+  /**
+   * Where to do RDMA.
+   *
+   * @param network an interface name or an IPv4 subnet; empty for any
+   * @param trafficClass the RoCE traffic class, or -1 for the system's
+   */
+  public MoeOptions withRdma(String network, int trafficClass) {
+    VerbsOptions.checkNetwork(network);
+    if (trafficClass < -1 || trafficClass > 255) {
+      throw new IllegalArgumentException(
+          "The traffic class is " + trafficClass + ", but it must be -1 to 255");
+    }
+    return changed(copy -> copy.verbs = new VerbsOptions(network, "", 0, trafficClass, 1));
+  }
+
+  /** Refuses ranks on different hosts, giving this reason, before any row moves. */
+  public MoeOptions withinOneHost(String because) {
+    return changed(
+        copy -> copy.oneHostBecause = because.isEmpty() ? "the options forbid that" : because);
+  }
+
+  Wiring wiring(Rendezvous rendezvous) {
+    return new Wiring(
+        rendezvous.rank(),
+        rendezvous::allGather,
+        new Patience(timeoutMs, throwIfCancelled),
+        transportOnly,
+        transports,
+        shmFolder,
+        verbs,
+        oneHostBecause);
+  }
+}

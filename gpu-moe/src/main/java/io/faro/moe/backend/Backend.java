@@ -1,0 +1,58 @@
+package io.faro.moe.backend;
+
+import java.nio.ByteBuffer;
+
+/**
+ * One device. Addresses of its memory and of host memory are in one space. Work on a stream runs in
+ * order, and perhaps after the call has returned. Thread-safe.
+ */
+public interface Backend extends AutoCloseable {
+  /** "cpu" or "cuda". */
+  String name();
+
+  String description();
+
+  /** Equal for the same device in any process of a host. */
+  String identity();
+
+  /** Whether kernels here can use the memory of another device of this host. */
+  boolean canReach(String identity, boolean sameProcess);
+
+  long freeBytes();
+
+  /** Returns 0 if there is no room. */
+  long allocate(long bytes);
+
+  void free(long address);
+
+  /** What another process passes to {@link #attach}. */
+  String export(long address);
+
+  long attach(String exported);
+
+  void detach(long address);
+
+  /** Makes host memory fit for fast copies, and returns the address that kernels reach it by. */
+  long pin(ByteBuffer direct);
+
+  void unpin(ByteBuffer direct);
+
+  long newStream();
+
+  void destroyStream(long stream);
+
+  /** Work that is put on {@code later} from now on waits for all that is on {@code earlier} now. */
+  void order(long earlier, long later);
+
+  boolean isIdle(long stream);
+
+  void copy(long target, long source, long bytes, long stream);
+
+  void fill(long address, long bytes, byte value, long stream);
+
+  void run(Job.Kernel kernel, Job job, long stream);
+
+  /** Frees what the back end holds itself. Memory can still be freed afterwards. */
+  @Override
+  void close();
+}

@@ -1,0 +1,2 @@
+/** What the CPU and CUDA back ends have in common. Internal. */
+package io.faro.moe.backend;

@@ -1,0 +1,244 @@
+package io.faro.moe.cuda;
+
+import static io.faro.moe.cuda.Driver.check;
+import static io.faro.moe.cuda.Driver.pointer;
+import static io.faro.moe.cuda.Driver.stream;
+
+import io.faro.moe.backend.Backend;
+import io.faro.moe.backend.HostMemory;
+import io.faro.moe.backend.Job;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.IntStream;
+import jcuda.driver.*;
+
+/**
+ * One GPU, through its primary context, which other CUDA libraries in the process share. That
+ * context is never released, since another rank here may still be using this one's memory.
+ */
+public final class CudaBackend implements Backend {
+  public static final String NAME = "cuda";
+
+  private final CUdevice device;
+  private final CUcontext context = new CUcontext();
+  private final CUevent marker = new CUevent();
+  private final Kernels kernels;
+
+  public CudaBackend(int ordinal) {
+    byte[] image = Kernels.image();
+    Driver.load();
+    List<CUdevice> devices = devices();
+    if (ordinal < 0 || ordinal >= devices.size()) {
+      throw new IllegalArgumentException(
+          "There is no GPU "
+              + ordinal
+              + ": this process sees "
+              + devices.size()
+              + ", numbered from 0");
+    }
+    device = devices.get(ordinal);
+    check(JCudaDriver.cuDevicePrimaryCtxRetain(context, device));
+    enter();
+    kernels = new Kernels(image, device);
+    check(JCudaDriver.cuEventCreate(marker, CUevent_flags.CU_EVENT_DISABLE_TIMING));
+  }
+
+  private static List<CUdevice> devices() {
+    int[] count = {0};
+    check(JCudaDriver.cuDeviceGetCount(count));
+    return IntStream.range(0, count[0])
+        .mapToObj(
+            ordinal -> {
+              CUdevice found = new CUdevice();
+              check(JCudaDriver.cuDeviceGet(found, ordinal));
+              return found;
+            })
+        .toList();
+  }
+
+  private static String identityOf(CUdevice device) {
+    CUuuid uuid = new CUuuid();
+    check(JCudaDriver.cuDeviceGetUuid(uuid, device));
+    return HexFormat.of().formatHex(uuid.bytes);
+  }
+
+  /** The current context belongs to the thread. */
+  private void enter() {
+    check(JCudaDriver.cuCtxSetCurrent(context));
+  }
+
+  @Override
+  public String name() {
+    return NAME;
+  }
+
+  @Override
+  public String description() {
+    byte[] name = new byte[256];
+    check(JCudaDriver.cuDeviceGetName(name, name.length, device));
+    return new String(name, StandardCharsets.US_ASCII).trim();
+  }
+
+  @Override
+  public String identity() {
+    return identityOf(device);
+  }
+
+  @Override
+  public boolean canReach(String identity, boolean sameProcess) {
+    if (identity.equals(identity())) {
+      return true;
+    }
+    CUdevice other =
+        devices().stream()
+            .filter(each -> identityOf(each).equals(identity))
+            .findFirst()
+            .orElse(null);
+    int[] can = {0};
+    if (other != null) {
+      check(JCudaDriver.cuDeviceCanAccessPeer(can, device, other));
+    }
+    // Across processes, opening the handle turns peer access on.
+    if (can[0] == 0 || !sameProcess) {
+      return can[0] != 0;
+    }
+    CUcontext theirs = new CUcontext();
+    check(JCudaDriver.cuDevicePrimaryCtxRetain(theirs, other));
+    enter();
+    int status = JCudaDriver.cuCtxEnablePeerAccess(theirs, 0);
+    return status == CUresult.CUDA_SUCCESS
+        || status == CUresult.CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+  }
+
+  @Override
+  public long freeBytes() {
+    enter();
+    long[] free = {0};
+    check(JCudaDriver.cuMemGetInfo(free, new long[1]));
+    return free[0];
+  }
+
+  @Override
+  public long allocate(long bytes) {
+    enter();
+    CUdeviceptr memory = new CUdeviceptr();
+    int status = JCudaDriver.cuMemAlloc(memory, bytes);
+    if (status == CUresult.CUDA_ERROR_OUT_OF_MEMORY) {
+      return 0;
+    }
+    check(status);
+    return Driver.handleOf(memory);
+  }
+
+  // What frees does not check: after a device fault every call fails, and the first error is the
+  // one to report.
+
+  @Override
+  public void free(long address) {
+    JCudaDriver.cuCtxSetCurrent(context);
+    JCudaDriver.cuMemFree(pointer(address));
+  }
+
+  @Override
+  public String export(long address) {
+    enter();
+    CUipcMemHandle handle = new CUipcMemHandle();
+    check(JCudaDriver.cuIpcGetMemHandle(handle, pointer(address)));
+    return HexFormat.of().formatHex(Driver.bytesOf(handle));
+  }
+
+  @Override
+  public long attach(String exported) {
+    enter();
+    CUipcMemHandle handle = new CUipcMemHandle();
+    ByteBuffer.wrap(Driver.bytesOf(handle)).put(HexFormat.of().parseHex(exported));
+    CUdeviceptr memory = new CUdeviceptr();
+    check(
+        JCudaDriver.cuIpcOpenMemHandle(
+            memory, handle, CUipcMem_flags.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+    return Driver.handleOf(memory);
+  }
+
+  @Override
+  public void detach(long address) {
+    JCudaDriver.cuCtxSetCurrent(context);
+    JCudaDriver.cuIpcCloseMemHandle(pointer(address));
+  }
+
+  @Override
+  public long pin(ByteBuffer direct) {
+    enter();
+    CUdeviceptr host = pointer(HostMemory.addressOf(direct));
+    check(
+        JCudaDriver.cuMemHostRegister(
+            host, direct.capacity(), JCudaDriver.CU_MEMHOSTREGISTER_DEVICEMAP));
+    CUdeviceptr mapped = new CUdeviceptr();
+    check(JCudaDriver.cuMemHostGetDevicePointer(mapped, host, 0));
+    return Driver.handleOf(mapped);
+  }
+
+  @Override
+  public void unpin(ByteBuffer direct) {
+    JCudaDriver.cuCtxSetCurrent(context);
+    JCudaDriver.cuMemHostUnregister(pointer(HostMemory.addressOf(direct)));
+  }
+
+  @Override
+  public long newStream() {
+    enter();
+    CUstream stream = new CUstream();
+    check(JCudaDriver.cuStreamCreate(stream, CUstream_flags.CU_STREAM_NON_BLOCKING));
+    return Driver.handleOf(stream);
+  }
+
+  @Override
+  public void destroyStream(long stream) {
+    JCudaDriver.cuCtxSetCurrent(context);
+    JCudaDriver.cuStreamDestroy(stream(stream));
+  }
+
+  @Override
+  public synchronized void order(long earlier, long later) {
+    enter();
+    check(JCudaDriver.cuEventRecord(marker, stream(earlier)));
+    check(JCudaDriver.cuStreamWaitEvent(stream(later), marker, 0));
+  }
+
+  @Override
+  public boolean isIdle(long stream) {
+    enter();
+    int status = JCudaDriver.cuStreamQuery(stream(stream));
+    if (status == CUresult.CUDA_ERROR_NOT_READY) {
+      return false;
+    }
+    check(status);
+    return true;
+  }
+
+  @Override
+  public void copy(long target, long source, long bytes, long stream) {
+    enter();
+    check(JCudaDriver.cuMemcpyAsync(pointer(target), pointer(source), bytes, stream(stream)));
+  }
+
+  @Override
+  public void fill(long address, long bytes, byte value, long stream) {
+    enter();
+    check(JCudaDriver.cuMemsetD8Async(pointer(address), value, bytes, stream(stream)));
+  }
+
+  @Override
+  public synchronized void run(Job.Kernel kernel, Job job, long stream) {
+    enter();
+    kernels.launch(kernel, job, stream(stream));
+  }
+
+  @Override
+  public synchronized void close() {
+    JCudaDriver.cuCtxSetCurrent(context);
+    JCudaDriver.cuEventDestroy(marker);
+    kernels.close();
+  }
+}

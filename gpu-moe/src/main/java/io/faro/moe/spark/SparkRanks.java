@@ -1,0 +1,80 @@
+package io.faro.moe.spark;
+
+import io.faro.moe.Device;
+import io.faro.moe.MoeConfig;
+import io.faro.moe.MoeContext;
+import io.faro.moe.MoeOptions;
+import io.faro.moe.Rendezvous;
+import io.faro.shuffle.conf.Setting;
+import io.faro.shuffle.conf.Settings;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.resource.ResourceInformation;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+
+/** Makes the running barrier task a rank, whose number is its partition's. */
+public final class SparkRanks {
+  private SparkRanks() {}
+
+  /**
+   * Call this in every task of a barrier stage. The device and the options follow from the task's
+   * GPU resource and the {@code spark.faro.*} settings. The context closes with the task at the
+   * latest.
+   */
+  public static MoeContext open(MoeConfig config) throws IOException {
+    if (!(TaskContext.get() instanceof BarrierTaskContext task)) {
+      throw new IllegalStateException(
+          "An MoE rank must be a barrier task. Call this inside rdd.barrier().mapPartitions");
+    }
+    Settings settings = Settings.of(SparkEnv.get().conf());
+    MoeOptions options =
+        MoeOptions.DEFAULTS
+            .withTimeout(Duration.ofMillis(settings.get(Setting.MOE_TIMEOUT)))
+            .withCancellation(task::killTaskIfInterrupted)
+            .withTransportOnly(settings.get(Setting.MOE_TRANSPORT_ONLY))
+            .withTransports(settings.get(Setting.TRANSPORTS))
+            .withShmFolder(settings.get(Setting.SHM_DIR))
+            .withRdma(settings.get(Setting.INTERFACE), settings.get(Setting.TRAFFIC_CLASS));
+    MoeContext context =
+        MoeContext.open(
+            config,
+            device(settings.get(Setting.MOE_BACKEND), task.resourcesJMap().get("gpu")),
+            new Barrier(task),
+            settings.spark().whyPeersNeedTcp().map(options::withinOneHost).orElse(options));
+    task.addTaskCompletionListener((TaskCompletionListener) ignored -> context.close());
+    return context;
+  }
+
+  private static Device device(String backend, @Nullable ResourceInformation gpus) {
+    if (backend.equals("cpu") || (gpus == null && backend.equals("auto"))) {
+      return Device.cpu();
+    } else if (gpus == null) {
+      throw new IllegalStateException(
+          Setting.MOE_BACKEND.key()
+              + "=cuda, but Spark gave this task no GPU. Set spark.executor.resource.gpu.amount and spark.task.resource.gpu.amount");
+    } else if (!gpus.addresses()[0].matches("\\d{1,4}")) {
+      throw new IllegalStateException(
+          "The task's GPU has the address '"
+              + gpus.addresses()[0]
+              + "'. Let the discovery script give CUDA's device numbers");
+    }
+    return Device.cuda(Integer.parseInt(gpus.addresses()[0]));
+  }
+
+  private record Barrier(BarrierTaskContext task) implements Rendezvous {
+    @Override
+    public int rank() {
+      return task.partitionId();
+    }
+
+    @Override
+    public List<String> allGather(String text) {
+      return List.of(task.allGather(text));
+    }
+  }
+}

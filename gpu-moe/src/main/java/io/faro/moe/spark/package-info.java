@@ -1,0 +1,2 @@
+/** MoE ranks as Spark barrier tasks. */
+package io.faro.moe.spark;

@@ -1,0 +1,16 @@
+package io.faro.moe;
+
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** For tests that need one. */
+public final class Gpu {
+  private Gpu() {}
+
+  /** Where NVIDIA's driver is there, CUDA must work: only its absence skips a test. */
+  public static void assumePresent() {
+    assumeTrue(Files.exists(Path.of("/dev/nvidiactl")), "This host has no NVIDIA GPU");
+  }
+}

@@ -18,6 +18,7 @@
     <module>transport</module>
     <module>shuffle-manager</module>
     <module>gpu-moe</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>

@@ -1,0 +1,71 @@
+package io.faro.bench;
+
+import io.faro.bench.cluster.Cluster;
+import io.faro.bench.cluster.Contest;
+import io.faro.bench.cluster.Outcome;
+import io.faro.bench.cluster.SetUp;
+import io.faro.bench.report.HtmlReport;
+import io.faro.bench.report.Report;
+import io.faro.bench.report.ReportFiles;
+import io.faro.bench.report.TextReport;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** What the benchmarks that run on Spark share on the command line. */
+final class ContestOptions {
+  @CommandLine.Mixin Cluster cluster = new Cluster();
+
+  @CommandLine.Option(
+      names = "--setups",
+      split = ",",
+      paramLabel = "NAME",
+      description =
+          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote (default: all).")
+  List<SetUp> setUps = List.of(SetUp.values());
+
+  @CommandLine.Option(
+      names = "--scale",
+      description = "The size of the data; 1 is about 1 GB (default: 1).")
+  double scale = 1;
+
+  @CommandLine.Option(
+      names = "--warm-ups",
+      paramLabel = "N",
+      description = "Unreported runs after the first (default: 3).")
+  int warmUps = 3;
+
+  @CommandLine.Option(
+      names = "--runs",
+      paramLabel = "N",
+      description = "Runs in steady state (default: 5).")
+  int runs = 5;
+
+  @CommandLine.Option(
+      names = "--json",
+      paramLabel = "FILE",
+      description =
+          "Where to write every run. An HTML report goes beside it (default: in target/bench).")
+  @Nullable Path json;
+
+  /** Refuses wrong options before any work is done. */
+  Contest contest() throws IOException {
+    if (!(scale > 0 && scale <= 100_000) || warmUps < 0 || runs < 1) {
+      throw new IllegalArgumentException(
+          "--scale must be above 0 and at most 100000, --warm-ups 0 or more, and --runs 1 or more");
+    }
+    ReportFiles.check(json);
+    return new Contest(cluster, setUps.stream().distinct().sorted().toList(), warmUps, runs);
+  }
+
+  int publish(String name, String title, List<Outcome> outcomes) throws IOException {
+    Report report = Report.of(title, cluster.describe(), outcomes);
+    System.out.print(TextReport.of(report));
+    Path file = ReportFiles.writeJson(json, name, report);
+    System.out.println(
+        "Wrote " + file + " and " + ReportFiles.writeHtml(file, HtmlReport.of(report)));
+    return report.answersAgree() ? 0 : 1;
+  }
+}

@@ -1,0 +1,46 @@
+package io.faro.bench;
+
+import io.faro.bench.app.Request;
+import io.faro.bench.cluster.Cluster;
+import io.faro.bench.cluster.Contest;
+import io.faro.bench.cluster.SetUp;
+import io.faro.bench.report.Report;
+import io.faro.bench.report.TextReport;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+
+/** A few TPC-DS queries on stock Spark and on Faro. */
+@CommandLine.Command(
+    name = "demo",
+    description = "Run a few TPC-DS queries on stock Spark and on Faro, and compare them.")
+final class Demo implements Callable<Integer> {
+  private static final List<String> QUERIES = List.of("q7", "q25", "q50", "q97");
+  private static final double SCALE = 0.1;
+
+  @CommandLine.Parameters(arity = "0..1", paramLabel = "tpcds", description = "The demo to run.")
+  String name = "tpcds";
+
+  @CommandLine.Mixin Cluster cluster = new Cluster();
+
+  @Override
+  public Integer call() throws IOException {
+    if (!name.equals("tpcds")) {
+      throw new IllegalArgumentException("There is no demo '" + name + "'; choose tpcds");
+    }
+    String data = TpcdsData.ensure(cluster, null, SCALE, QUERIES);
+    cluster.preferSetting("spark.sql.autoBroadcastJoinThreshold", "-1");
+    List<SetUp> setUps = List.of(SetUp.STOCK_LOCAL, SetUp.FARO);
+    List<Request> requests = QUERIES.stream().map(query -> Request.query(query, data)).toList();
+    Report report =
+        Report.of(
+            "TPC-DS scale " + SCALE + ", broadcast joins off",
+            cluster.describe(),
+            new Contest(cluster, setUps, 0, 1).run(requests));
+    System.out.print(TextReport.of(report));
+    System.out.println(
+        "These runs are too short to judge speed by. For that, use ./faro bench tpcds.");
+    return report.answersAgree() ? 0 : 1;
+  }
+}

@@ -1,0 +1,42 @@
+package io.faro.bench;
+
+import io.faro.bench.app.Request;
+import io.faro.bench.app.Shapes;
+import io.faro.bench.cluster.Contest;
+import io.faro.bench.cluster.Outcome;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+
+/** Shapes of shuffle, each in applications of its own so that its first run is a cold one. */
+@CommandLine.Command(
+    name = "shuffle",
+    description = "Bulk and tiny SQL repartitions, TeraSort and PageRank.")
+final class ShuffleBench implements Callable<Integer> {
+  @CommandLine.Mixin ContestOptions options = new ContestOptions();
+
+  @CommandLine.Option(
+      names = "--workloads",
+      split = ",",
+      paramLabel = "NAME",
+      description = "Some of repartition, tiny, terasort and pagerank (default: all).")
+  List<String> workloads = Shapes.NAMES;
+
+  @Override
+  public Integer call() throws IOException {
+    Contest contest = options.contest();
+    for (String workload : workloads) {
+      if (!Shapes.NAMES.contains(workload)) {
+        throw new IllegalArgumentException(
+            "There is no workload '" + workload + "'; choose from " + Shapes.NAMES);
+      }
+    }
+    List<Outcome> outcomes = new ArrayList<>();
+    for (String workload : workloads) {
+      outcomes.addAll(contest.run(List.of(Request.shape(workload, options.scale))));
+    }
+    return options.publish("shuffle", "Shuffle shapes, scale " + options.scale, outcomes);
+  }
+}

@@ -1,0 +1,48 @@
+package io.faro.bench;
+
+import io.faro.bench.app.Request;
+import io.faro.bench.app.TpcdsQueries;
+import io.faro.bench.cluster.Contest;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** TPC-DS, one query after another in the same applications. */
+@CommandLine.Command(name = "tpcds", description = "TPC-DS queries on generated Parquet files.")
+final class TpcdsBench implements Callable<Integer> {
+  @CommandLine.Mixin ContestOptions options = new ContestOptions();
+
+  @CommandLine.Option(
+      names = "--queries",
+      split = ",",
+      paramLabel = "NAME",
+      description = "Such as q7,q14a (default: all 103).")
+  List<String> queries = TpcdsQueries.NAMES;
+
+  @CommandLine.Option(
+      names = "--data",
+      paramLabel = "PATH",
+      description =
+          "A folder or URI that all executors see. Missing tables are generated there (default: in ~/.cache/faro).")
+  @Nullable String data;
+
+  @CommandLine.Option(
+      names = "--no-broadcast",
+      description = "Turn broadcast joins off, so that every join shuffles.")
+  boolean noBroadcast;
+
+  @Override
+  public Integer call() throws IOException {
+    Contest contest = options.contest();
+    String path = TpcdsData.ensure(options.cluster, data, options.scale, queries);
+    if (noBroadcast) {
+      options.cluster.preferSetting("spark.sql.autoBroadcastJoinThreshold", "-1");
+    }
+    return options.publish(
+        "tpcds",
+        "TPC-DS scale " + options.scale + (noBroadcast ? ", broadcast joins off" : ""),
+        contest.run(queries.stream().distinct().map(query -> Request.query(query, path)).toList()));
+  }
+}

@@ -1,0 +1,56 @@
+package io.faro.bench;
+
+import io.faro.bench.app.Request;
+import io.faro.bench.app.TpcdsQueries;
+import io.faro.bench.app.TpcdsTables;
+import io.faro.bench.cluster.Application;
+import io.faro.bench.cluster.Cluster;
+import io.faro.bench.cluster.Workspace;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import me.tongfei.progressbar.ProgressBar;
+import me.tongfei.progressbar.ProgressBarBuilder;
+import me.tongfei.progressbar.ProgressBarStyle;
+import org.jspecify.annotations.Nullable;
+
+/** Makes sure that the tables of some queries exist. */
+public final class TpcdsData {
+  private TpcdsData() {}
+
+  /** Returns the folder of this scale's tables, below {@code parent} or in the user's cache. */
+  public static String ensure(
+      Cluster cluster, @Nullable String parent, double scale, List<String> queries)
+      throws IOException {
+    List<String> tables =
+        queries.stream().flatMap(query -> TpcdsQueries.tables(query).stream()).distinct().toList();
+    if (parent == null && !cluster.isLocal()) {
+      throw new IllegalArgumentException(
+          "--master needs --data: a folder or URI that all executors can read and write");
+    }
+    String root =
+        parent == null
+            ? Workspace.cache().resolve("tpcds").toString()
+            : parent.contains(":/") ? parent : Path.of(parent).toAbsolutePath().toString();
+    String folder =
+        root + "/scale-" + BigDecimal.valueOf(scale).stripTrailingZeros().toPlainString();
+    if (cluster.isLocal()
+        && tables.stream()
+            .allMatch(table -> Files.exists(Path.of(folder, table, TpcdsTables.DONE)))) {
+      return folder;
+    }
+    try (Application generator = cluster.startGenerator();
+        ProgressBar bar =
+            new ProgressBarBuilder()
+                .setTaskName("Generating TPC-DS")
+                .setInitialMax(100)
+                .setStyle(ProgressBarStyle.ASCII)
+                .hideEta()
+                .build()) {
+      generator.ask(Request.generate(tables, folder, scale), bar::stepTo);
+    }
+    return folder;
+  }
+}

@@ -1,0 +1,164 @@
+package io.faro.bench.app;
+
+import io.trino.tpcds.Results;
+import io.trino.tpcds.Scaling;
+import io.trino.tpcds.Session;
+import io.trino.tpcds.Table;
+import io.trino.tpcds.column.Column;
+import io.trino.tpcds.column.ColumnType;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
+import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.SaveMode;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+
+/** Writes the tables of Trino's TPC-DS generator as Parquet. */
+public final class TpcdsTables {
+  /** Spark writes this file last, so a table without it is generated again. */
+  public static final String DONE = "_SUCCESS";
+
+  /** The generator splits no table that has fewer. */
+  private static final long UNITS_PER_CHUNK = 1_000_000;
+
+  private static final long ROWS_PER_FILE = 400_000;
+  private static final int ROWS_PER_ORDER = 12;
+  private static final int TABLES_AT_ONCE = 4;
+
+  /** The queries know these columns by other names than the generator does. */
+  private static final Map<String, String> RENAMED =
+      Map.of(
+          "c_last_review_date_sk", "c_last_review_date", "p_response_targe", "p_response_target");
+
+  private TpcdsTables() {}
+
+  static String generate(SparkSession spark, Request request, LongConsumer percentDone) {
+    Scaling scaling = new Scaling(request.scale());
+    ToLongFunction<Table> work =
+        table ->
+            1
+                + scaling.getRowCount(table.isChild() ? table.getParent() : table)
+                    * (table.hasChild() || table.isChild() ? ROWS_PER_ORDER : 1);
+    List<Table> tables =
+        Arrays.stream(request.name().split(",", -1))
+            .map(Table::getTable)
+            .sorted(Comparator.comparingLong(work).reversed())
+            .toList();
+    long total = tables.stream().mapToLong(work).sum();
+    AtomicLong done = new AtomicLong();
+    ExecutorService threads = Executors.newFixedThreadPool(TABLES_AT_ONCE);
+    try {
+      tables.stream()
+          .map(
+              table ->
+                  CompletableFuture.runAsync(
+                      () -> {
+                        writeIfMissing(
+                            spark, table, request.data() + "/" + table.getName(), request.scale());
+                        percentDone.accept(100 * done.addAndGet(work.applyAsLong(table)) / total);
+                      },
+                      threads))
+          .toList()
+          .forEach(CompletableFuture::join);
+    } finally {
+      threads.shutdownNow();
+    }
+    return request.name();
+  }
+
+  private static void writeIfMissing(SparkSession spark, Table table, String folder, double scale) {
+    var marker = new org.apache.hadoop.fs.Path(folder, DONE);
+    try {
+      if (marker.getFileSystem(spark.sparkContext().hadoopConfiguration()).exists(marker)) {
+        return;
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    int chunks =
+        (int)
+            Math.max(
+                1,
+                new Scaling(scale).getRowCount(table.isChild() ? table.getParent() : table)
+                    / UNITS_PER_CHUNK);
+    JavaRDD<Row> rows =
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .parallelize(IntStream.rangeClosed(1, chunks).boxed().toList(), chunks)
+            .flatMap(
+                chunk ->
+                    rows(
+                        table,
+                        Session.getDefaultSession()
+                            .withScale(scale)
+                            .withTable(table)
+                            .withParallelism(chunks)
+                            .withChunkNumber(chunk)));
+    StructType text = new StructType();
+    List<String> casts = new ArrayList<>();
+    for (Column column : table.getColumns()) {
+      text = text.add(column.getName(), DataTypes.StringType);
+      casts.add(
+          "cast(%s as %s) as %s"
+              .formatted(
+                  column.getName(),
+                  sqlType(column),
+                  RENAMED.getOrDefault(column.getName(), column.getName())));
+    }
+    spark
+        .createDataFrame(rows, text)
+        .selectExpr(casts.toArray(String[]::new))
+        .write()
+        .mode(SaveMode.Overwrite)
+        .option("maxRecordsPerFile", ROWS_PER_FILE)
+        .parquet(folder);
+  }
+
+  private static Iterator<Row> rows(Table table, Session session) {
+    Iterator<List<List<String>>> generated = Results.constructResults(table, session).iterator();
+    return new Iterator<>() {
+      @Override
+      public boolean hasNext() {
+        return generated.hasNext();
+      }
+
+      @Override
+      public Row next() {
+        return RowFactory.create(generated.next().get(0).toArray());
+      }
+    };
+  }
+
+  /** As in Spark's own TPC-DS schema, surrogate keys are ints and only order numbers are longs. */
+  private static String sqlType(Column column) {
+    ColumnType type = column.getType();
+    return switch (type.getBase()) {
+      case IDENTIFIER -> column.getName().endsWith("_number") ? "bigint" : "int";
+      case INTEGER -> "int";
+      case DATE -> "date";
+      case DECIMAL ->
+          "decimal("
+              + type.getPrecision().orElseThrow()
+              + ","
+              + type.getScale().orElseThrow()
+              + ")";
+      case VARCHAR, CHAR, TIME -> "string";
+    };
+  }
+}

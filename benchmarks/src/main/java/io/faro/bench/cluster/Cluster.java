@@ -1,0 +1,113 @@
+package io.faro.bench.cluster;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** Where applications run, as the command line says. */
+public final class Cluster {
+  private static final String LOCAL_MASTER = "local-cluster[2,1,%d]";
+
+  @CommandLine.Option(
+      names = "--master",
+      paramLabel = "URL",
+      description =
+          "A cluster with room for all set-ups at once (default: two local executors of one core each).")
+  @Nullable String master;
+
+  @CommandLine.Option(
+      names = "--spark-home",
+      paramLabel = "DIR",
+      description =
+          "The Spark to submit with (default: Spark " + SparkHome.NEWEST + " from Maven).")
+  @Nullable Path sparkHome;
+
+  @CommandLine.Option(
+      names = "--conf",
+      paramLabel = "KEY=VALUE",
+      description = "A Spark setting for all set-ups.")
+  Map<String, String> settings = new LinkedHashMap<>();
+
+  private @Nullable SparkHome home;
+
+  /** Sets a default that {@code --conf} overrides. */
+  public void preferSetting(String key, String value) {
+    settings.putIfAbsent(key, value);
+  }
+
+  public boolean isLocal() {
+    return master == null;
+  }
+
+  private SparkHome home() throws IOException {
+    if (home == null) {
+      home = sparkHome == null ? SparkHome.ofVersion(SparkHome.NEWEST) : new SparkHome(sparkHome);
+    }
+    return home;
+  }
+
+  private Map<String, String> common() {
+    Map<String, String> all = new LinkedHashMap<>();
+    if (master == null) {
+      long memoryMb =
+          org.apache.spark.network.util.JavaUtils.byteStringAsMb(
+              settings.getOrDefault("spark.executor.memory", "1g"));
+      all.put("spark.master", LOCAL_MASTER.formatted(memoryMb));
+      all.put("spark.driver.host", "127.0.0.1");
+      all.put("spark.scheduler.minRegisteredResourcesRatio", "1");
+      all.put("spark.cores.max", "2");
+    } else {
+      all.put("spark.master", master);
+    }
+    all.put("spark.ui.enabled", "false");
+    all.put("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
+    // So that one run's files are gone before the next run starts.
+    all.put("spark.cleaner.referenceTracking.blocking.shuffle", "true");
+    all.putAll(settings);
+    return all;
+  }
+
+  Application start(SetUp setUp) throws IOException {
+    Map<String, String> all = common();
+    if (!setUp.isStock()) {
+      home()
+          .faroOnClassPath()
+          .forEach(
+              (key, jar) ->
+                  all.merge(
+                      key,
+                      jar,
+                      (given, added) -> given + (key.equals("spark.jars") ? "," : ":") + added));
+      all.put("spark.shuffle.manager", SparkHome.MANAGER);
+    }
+    all.putAll(setUp.settings());
+    return new Application(setUp.toString(), home(), all, isLocal());
+  }
+
+  public Application startGenerator() throws IOException {
+    Map<String, String> all = common();
+    if (isLocal()) {
+      all.put(
+          "spark.master", "local[" + Math.min(4, Runtime.getRuntime().availableProcessors()) + "]");
+      all.put("spark.driver.memory", "2g");
+    }
+    return new Application("generator", home(), all, isLocal());
+  }
+
+  /** For reports, with secrets left out. */
+  public String describe() throws IOException {
+    Map<String, String> shown = new LinkedHashMap<>(settings);
+    shown.replaceAll(
+        (key, value) -> key.matches("(?i).*(secret|password|token|key).*") ? "(hidden)" : value);
+    return "Spark %s, Java %s, %s, %d cores on the driver's host%s"
+        .formatted(
+            home().version(),
+            Runtime.version().feature(),
+            common().get("spark.master"),
+            Runtime.getRuntime().availableProcessors(),
+            shown.isEmpty() ? "" : ", " + shown);
+  }
+}

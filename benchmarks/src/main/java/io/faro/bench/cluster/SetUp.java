@@ -1,0 +1,51 @@
+package io.faro.bench.cluster;
+
+import java.util.Arrays;
+import java.util.Map;
+import picocli.CommandLine;
+
+/** The contestants. They differ in these settings and in nothing else. */
+public enum SetUp {
+  STOCK_TCP("stock-tcp", Map.of("spark.shuffle.readHostLocalDisk", "false")),
+  STOCK_LOCAL("stock-local", Map.of("spark.shuffle.readHostLocalDisk", "true")),
+  FARO("faro", Map.of()),
+  FARO_SPARK_WRITER("faro-spark-writer", Map.of("spark.faro.writer.enabled", "false")),
+  FARO_REMOTE("faro-remote", Map.of("spark.faro.mapPeers", "false"));
+
+  private final String label;
+
+  @SuppressWarnings("ImmutableEnumChecker") // Map.of is immutable.
+  private final Map<String, String> settings;
+
+  SetUp(String label, Map<String, String> settings) {
+    this.label = label;
+    this.settings = settings;
+  }
+
+  public static SetUp named(String label) {
+    return Arrays.stream(values())
+        .filter(setUp -> setUp.label.equals(label))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new CommandLine.TypeConversionException(
+                    "there is no set-up '"
+                        + label
+                        + "'; choose from "
+                        + Arrays.toString(values())));
+  }
+
+  public boolean isStock() {
+    return this == STOCK_TCP || this == STOCK_LOCAL;
+  }
+
+  Map<String, String> settings() {
+    return settings;
+  }
+
+  @com.fasterxml.jackson.annotation.JsonValue
+  @Override
+  public String toString() {
+    return label;
+  }
+}

@@ -1,0 +1,2 @@
+/** Starts Spark applications and lets them take turns. */
+package io.faro.bench.cluster;

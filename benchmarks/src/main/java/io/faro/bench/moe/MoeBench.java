@@ -1,0 +1,151 @@
+package io.faro.bench.moe;
+
+import static io.faro.bench.report.Grid.format;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.bench.cluster.SparkHome;
+import io.faro.bench.cluster.Workspace;
+import io.faro.bench.report.Grid;
+import io.faro.bench.report.ReportFiles;
+import io.faro.moe.Device;
+import io.faro.moe.MoeContext;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** Runs the MoE cases on GPU 0. */
+@CommandLine.Command(
+    name = "moe",
+    description =
+        "MoE dispatch and combine on GPU 0, beside a device copy, PyTorch and Triton. It needs 32 GB there.")
+public final class MoeBench implements Callable<Integer> {
+  private static final List<String> TWO_EXECUTORS = List.of("ipc", "transport");
+  private static final List<String> NAMES =
+      Stream.concat(MoeCase.ALL.stream().map(MoeCase::name), TWO_EXECUTORS.stream()).toList();
+
+  @CommandLine.Option(
+      names = "--cases",
+      split = ",",
+      paramLabel = "NAME",
+      description = "Some of ${DEFAULT-VALUE} (default: all).")
+  List<String> cases = NAMES;
+
+  @CommandLine.Option(
+      names = "--python",
+      paramLabel = "FILE",
+      description = "An interpreter that has torch and triton (default: python3).")
+  String python = "python3";
+
+  @CommandLine.Option(names = "--no-peers", description = "Leave PyTorch and Triton out.")
+  boolean noPeers;
+
+  @CommandLine.Option(
+      names = "--json",
+      paramLabel = "FILE",
+      description = "Where to write the results (default: in target/bench).")
+  @Nullable Path json;
+
+  @Override
+  public Integer call() throws IOException {
+    if (!NAMES.containsAll(cases)) {
+      throw new IllegalArgumentException("--cases is " + cases + "; choose from " + NAMES);
+    }
+    ReportFiles.check(json);
+    String gpu;
+    try (MoeContext probe = MoeContext.open(MoeCase.large(1).config(1), Device.cuda(0))) {
+      gpu = probe.deviceName();
+    } catch (IllegalStateException e) {
+      throw new IOException("This benchmark needs a GPU. " + e.getMessage(), e);
+    }
+    List<Timing> timings = new ArrayList<>();
+    try (PythonPeers peers = noPeers ? null : new PythonPeers(python)) {
+      for (MoeCase shape :
+          MoeCase.ALL.stream().filter(each -> cases.contains(each.name())).toList()) {
+        System.err.println("Measuring " + shape);
+        List<Timing> own = OneRank.measure(shape);
+        timings.addAll(own);
+        timings.addAll(peers == null ? List.of() : peers.measure(shape, own.get(0).baselineRate()));
+      }
+    }
+    for (String path : TWO_EXECUTORS.stream().filter(cases::contains).toList()) {
+      System.err.println("Measuring two executors by " + path);
+      timings.add(twoExecutors(path));
+    }
+    Grid grid =
+        new Grid(
+            gpu + ", bf16 (medians)",
+            "case",
+            "operation",
+            "way",
+            "us",
+            "GB/s",
+            "share",
+            "of GB/s",
+            "of");
+    for (Timing each : timings) {
+      double rate = each.bytes() / each.microseconds();
+      grid.add(
+          each.shape(),
+          each.operation(),
+          each.way(),
+          format("%.1f", each.microseconds()),
+          format("%.0f", rate / 1e3),
+          format("%.1f%%", 100 * rate / each.baselineRate()),
+          format("%.0f", each.baselineRate() / 1e3),
+          each.baseline());
+    }
+    System.out.print(grid.toText());
+    System.out.println("Wrote " + ReportFiles.writeJson(json, "moe", Map.of(gpu, timings)));
+    return 0;
+  }
+
+  private static Timing twoExecutors(String path) throws IOException {
+    Map<String, String> settings = new HashMap<>(SparkHome.sharingGpuZero());
+    settings.putAll(
+        Map.of(
+            "spark.master",
+            "local-cluster[2,1,1024]",
+            "spark.driver.host",
+            "127.0.0.1",
+            "spark.ui.enabled",
+            "false",
+            "spark.cores.max",
+            "2",
+            "spark.scheduler.minRegisteredResourcesRatio",
+            "1",
+            "spark.jars",
+            Workspace.faroJar() + "," + Workspace.moeJar(),
+            "spark.faro.moe.transportOnly",
+            Boolean.toString(path.equals("transport"))));
+    Path log =
+        Files.createDirectories(Workspace.root().resolve("target/bench/logs"))
+            .resolve("moe-" + path + ".log");
+    ProcessBuilder builder =
+        new ProcessBuilder(
+                SparkHome.ofVersion(SparkHome.NEWEST)
+                    .submit(settings, Workspace.benchJar(), TwoExecutors.class.getName()))
+            .redirectError(log.toFile());
+    builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
+    List<String> lines =
+        builder
+            .start()
+            .inputReader(StandardCharsets.UTF_8)
+            .lines()
+            .filter(line -> line.startsWith(TwoExecutors.TAG))
+            .toList();
+    if (lines.isEmpty()) {
+      throw new IOException("The Spark application failed; see " + log);
+    }
+    return new ObjectMapper()
+        .readValue(lines.get(0).substring(TwoExecutors.TAG.length()), Timing.class);
+  }
+}

@@ -1,0 +1,107 @@
+package io.faro.bench.report;
+
+import io.faro.bench.cluster.Outcome;
+import io.faro.bench.cluster.SetUp;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A whole benchmark.
+ *
+ * @param disagreements the workloads whose runs did not all give the same answer
+ */
+public record Report(
+    String title,
+    String environment,
+    List<String> disagreements,
+    List<Total> totals,
+    List<Summary> results) {
+  /**
+   * One set-up over all workloads.
+   *
+   * @param gain geometric means, or null without a baseline
+   * @param slower the workloads that were slower than their baseline beyond the spread
+   */
+  public record Total(
+      SetUp setUp,
+      double firstRunSeconds,
+      double wallSeconds,
+      double cpuSeconds,
+      @Nullable MeanGain gain,
+      List<String> slower) {}
+
+  public record MeanGain(double wall, double cpu, double firstRun) {}
+
+  public static Report of(String title, String environment, List<Outcome> outcomes) {
+    Map<String, List<Outcome>> byWorkload =
+        outcomes.stream()
+            .collect(
+                Collectors.groupingBy(Outcome::workload, LinkedHashMap::new, Collectors.toList()));
+    List<Summary> results =
+        byWorkload.values().stream()
+            .flatMap(rivals -> rivals.stream().map(own -> Summary.of(own, rivals)))
+            .toList();
+    List<String> disagreements =
+        byWorkload.entrySet().stream()
+            .filter(
+                workload ->
+                    workload.getValue().stream()
+                            .flatMap(outcome -> outcome.answers().stream())
+                            .distinct()
+                            .count()
+                        > 1)
+            .map(Map.Entry::getKey)
+            .toList();
+    List<Total> totals =
+        outcomes.stream()
+            .map(Outcome::setUp)
+            .distinct()
+            .map(
+                setUp ->
+                    total(
+                        setUp,
+                        results.stream().filter(result -> result.runs().setUp() == setUp).toList()))
+            .toList();
+    return new Report(title, environment, disagreements, totals, results);
+  }
+
+  private static Total total(SetUp setUp, List<Summary> results) {
+    List<Summary.Gain> gains =
+        results.stream().map(Summary::gain).filter(Objects::nonNull).toList();
+    return new Total(
+        setUp,
+        results.stream().mapToDouble(result -> result.runs().first().wallSeconds()).sum(),
+        results.stream().mapToDouble(result -> result.wallSeconds().median()).sum(),
+        results.stream().mapToDouble(result -> result.cpuSeconds().median()).sum(),
+        gains.isEmpty()
+            ? null
+            : new MeanGain(
+                geometricMean(gains, Summary.Gain::wall),
+                geometricMean(gains, Summary.Gain::cpu),
+                geometricMean(gains, Summary.Gain::firstRun)),
+        results.stream()
+            .filter(result -> result.gain() != null && result.gain().slowerBeyondSpread())
+            .map(result -> result.runs().workload())
+            .toList());
+  }
+
+  private static double geometricMean(
+      List<Summary.Gain> gains, ToDoubleFunction<Summary.Gain> part) {
+    return Math.exp(gains.stream().mapToDouble(part).map(Math::log).average().orElseThrow());
+  }
+
+  public boolean answersAgree() {
+    return disagreements.isEmpty();
+  }
+
+  String verdict() {
+    return answersAgree()
+        ? "All answers are equal."
+        : "ANSWERS DIFFER in " + String.join(", ", disagreements) + ".";
+  }
+}

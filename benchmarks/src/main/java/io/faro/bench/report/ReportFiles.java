@@ -1,0 +1,42 @@
+package io.faro.bench.report;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.bench.cluster.Workspace;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** Where reports go. */
+public final class ReportFiles {
+  private ReportFiles() {}
+
+  /** Refuses now a file that could not be written after a long benchmark. */
+  public static void check(@Nullable Path json) throws IOException {
+    if (json != null
+        && (Files.isDirectory(json)
+            || !Files.isWritable(Files.exists(json) ? json : folderOf(json)))) {
+      throw new IllegalArgumentException(
+          "Cannot write " + json + "; give --json a file in a writable folder");
+    }
+  }
+
+  private static Path folderOf(Path file) throws IOException {
+    return Files.createDirectories(requireNonNull(file.toAbsolutePath().getParent()));
+  }
+
+  public static Path writeJson(@Nullable Path json, String benchmark, Object report)
+      throws IOException {
+    Path file =
+        json != null ? json : Workspace.root().resolve("target/bench/" + benchmark + ".json");
+    folderOf(file);
+    new ObjectMapper().writerWithDefaultPrettyPrinter().writeValue(file.toFile(), report);
+    return file;
+  }
+
+  public static Path writeHtml(Path json, String page) throws IOException {
+    return Files.writeString(Path.of(json.toString().replaceFirst("\\.json$", "") + ".html"), page);
+  }
+}

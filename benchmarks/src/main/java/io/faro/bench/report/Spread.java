@@ -1,0 +1,19 @@
+package io.faro.bench.report;
+
+import java.util.stream.DoubleStream;
+
+/** The middle and the ends of some measurements. */
+public record Spread(double median, double least, double most) {
+  public static Spread of(DoubleStream values) {
+    double[] sorted = values.sorted().toArray();
+    return new Spread(
+        (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2,
+        sorted[0],
+        sorted[sorted.length - 1]);
+  }
+
+  /** From the least to the most, as a share of the median. */
+  public double width() {
+    return (most - least) / median;
+  }
+}

@@ -1,0 +1,81 @@
+package io.faro.bench.report;
+
+import io.faro.bench.app.Run;
+import io.faro.bench.cluster.Outcome;
+import io.faro.bench.cluster.SetUp;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One workload on one set-up, in steady state.
+ *
+ * @param gain null for a stock set-up, or if no stock set-up ran
+ */
+public record Summary(
+    Outcome runs,
+    Spread wallSeconds,
+    Spread cpuSeconds,
+    Map<String, Long> bytesByPath,
+    @Nullable Gain gain) {
+  /**
+   * The baseline's figures over this set-up's: above 1 is better.
+   *
+   * @param slowerBeyondSpread whether every run was slower than every run of the baseline
+   */
+  public record Gain(
+      SetUp baseline, double wall, double cpu, double firstRun, boolean slowerBeyondSpread) {}
+
+  /** {@code rivals} are all outcomes of the same workload. */
+  static Summary of(Outcome own, List<Outcome> rivals) {
+    Run last = own.steady().get(own.steady().size() - 1);
+    Map<String, Long> bytes = new LinkedHashMap<>();
+    if (own.setUp().isStock()) {
+      bytes.put("local", last.counter(Run.LOCAL_BYTES));
+      bytes.put("tcp", last.counter(Run.REMOTE_BYTES));
+    } else {
+      List.of("mapped", "read", "write", "tcp")
+          .forEach(path -> bytes.put(path, last.counter(path + ".bytes")));
+    }
+    Gain gain =
+        baseline(own, rivals)
+            .map(
+                stock ->
+                    new Gain(
+                        stock.setUp(),
+                        wall(stock).median() / wall(own).median(),
+                        cpu(stock).median() / cpu(own).median(),
+                        stock.first().wallSeconds() / own.first().wallSeconds(),
+                        wall(own).least() > wall(stock).most()))
+            .orElse(null);
+    return new Summary(own, wall(own), cpu(own), bytes, gain);
+  }
+
+  /** The faster stock set-up. The remote paths stand in for TCP, so they are compared with that. */
+  private static Optional<Outcome> baseline(Outcome own, List<Outcome> rivals) {
+    return rivals.stream()
+        .filter(
+            rival ->
+                !own.setUp().isStock()
+                    && (own.setUp() == SetUp.FARO_REMOTE
+                        ? rival.setUp() == SetUp.STOCK_TCP
+                        : rival.setUp().isStock()))
+        .min(Comparator.comparingDouble(rival -> wall(rival).median()));
+  }
+
+  private static Spread wall(Outcome outcome) {
+    return Spread.of(outcome.steady().stream().mapToDouble(Run::wallSeconds));
+  }
+
+  private static Spread cpu(Outcome outcome) {
+    return Spread.of(outcome.steady().stream().mapToDouble(Run::cpuSeconds));
+  }
+
+  /** A counter's sum over the steady runs. */
+  double total(String counter) {
+    return runs.steady().stream().mapToDouble(run -> (double) run.counter(counter)).sum();
+  }
+}

@@ -1,0 +1,69 @@
+package io.faro.bench.report;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.bench.app.Run;
+import io.faro.bench.cluster.Outcome;
+import io.faro.bench.cluster.SetUp;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.DoubleStream;
+import org.junit.jupiter.api.Test;
+
+class ReportTest {
+  private static Outcome outcome(
+      String workload, SetUp setUp, String answer, double... wallSeconds) {
+    List<Run> runs =
+        DoubleStream.of(wallSeconds)
+            .mapToObj(wall -> new Run(answer, wall, 2 * wall, Map.of()))
+            .toList();
+    return new Outcome(workload, setUp, runs.get(0), runs, Set.of(answer));
+  }
+
+  @Test
+  void gainsAreOverTheFasterStockAndForTheRemotePathsOverTcp() {
+    Report report =
+        Report.of(
+            "",
+            "",
+            List.of(
+                outcome("a", SetUp.STOCK_TCP, "x", 8, 9, 7),
+                outcome("a", SetUp.STOCK_LOCAL, "x", 4, 4, 90),
+                outcome("a", SetUp.FARO, "x", 1, 1, 1),
+                outcome("a", SetUp.FARO_REMOTE, "x", 1, 1, 1),
+                outcome("b", SetUp.STOCK_TCP, "y", 1, 1.5),
+                outcome("b", SetUp.STOCK_LOCAL, "y", 3, 3),
+                outcome("b", SetUp.FARO, "y", 5, 5)));
+    assertThat(
+            report.results().stream()
+                .map(Summary::gain)
+                .filter(Objects::nonNull)
+                .map(Summary.Gain::wall))
+        .containsExactly(4.0, 8.0, 0.25);
+    assertThat(report.totals().get(2).gain().wall()).isEqualTo(1.0);
+    assertThat(report.totals().get(2).slower()).containsExactly("b");
+    assertThat(report.answersAgree()).isTrue();
+  }
+
+  @Test
+  void differentAnswersAreReported() {
+    Report report =
+        Report.of(
+            "",
+            "",
+            List.of(outcome("a", SetUp.STOCK_TCP, "x", 1), outcome("a", SetUp.FARO, "y", 1)));
+    assertThat(TextReport.of(report)).contains("ANSWERS DIFFER in a.");
+  }
+
+  @Test
+  void thePageHasChartsAndKeepsTextAsText() {
+    String page =
+        HtmlReport.of(
+            Report.of("<b>%s", "<script>", List.of(outcome("\"><i>", SetUp.FARO, "x", 1))));
+    assertThat(page)
+        .contains("<svg", "&lt;b&gt;%s", "&lt;script&gt;")
+        .doesNotContain("<b>", "<script>", "<i>");
+  }
+}

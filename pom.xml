@@ -19,6 +19,7 @@
     <module>shuffle-manager</module>
     <module>gpu-moe</module>
     <module>benchmarks</module>
+    <module>integration-tests</module>
   </modules>
 
   <properties>

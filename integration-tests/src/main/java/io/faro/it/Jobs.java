@@ -1,0 +1,48 @@
+package io.faro.it;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.bench.app.Run;
+import io.faro.bench.app.Tallies;
+import io.faro.bench.app.TpcdsQueries;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.spark.sql.SparkSession;
+
+/** Runs the named jobs, and prints a tagged line with the name and the {@link Run} of each. */
+public final class Jobs {
+  static final String TAG = "@job ";
+
+  /** A TPC-DS query reads its tables from the folder that this setting names. */
+  static final String DATA_KEY = "spark.test.tpcds";
+
+  static final Map<String, Function<SparkSession, String>> ALL = new LinkedHashMap<>();
+
+  static {
+    RddJobs.addTo(ALL);
+    SqlJobs.addTo(ALL);
+  }
+
+  private Jobs() {}
+
+  public static void main(String[] names) throws IOException {
+    SparkSession spark = SparkSession.builder().appName("faro-jobs").getOrCreate();
+    try {
+      Tallies tallies = new Tallies(spark.sparkContext());
+      for (String name : names) {
+        Map<String, Long> before = tallies.now();
+        long startNanos = System.nanoTime();
+        Function<SparkSession, String> job = ALL.get(name);
+        String answer =
+            job != null
+                ? job.apply(spark)
+                : new TpcdsQueries(spark).prepare(name, spark.conf().get(DATA_KEY)).get();
+        Run run = new Run(answer, (System.nanoTime() - startNanos) / 1e9, 0, tallies.since(before));
+        System.out.println(TAG + name + " " + new ObjectMapper().writeValueAsString(run));
+      }
+    } finally {
+      spark.stop();
+    }
+  }
+}

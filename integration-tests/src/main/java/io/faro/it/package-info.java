@@ -1,0 +1,2 @@
+/** The jobs that the integration tests submit. They link on every supported version of Spark. */
+package io.faro.it;

@@ -1,0 +1,57 @@
+package io.faro.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.bench.cluster.Workspace;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+
+/** A finished process, whose output stays in {@code target/logs}. */
+record Command(int status, Path log, String output) {
+  static final Path LOGS = Workspace.root().resolve("integration-tests/target/logs");
+
+  static Command run(String name, List<String> words, Duration limit)
+      throws IOException, InterruptedException {
+    Path log = Files.createDirectories(LOGS).resolve(name + ".log");
+    ProcessBuilder builder =
+        new ProcessBuilder(words)
+            .directory(LOGS.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile());
+    builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
+    builder.environment().put("GUEST_TIMEOUT", Long.toString(limit.toSeconds()));
+    Process process = builder.start();
+    if (!process.waitFor(limit.toSeconds() + 30, TimeUnit.SECONDS)) {
+      process.descendants().forEach(ProcessHandle::destroyForcibly);
+      process.destroyForcibly().waitFor();
+    }
+    return new Command(
+        process.exitValue(), log, new String(Files.readAllBytes(log), StandardCharsets.UTF_8));
+  }
+
+  static Command inGuest(String name, List<String> words, Duration limit)
+      throws IOException, InterruptedException {
+    return run(
+        name,
+        Stream.concat(
+                Stream.of(Workspace.root().resolve("scripts/rdma-guest").toString()),
+                words.stream())
+            .toList(),
+        limit);
+  }
+
+  Command succeeded() {
+    assertThat(status)
+        .as(
+            "The exit status; %s ends with:%n%s",
+            log, output.substring(Math.max(0, output.length() - 6000)))
+        .isZero();
+    return this;
+  }
+}

@@ -1,0 +1,141 @@
+package io.faro.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.bench.TpcdsData;
+import io.faro.bench.app.Run;
+import io.faro.bench.cluster.Cluster;
+import io.faro.bench.cluster.SparkHome;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Real verbs, on the Soft-RoCE device of an emulated guest. */
+@Tag("guest")
+class GuestIT {
+  private static final String VERSION = SparkHome.NEWEST;
+
+  /** The guest is new, so its counters start at zero. */
+  private static final String THEN_COUNTERS =
+      "SPARK_LOCAL_IP=127.0.0.1 \"$@\" && echo \"@packets $(cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts)\"";
+
+  private static final int LARGEST_PACKET_BYTES = 4096;
+
+  @Test
+  void verbsKeepsTheTransportContract() throws Exception {
+    // The guest reads jars slowly, so it gets only those that the suite needs.
+    String classPath =
+        Stream.of(System.getProperty("java.class.path").split(":", -1))
+            .filter(
+                entry ->
+                    entry.matches(
+                        ".*(transport|disni|slf4j-api|junit|opentest4j|assertj|awaitility|hamcrest|byte-buddy)[^/]*(/target/.*)?"))
+            .collect(Collectors.joining(":"));
+    Command run =
+        Command.inGuest(
+            "verbs-contract",
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+                "-cp",
+                classPath,
+                "org.junit.platform.console.ConsoleLauncher",
+                "execute",
+                "--disable-ansi-colors",
+                "--fail-if-no-tests",
+                "--select-class",
+                "io.faro.transport.verbs.VerbsContract"),
+            Duration.ofMinutes(8));
+    assertThat(run.succeeded().output())
+        .containsPattern(" 0 tests skipped")
+        .containsPattern(" 0 tests aborted")
+        .containsPattern("[1-9]\\d+ tests successful");
+  }
+
+  @Test
+  void anRddJobTravelsByReadAndWrite() throws Exception {
+    overVerbs(
+        Submit.faro("guest-rdd", VERSION),
+        Submit.reference(VERSION),
+        List.of("groupByKey", "smallOutputs"),
+        Duration.ofMinutes(12));
+  }
+
+  @Test
+  @Tag("slow")
+  void aTpcdsQueryTravelsByReadAndWrite() throws Exception {
+    List<String> query = List.of("q42");
+    String data = TpcdsData.ensure(new Cluster(), null, 0.01, query);
+    UnaryOperator<Submit> shuffling =
+        submit ->
+            submit
+                .with(Jobs.DATA_KEY, data)
+                .with("spark.sql.autoBroadcastJoinThreshold", "-1")
+                .with("spark.sql.adaptive.enabled", "false")
+                .with("spark.sql.shuffle.partitions", "4");
+    Map<String, Run> stock =
+        Submit.results(shuffling.apply(Submit.stock("stock-tpcds", VERSION)).run(query));
+    assertThat(stock.get("q42").answer()).doesNotStartWith("0 rows");
+    overVerbs(
+        shuffling.apply(Submit.faro("guest-tpcds", VERSION)), stock, query, Duration.ofMinutes(30));
+  }
+
+  @Test
+  void moeRanksExchangeByWrite() throws Exception {
+    Map<String, String> settings =
+        Map.of(
+            "spark.faro.transports",
+            "verbs",
+            "spark.faro.moe.timeout",
+            "300s",
+            "spark.network.timeout",
+            "600s",
+            "spark.executor.heartbeatInterval",
+            "120s");
+    Command run =
+        countingPackets("moe", MoeIT.command(VERSION, settings, "40"), Duration.ofMinutes(12));
+    Matcher sent =
+        Pattern.compile("@rank 0 attempt 0 cpu \\[direct, verbs] sent ([1-9]\\d*)")
+            .matcher(run.succeeded().output());
+    assertThat(sent.find()).isTrue();
+    assertPacketsCarried(run, Long.parseLong(sent.group(1)));
+  }
+
+  private static Command countingPackets(String name, List<String> command, Duration limit)
+      throws Exception {
+    return Command.inGuest(
+        "guest-" + name,
+        Stream.concat(Stream.of("bash", "-c", THEN_COUNTERS, "guest"), command.stream()).toList(),
+        limit);
+  }
+
+  private static void assertPacketsCarried(Command run, long bytes) {
+    Matcher packets = Pattern.compile("@packets (\\d+)").matcher(run.output());
+    assertThat(packets.find()).isTrue();
+    assertThat(Long.parseLong(packets.group(1))).isGreaterThan(bytes / LARGEST_PACKET_BYTES);
+  }
+
+  private static void overVerbs(
+      Submit submit, Map<String, Run> stock, List<String> jobs, Duration limit) throws Exception {
+    submit
+        .with("spark.faro.transports", "verbs")
+        .with("spark.faro.mode", "required")
+        .with("spark.local.dir", "/mnt/disk")
+        .with("spark.network.timeout", "600s")
+        .with("spark.executor.heartbeatInterval", "120s");
+    Command run = countingPackets(jobs.get(0), submit.command(jobs), limit);
+    Comparison faro = Comparison.of(stock, run, jobs);
+    faro.usedOnly("mapped", "read", "write");
+    assertPacketsCarried(run, faro.total("read.bytes") + faro.total("write.bytes"));
+  }
+}

@@ -1,0 +1,144 @@
+package io.faro.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.bench.cluster.SparkHome;
+import io.faro.bench.cluster.Workspace;
+import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.objectweb.asm.ClassReader;
+import org.objectweb.asm.ClassVisitor;
+import org.objectweb.asm.Handle;
+import org.objectweb.asm.MethodVisitor;
+import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.Type;
+
+/**
+ * The jars are compiled against one Spark. Every member that they name must exist in the others.
+ */
+@Tag("cluster")
+class LinkageIT {
+  /** Loaded only where Spark has what it names. */
+  private static final String GUARDED = "io/faro/shuffle/compat/RowChecksums$Present.class";
+
+  private record Member(String owner, String name, String descriptor) {}
+
+  @ParameterizedTest
+  @ValueSource(strings = {SparkHome.OLDEST, "4.0.5", "4.1.4", "4.2.1", SparkHome.NEWEST})
+  void everyReferenceResolves(String version) throws Exception {
+    List<URL> jars =
+        new ArrayList<>(
+            List.of(Workspace.faroJar().toUri().toURL(), Workspace.moeJar().toUri().toURL()));
+    try (Stream<Path> files = Files.list(SparkHome.ofVersion(version).folder().resolve("jars"))) {
+      for (Path jar : files.toList()) {
+        jars.add(jar.toUri().toURL());
+      }
+    }
+    Set<Member> members = references(Workspace.faroJar());
+    members.addAll(references(Workspace.moeJar()));
+    assertThat(members)
+        .anyMatch(member -> member.owner().startsWith("org/apache/spark/"))
+        .anyMatch(member -> member.owner().startsWith("scala/"));
+    try (URLClassLoader loader =
+        new URLClassLoader(jars.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
+      assertThat(members.stream().filter(member -> !resolves(member, loader))).isEmpty();
+    }
+  }
+
+  private static Set<Member> references(Path file) throws IOException {
+    Set<Member> members = new HashSet<>();
+    MethodVisitor collector =
+        new MethodVisitor(Opcodes.ASM9) {
+          @Override
+          public void visitMethodInsn(
+              int opcode, String owner, String name, String descriptor, boolean isInterface) {
+            members.add(new Member(owner, name, descriptor));
+          }
+
+          @Override
+          public void visitFieldInsn(int opcode, String owner, String name, String descriptor) {
+            members.add(new Member(owner, name, descriptor));
+          }
+
+          @Override
+          public void visitInvokeDynamicInsn(
+              String name, String descriptor, Handle bootstrap, Object... arguments) {
+            for (Object argument : arguments) {
+              if (argument instanceof Handle target) {
+                members.add(new Member(target.getOwner(), target.getName(), target.getDesc()));
+              }
+            }
+          }
+        };
+    try (JarFile jar = new JarFile(file.toFile())) {
+      for (JarEntry entry :
+          jar.stream()
+              .filter(
+                  each ->
+                      each.getName().matches("io/faro/.*\\.class")
+                          && !each.getName().equals(GUARDED))
+              .toList()) {
+        new ClassReader(jar.getInputStream(entry))
+            .accept(
+                new ClassVisitor(Opcodes.ASM9) {
+                  @Override
+                  public MethodVisitor visitMethod(
+                      int access,
+                      String name,
+                      String descriptor,
+                      String signature,
+                      String[] exceptions) {
+                    return collector;
+                  }
+                },
+                0);
+      }
+    }
+    members.removeIf(
+        member ->
+            member.owner().matches("java/.*|\\[.*") || GUARDED.equals(member.owner() + ".class"));
+    return members;
+  }
+
+  private static boolean resolves(Member member, ClassLoader loader) {
+    try {
+      return declares(Class.forName(member.owner().replace('/', '.'), false, loader), member);
+    } catch (ClassNotFoundException | LinkageError e) {
+      return false;
+    }
+  }
+
+  private static boolean declares(Class<?> type, Member member) {
+    if (member.name().equals("<init>")) {
+      return Stream.of(type.getDeclaredConstructors())
+          .anyMatch(each -> Type.getConstructorDescriptor(each).equals(member.descriptor()));
+    }
+    return Stream.of(type.getDeclaredMethods())
+            .anyMatch(
+                each ->
+                    each.getName().equals(member.name())
+                        && Type.getMethodDescriptor(each).equals(member.descriptor()))
+        || Stream.of(type.getDeclaredFields())
+            .anyMatch(
+                each ->
+                    each.getName().equals(member.name())
+                        && Type.getDescriptor(each.getType()).equals(member.descriptor()))
+        || Stream.concat(
+                Stream.ofNullable(type.isInterface() ? Object.class : type.getSuperclass()),
+                Stream.of(type.getInterfaces()))
+            .anyMatch(parent -> declares(parent, member));
+  }
+}

@@ -1,0 +1,120 @@
+package io.faro.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.bench.cluster.SparkHome;
+import io.faro.bench.cluster.Workspace;
+import io.faro.moe.Gpu;
+import io.faro.moe.SparkMoeJob;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** MoE ranks as barrier tasks on two executors. The job checks every value itself. */
+@Tag("cluster")
+class MoeIT {
+  static List<String> command(String version, Map<String, String> settings, String... arguments)
+      throws IOException {
+    Map<String, String> all =
+        new LinkedHashMap<>(
+            Map.of(
+                "spark.master",
+                "local-cluster[2,1,1024]",
+                "spark.driver.host",
+                "127.0.0.1",
+                "spark.ui.enabled",
+                "false",
+                "spark.jars",
+                Workspace.faroJar() + "," + Workspace.moeJar(),
+                "spark.cores.max",
+                "2",
+                "spark.scheduler.minRegisteredResourcesRatio",
+                "1",
+                "spark.scheduler.maxRegisteredResourcesWaitingTime",
+                "600s",
+                "spark.driver.extraJavaOptions",
+                Submit.QUICK_JVM,
+                "spark.executor.extraJavaOptions",
+                Submit.QUICK_JVM));
+    all.putAll(settings);
+    Path jobJar =
+        Path.of(SparkMoeJob.class.getProtectionDomain().getCodeSource().getLocation().getPath());
+    List<String> words =
+        SparkHome.ofVersion(version).submit(all, jobJar, SparkMoeJob.class.getName());
+    words.addAll(List.of(arguments));
+    return words;
+  }
+
+  private static Command run(
+      String name, String version, Map<String, String> settings, String... arguments)
+      throws Exception {
+    return Command.run("moe-" + name, command(version, settings, arguments), Duration.ofMinutes(4));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {SparkHome.NEWEST, SparkHome.OLDEST})
+  void cpuRanksExchangeOverShm(String version) throws Exception {
+    assertThat(run("cpu-" + version, version, Map.of(), "500").succeeded().output())
+        .containsPattern("@rank 0 attempt 0 cpu \\[direct, shm] sent [1-9]")
+        .containsPattern("@rank 1 attempt 0 cpu \\[shm, direct] sent [1-9]");
+  }
+
+  @Test
+  void aRankThatDiesInMidRoundCostsOneStageRetry() throws Exception {
+    assertThat(run("die", SparkHome.NEWEST, Map.of(), "50", "die").succeeded().output())
+        .contains("@rank 0 attempt 1 cpu", "@rank 1 attempt 1 cpu");
+  }
+
+  @Test
+  void theExampleRunsWithoutSpark() throws Exception {
+    String slf4j =
+        org.slf4j.Logger.class.getProtectionDomain().getCodeSource().getLocation().getPath();
+    Command run =
+        Command.run(
+            "moe-example",
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-cp",
+                Workspace.faroJar() + ":" + Workspace.moeJar() + ":" + slf4j,
+                Workspace.root().resolve("gpu-moe/examples/TwoRanks.java").toString()),
+            Duration.ofMinutes(2));
+    assertThat(run.succeeded().output())
+        .contains(
+            "rank 0 on cpu: rows by expert [0, 2], output [0.75, 1.5, 2.25]", "rank 1 on cpu");
+  }
+
+  @Test
+  void cudaWithoutAGpuIsAnError() throws Exception {
+    Command run =
+        run(
+            "no-gpu",
+            SparkHome.NEWEST,
+            Map.of("spark.faro.moe.backend", "cuda", "spark.master", "local[2]"),
+            "50");
+    assertThat(run.status()).isNotZero();
+    assertThat(run.output())
+        .contains("spark.faro.moe.backend=cuda, but Spark gave this task no GPU")
+        .doesNotContain("@rank");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false,ipc,0", "true,shm,[1-9]"})
+  void gpuRanksExchangeByIpcAndByTransport(boolean transportOnly, String path, String sent)
+      throws Exception {
+    Gpu.assumePresent();
+    Map<String, String> settings = new HashMap<>(SparkHome.sharingGpuZero());
+    settings.put("spark.faro.moe.transportOnly", Boolean.toString(transportOnly));
+    assertThat(run("cuda-" + path, SparkHome.NEWEST, settings, "3000").succeeded().output())
+        .containsPattern("@rank 0 attempt 0 cuda \\[direct, " + path + "] sent " + sent)
+        .containsPattern("@rank 1 attempt 0 cuda \\[" + path + ", direct] sent " + sent);
+  }
+}

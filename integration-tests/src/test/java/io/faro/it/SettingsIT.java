@@ -1,0 +1,113 @@
+package io.faro.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.bench.app.Run;
+import io.faro.bench.cluster.SparkHome;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Settings of Spark's and of Faro's that change how a shuffle is stored or moved. */
+@Tag("cluster")
+class SettingsIT {
+  private static final String VERSION = SparkHome.NEWEST;
+  private static final List<String> JOBS =
+      List.of(
+          "groupByKey",
+          "smallOutputs",
+          "reduceByKey",
+          "combineIntoLists",
+          "sortStringsDescending",
+          "combineAndSort",
+          "javaSerializer",
+          "sqlRepartition",
+          "adaptiveCoalesce");
+
+  private static Submit remote(String name) throws IOException {
+    return Submit.faro(name, VERSION)
+        .with("spark.faro.mode", "required")
+        .with("spark.faro.mapPeers", "false");
+  }
+
+  /** Settings that do not affect each other share an application. */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "spark.io.compression.codec=zstd spark.shuffle.checksum.algorithm=CRC32C",
+        "spark.io.compression.codec=snappy spark.shuffle.checksum.enabled=false",
+        "spark.io.compression.codec=lzf spark.kryo.unsafe=false",
+        "spark.shuffle.compress=false spark.kryo.referenceTracking=false",
+        "spark.io.encryption.enabled=true",
+        "spark.faro.writer.enabled=false spark.reducer.maxReqsInFlight=1 spark.reducer.maxBlocksInFlightPerAddress=1"
+      })
+  void everyStoredFormTakesTheOneSidedPaths(String settings) throws Exception {
+    Submit submit = remote(settings.split(" ", -1)[0]);
+    Stream.of(settings.split(" ", -1))
+        .map(setting -> setting.split("=", -1))
+        .forEach(pair -> submit.with(pair[0], pair[1]));
+    Comparison faro = Comparison.of(submit, VERSION, JOBS);
+    faro.usedOnly("mapped", "read", "write");
+    assertThat(faro.total("remote.retries")).isZero();
+  }
+
+  @Test
+  void writerAndSorterSpill() throws Exception {
+    Map<String, Run> results =
+        Submit.results(
+            remote("spills")
+                .with("spark.shuffle.spill.numElementsForceSpillThreshold", "3000")
+                .run(JOBS));
+    // A map task that runs out of memory combines less, so only the answers can be compared.
+    for (String job : JOBS) {
+      assertThat(results.get(job).answer())
+          .as(job)
+          .isEqualTo(Submit.reference(VERSION).get(job).answer());
+    }
+    Comparison faro = new Comparison(results);
+    assertThat(faro.total("writer.spills")).isPositive();
+    assertThat(faro.total("reader.spills")).isPositive();
+    assertThat(faro.total(Run.SPILLED_BYTES)).isPositive();
+  }
+
+  @Test
+  void anEncryptedNetworkUsesTcpAndSaysSo() throws Exception {
+    Command run =
+        Submit.faro("encrypted-network", VERSION)
+            .with("spark.authenticate", "true")
+            .with("spark.authenticate.secret", "test")
+            .with("spark.network.crypto.enabled", "true")
+            .run(JOBS);
+    Comparison faro = Comparison.of(Submit.reference(VERSION), run, JOBS);
+    faro.usedOnly("mapped", "tcp");
+    assertThat(faro.total("fallback.encryptedNetwork")).isEqualTo(faro.total("tcp.blocks"));
+    assertThat(run.output())
+        .contains("Faro uses TCP between executors: spark.network.crypto.enabled");
+  }
+
+  @Test
+  void offIsStockSpark() throws Exception {
+    Comparison faro =
+        Comparison.of(
+            Submit.faro("off", VERSION).with("spark.faro.mode", "off"),
+            VERSION,
+            List.of("groupByKey"));
+    assertThat(faro.results().get("groupByKey").counters().keySet())
+        .contains(Run.REMOTE_BYTES)
+        .allMatch(name -> name.startsWith("spark."));
+  }
+
+  @Test
+  void aWrongValueStopsTheApplicationAtItsStart() throws Exception {
+    Command run = Submit.faro("wrong-value", VERSION).with("spark.faro.mode", "fast").run(JOBS);
+    assertThat(run.status()).isNotZero();
+    assertThat(run.output())
+        .contains("spark.faro.mode is 'fast', but it must be auto, required or off")
+        .doesNotContain(Jobs.TAG);
+  }
+}

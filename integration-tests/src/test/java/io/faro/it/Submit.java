@@ -1,0 +1,92 @@
+package io.faro.it;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.bench.app.Run;
+import io.faro.bench.cluster.SparkHome;
+import io.faro.bench.cluster.Workspace;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A spark-submit of {@link Jobs} on two executors. */
+final class Submit {
+  static final List<String> ALL_JOBS = List.copyOf(Jobs.ALL.keySet());
+  static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+  private static final Map<String, Map<String, Run>> STOCK = new HashMap<>();
+
+  private final String name;
+  private final SparkHome home;
+  private final Map<String, String> settings = new LinkedHashMap<>();
+
+  private Submit(String name, String version) throws IOException {
+    this.name = name + "-" + version;
+    home = SparkHome.ofVersion(version);
+    with("spark.master", "local-cluster[2,1,1024]");
+    with("spark.driver.host", "127.0.0.1");
+    with("spark.ui.enabled", "false");
+    with("spark.jars", Workspace.benchJar().toString());
+    with("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
+    with("spark.sql.shuffle.partitions", "12");
+    // Both executors must hold outputs, and read the other's.
+    with("spark.cores.max", "2");
+    with("spark.scheduler.minRegisteredResourcesRatio", "1");
+    with("spark.scheduler.maxRegisteredResourcesWaitingTime", "600s");
+    with("spark.shuffle.reduceLocality.enabled", "false");
+    with("spark.driver.extraJavaOptions", QUICK_JVM);
+    with("spark.executor.extraJavaOptions", QUICK_JVM);
+  }
+
+  static Submit stock(String name, String version) throws IOException {
+    return new Submit(name, version);
+  }
+
+  static Submit faro(String name, String version) throws IOException {
+    Submit submit = new Submit(name, version).with("spark.shuffle.manager", SparkHome.MANAGER);
+    submit
+        .home
+        .faroOnClassPath()
+        .forEach(
+            (key, jar) -> submit.settings.merge(key, jar, (first, second) -> first + "," + second));
+    return submit;
+  }
+
+  /** Stock Spark's results of all jobs. */
+  static Map<String, Run> reference(String version) throws Exception {
+    if (!STOCK.containsKey(version)) {
+      STOCK.put(version, results(stock("stock", version).run(ALL_JOBS)));
+    }
+    return STOCK.get(version);
+  }
+
+  Submit with(String key, String value) {
+    settings.put(key, value);
+    return this;
+  }
+
+  List<String> command(List<String> jobs) {
+    List<String> words =
+        home.submit(
+            settings,
+            Workspace.root().resolve("integration-tests/target/faro-jobs.jar"),
+            Jobs.class.getName());
+    words.addAll(jobs);
+    return words;
+  }
+
+  Command run(List<String> jobs) throws Exception {
+    return Command.run(name, command(jobs), Duration.ofMinutes(10));
+  }
+
+  static Map<String, Run> results(Command finished) throws IOException {
+    Map<String, Run> results = new LinkedHashMap<>();
+    for (String line :
+        finished.succeeded().output().lines().filter(text -> text.startsWith(Jobs.TAG)).toList()) {
+      String[] parts = line.split(" ", 3);
+      results.put(parts[1], new ObjectMapper().readValue(parts[2], Run.class));
+    }
+    return results;
+  }
+}

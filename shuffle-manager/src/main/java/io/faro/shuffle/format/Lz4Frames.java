@@ -32,31 +32,29 @@ public final class Lz4Frames {
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
   private static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
-  private static final LZ4Compressor COMPRESSOR = LZ4Factory.fastestInstance().fastCompressor();
+  static final LZ4Compressor COMPRESSOR = LZ4Factory.fastestInstance().fastCompressor();
   private static final LZ4SafeDecompressor DECOMPRESSOR =
       LZ4Factory.fastestInstance().safeDecompressor();
   private static final XXHash32 HASH = XXHashFactory.fastestInstance().hash32();
 
   private Lz4Frames() {}
 
-  /** The room that {@link #encode} needs. */
+  /** The room that encoding needs. */
   public static int maxFrameBytes(int length) {
     return HEADER_BYTES + COMPRESSOR.maxCompressedLength(length);
   }
 
-  /** Writes one frame and returns its size. A length of 0 gives the end mark. */
-  public static int encode(
-      byte[] source, int from, int length, byte[] target, int at, boolean compress) {
-    int stored =
-        compress && length > 0
-            ? COMPRESSOR.compress(
-                source,
-                from,
-                length,
-                target,
-                at + HEADER_BYTES,
-                COMPRESSOR.maxCompressedLength(length))
-            : length;
+  /** Writes the frame that ends a stream, and returns its size. */
+  public static int encodeEnd(byte[] target, int at) {
+    return seal(target, 0, 0, 0, target, at);
+  }
+
+  /**
+   * Completes a frame whose compressed block of {@code blockBytes} is in place, and returns its
+   * size. A block that is no smaller than the original is replaced by that.
+   */
+  static int seal(byte[] source, int from, int length, int blockBytes, byte[] target, int at) {
+    int stored = blockBytes;
     boolean raw = stored >= length;
     if (raw) {
       stored = length;

@@ -1,6 +1,7 @@
 package io.faro.shuffle.write;
 
 import io.faro.shuffle.conf.SparkSettings;
+import io.faro.shuffle.format.Lz4Encoder;
 import io.faro.shuffle.format.Lz4Frames;
 import java.io.OutputStream;
 import java.util.function.Function;
@@ -10,16 +11,12 @@ import org.jspecify.annotations.Nullable;
 final class FrameEncoder {
   private static final int MAX_FRAME_BYTES = 64 << 10;
 
-  /** After a frame that LZ4 could not shrink by a sixteenth, this many are stored as they are. */
-  private static final int FRAMES_TO_SKIP = 15;
-
-  private final boolean lz4;
+  private final @Nullable Lz4Encoder lz4;
   private final @Nullable Function<OutputStream, OutputStream> otherCodec;
   private final int frameBytes;
-  private int framesToSkip;
 
   FrameEncoder(SparkSettings spark, Function<OutputStream, OutputStream> sparkCodec) {
-    lz4 = spark.compression() == SparkSettings.Compression.LZ4;
+    lz4 = spark.compression() == SparkSettings.Compression.LZ4 ? new Lz4Encoder() : null;
     otherCodec = spark.compression() == SparkSettings.Compression.OTHER ? sparkCodec : null;
     frameBytes = Math.max(64, Math.min(MAX_FRAME_BYTES, spark.lz4FrameBytes()));
   }
@@ -34,24 +31,17 @@ final class FrameEncoder {
   }
 
   /** LZ4 compresses here, while the bytes are in the cache. Other codecs wait for {@link #open}. */
-  int encode(byte[] source, int from, int length, byte[] target, int at) {
-    if (!lz4) {
-      System.arraycopy(source, from, target, at, length);
-      return length;
+  int encode(byte[] source, int from, int length, int recordBytes, byte[] target, int at) {
+    if (lz4 != null) {
+      return lz4.encode(source, from, length, recordBytes, target, at);
     }
-    boolean compress = framesToSkip == 0;
-    int encoded = Lz4Frames.encode(source, from, length, target, at, compress);
-    if (!compress) {
-      framesToSkip--;
-    } else if (length == frameBytes && encoded > length - length / 16) {
-      framesToSkip = FRAMES_TO_SKIP;
-    }
-    return encoded;
+    System.arraycopy(source, from, target, at, length);
+    return length;
   }
 
   /** Writes what must follow a partition's last frame, and returns its size. */
   int encodeEnd(byte[] target, int at) {
-    return lz4 ? Lz4Frames.encode(target, 0, 0, target, at, false) : 0;
+    return lz4 != null ? Lz4Frames.encodeEnd(target, at) : 0;
   }
 
   /** The stream that takes one partition's encoded frames. The caller closes it. */

@@ -56,6 +56,9 @@ final class PartitionBuffers {
   private final byte[] rowCopy = new byte[4096];
   private byte[] scratch = NO_STAGE;
 
+  /** The size of some recent record, as a hint for the encoder. */
+  private int recordBytes;
+
   PartitionBuffers(int partitions, Arena arena, FrameEncoder encoder, Overflow overflow) {
     this.arena = arena;
     this.encoder = encoder;
@@ -89,11 +92,18 @@ final class PartitionBuffers {
     byte[] copy = length <= rowCopy.length ? rowCopy : new byte[length];
     Platform.copyMemory(base, offset, copy, Platform.BYTE_ARRAY_OFFSET, length);
     LENGTHS.set(lengthBytes, 0, length);
-    append(partition, lengthBytes, 0, 4);
-    append(partition, copy, 0, length);
+    recordBytes = 4 + length;
+    put(partition, lengthBytes, 0, 4);
+    put(partition, copy, 0, length);
   }
 
+  /** Appends a record, or a part of a large one. */
   void append(int partition, byte[] source, int from, int length) throws IOException {
+    recordBytes = length;
+    put(partition, source, from, length);
+  }
+
+  private void put(int partition, byte[] source, int from, int length) throws IOException {
     int at = partition * STRIDE;
     for (int done = 0; done < length; ) {
       int count = Math.min(length - done, bounds[at + LIMIT] - bounds[at + POSITION]);
@@ -120,7 +130,13 @@ final class PartitionBuffers {
       overflow.spill();
     } else if (isFrame) {
       int length =
-          encoder.encode(stages[partition], bounds[at + START], filled, arena.page(), arena.top());
+          encoder.encode(
+              stages[partition],
+              bounds[at + START],
+              filled,
+              recordBytes,
+              arena.page(),
+              arena.top());
       link(partition, new Frame(arena.page(), arena.top(), length));
       arena.advance(length);
       bounds[at + POSITION] = bounds[at + START];
@@ -163,7 +179,8 @@ final class PartitionBuffers {
       int length =
           staged == 0
               ? 0
-              : encoder.encode(stages[partition], bounds[at + START], staged, scratch, 0);
+              : encoder.encode(
+                  stages[partition], bounds[at + START], staged, recordBytes, scratch, 0);
       out.write(scratch, 0, length + encoder.encodeEnd(scratch, length));
     }
   }

@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 
 class Lz4FramesTest {
   private final LZ4CompressionCodec spark = new LZ4CompressionCodec(new SparkConf(false));
+  private final Lz4Encoder encoder = new Lz4Encoder();
   private final SplittableRandom random = new SplittableRandom(1);
 
   private byte[] sample() {
@@ -48,7 +49,10 @@ class Lz4FramesTest {
   private byte[] encode(byte[] original) {
     byte[] frame = new byte[Lz4Frames.maxFrameBytes(original.length)];
     return Arrays.copyOf(
-        frame, Lz4Frames.encode(original, 0, original.length, frame, 0, random.nextInt(4) > 0));
+        frame,
+        original.length == 0
+            ? Lz4Frames.encodeEnd(frame, 0)
+            : encoder.encode(original, 0, original.length, random.nextInt(200), frame, 0));
   }
 
   @Test

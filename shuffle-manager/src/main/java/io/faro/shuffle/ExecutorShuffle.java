@@ -1,15 +1,21 @@
 package io.faro.shuffle;
 
+import io.faro.shuffle.compat.SparkInternals;
 import io.faro.shuffle.conf.Settings;
 import io.faro.shuffle.files.OutputFiles;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.peers.DirectoryClient;
+import io.faro.shuffle.peers.Threads;
 import io.faro.shuffle.peers.Transports;
 import io.faro.shuffle.read.BlockRequest;
 import io.faro.shuffle.read.FaroShuffleReader;
 import io.faro.shuffle.write.Writers;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -18,13 +24,19 @@ import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
 import scala.Option;
 
-/** Faro inside one executor: it joins a {@link Node} to Spark, and makes readers and writers. */
+/**
+ * Faro inside one executor: it joins a {@link Node} to Spark, and makes readers and writers. The
+ * node starts on a thread of its own, since a map task needs it only when it ends.
+ */
 final class ExecutorShuffle implements AutoCloseable {
+  private record Joined(DirectoryClient directory, Node node) {}
+
   private final Settings settings;
   private final SparkEnv env;
-  private final DirectoryClient directory;
-  private final Node node;
   private final Writers writers;
+  private final CompletableFuture<Joined> joining;
+  private final long setUpNanos;
+  private final AtomicBoolean startCounted = new AtomicBoolean();
 
   /** {@code spentNanos} is what reading the settings took. */
   ExecutorShuffle(
@@ -32,8 +44,16 @@ final class ExecutorShuffle implements AutoCloseable {
     long startNanos = System.nanoTime();
     this.settings = settings;
     this.env = env;
-    directory = new DirectoryClient(env);
-    node =
+    writers = new Writers(settings, env, resolver, this::report);
+    joining =
+        CompletableFuture.supplyAsync(
+            () -> join(resolver), work -> Threads.named("faro-start").newThread(work).start());
+    setUpNanos = spentNanos + System.nanoTime() - startNanos;
+  }
+
+  private Joined join(IndexShuffleBlockResolver resolver) {
+    DirectoryClient directory = new DirectoryClient(env);
+    Node node =
         new Node(
             settings,
             directory,
@@ -53,11 +73,40 @@ final class ExecutorShuffle implements AutoCloseable {
       node.close();
       throw e;
     }
-    writers = new Writers(settings, env, resolver, directory::report);
-    Counters start = new Counters();
-    start.add(Counter.EXECUTORS, 1);
-    start.add(Counter.START_NANOS, spentNanos + System.nanoTime() - startNanos);
-    directory.report(start);
+    return new Joined(directory, node);
+  }
+
+  /** Waits until peers can find this executor, within Spark's RPC time-outs. */
+  void awaitStart() {
+    var unused = joined();
+  }
+
+  private Joined joined() {
+    long startNanos = System.nanoTime();
+    Joined joined;
+    try {
+      joined = joining.get();
+    } catch (ExecutionException e) {
+      throw SparkInternals.raise(Objects.requireNonNull(e.getCause()));
+    } catch (InterruptedException e) {
+      throw SparkInternals.raise(e);
+    }
+    if (!startCounted.getAndSet(true)) {
+      Counters start = new Counters();
+      start.add(Counter.EXECUTORS, 1);
+      start.add(Counter.START_NANOS, setUpNanos + System.nanoTime() - startNanos);
+      joined.directory().report(start);
+    }
+    return joined;
+  }
+
+  boolean hasFailedToStart() {
+    return joining.isCompletedExceptionally();
+  }
+
+  /** A writer reports before it hands in its output, so no output is known before its owner. */
+  private void report(Counters counters) {
+    joined().directory().report(counters);
   }
 
   private OutputFiles locate(
@@ -83,15 +132,15 @@ final class ExecutorShuffle implements AutoCloseable {
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
     return new FaroShuffleReader<>(
-        node.sources(), env, dependency, request, context, metrics, directory::report);
+        joined().node().sources(), env, dependency, request, context, metrics, this::report);
   }
 
   void forget(int shuffleId) {
-    node.forget(shuffleId);
+    var unused = joining.thenAccept(joined -> joined.node().forget(shuffleId));
   }
 
   @Override
   public void close() {
-    node.close();
+    var unused = joining.thenAccept(joined -> joined.node().close());
   }
 }

@@ -76,13 +76,14 @@ public final class FaroShuffleManager extends SortShuffleManager {
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
     if (active) {
-      // Starting here also makes this executor known before any of its outputs is.
-      Writers writers = executor().writers();
+      ExecutorShuffle started = executor();
+      Writers writers = started.writers();
       ShuffleDependency<K, V, Object> dependency = SparkInternals.dependency(handle);
       if (writers.canWrite(dependency)) {
         SparkInternals.recordMapId(this, handle.shuffleId(), mapId);
         return writers.create(dependency, mapId, context, metrics);
       }
+      started.awaitStart(); // So that this executor is known before any of its outputs is.
     }
     return super.getWriter(handle, mapId, context, metrics);
   }
@@ -108,12 +109,12 @@ public final class FaroShuffleManager extends SortShuffleManager {
 
   private ExecutorShuffle executor() {
     ExecutorShuffle started = executor;
-    return started != null ? started : startExecutor();
+    return started != null && !started.hasFailedToStart() ? started : startExecutor();
   }
 
   private synchronized ExecutorShuffle startExecutor() {
     ExecutorShuffle started = executor;
-    if (started == null) {
+    if (started == null || started.hasFailedToStart()) {
       if (stopped) {
         throw new IllegalStateException("The shuffle manager has stopped");
       }

@@ -37,7 +37,9 @@ public enum Counter {
   READER_SPILLS(
       "reader.spills", "Times that Faro's reader moved sorted or combined records to disk."),
   EXECUTORS("start.executors", "Executors on which Faro has started."),
-  START_NANOS("start.nanos", "The time that those executors spent on starting Faro.");
+  START_NANOS(
+      "start.nanos",
+      "The time that those executors and their first tasks waited for Faro to start.");
 
   private final String publicName;
   private final String meaning;

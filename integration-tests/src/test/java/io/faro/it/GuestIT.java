@@ -6,7 +6,7 @@ import io.faro.bench.TpcdsData;
 import io.faro.bench.app.Run;
 import io.faro.bench.cluster.Cluster;
 import io.faro.bench.cluster.SparkHome;
-import java.nio.file.Path;
+import io.faro.bench.cluster.Workspace;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -43,7 +43,7 @@ class GuestIT {
         Command.inGuest(
             "verbs-contract",
             List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                Workspace.java(),
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",

@@ -82,7 +82,7 @@ class MoeIT {
         Command.run(
             "moe-example",
             List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                Workspace.java(),
                 "-cp",
                 Workspace.faroJar() + ":" + Workspace.moeJar() + ":" + slf4j,
                 Workspace.root().resolve("gpu-moe/examples/TwoRanks.java").toString()),

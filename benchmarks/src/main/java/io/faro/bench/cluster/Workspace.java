@@ -22,6 +22,11 @@ public final class Workspace {
     return root().resolve("target/faro-bench.jar");
   }
 
+  /** The launcher of the running JVM. */
+  public static String java() {
+    return Path.of(System.getProperty("java.home"), "bin", "java").toString();
+  }
+
   public static Path cache() {
     String base = System.getenv().getOrDefault("XDG_CACHE_HOME", "");
     return base.isEmpty()

@@ -1,5 +1,6 @@
 package io.faro.bench.transport;
 
+import io.faro.bench.cluster.Workspace;
 import io.faro.transport.Access;
 import io.faro.transport.Budget;
 import io.faro.transport.Receiver;
@@ -41,9 +42,7 @@ final class FarEnd implements AutoCloseable {
   private final Process process;
 
   FarEnd(String transport, int regionBytes) throws IOException {
-    List<String> command =
-        new ArrayList<>(
-            List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
+    List<String> command = new ArrayList<>(List.of(Workspace.java()));
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     command.addAll(
         List.of(

@@ -83,7 +83,7 @@ public final class TransportBench implements Callable<Integer> {
     List<String> command =
         new ArrayList<>(
             List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                Workspace.java(),
                 "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
                 "-Dslf4j.internal.verbosity=ERROR"));
     // In a short run, a large young generation would charge each allocation with a page's first

@@ -2,6 +2,7 @@ package io.faro.moe.exchange;
 
 import io.faro.moe.backend.Job;
 import io.faro.moe.backend.Shape;
+import io.faro.transport.Threads;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,12 +22,7 @@ final class StagedPeers implements AutoCloseable {
   private final List<Integer> ranks;
   private final List<Lanes> lanes;
   private final ExecutorService threads =
-      Executors.newCachedThreadPool(
-          work -> {
-            Thread thread = new Thread(work, "faro-moe-lane");
-            thread.setDaemon(true);
-            return thread;
-          });
+      Executors.newCachedThreadPool(Threads.named("faro-moe-lane"));
   private long sentBytes;
 
   StagedPeers(Group group) {

@@ -7,6 +7,7 @@ import io.faro.transport.Deadline;
 import io.faro.transport.Receiver;
 import io.faro.transport.Region;
 import io.faro.transport.Secret;
+import io.faro.transport.Threads;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -75,9 +76,7 @@ public final class ShmTransport implements Transport {
     SegmentFolder folder = SegmentFolder.create(parent);
     try {
       ShmTransport transport = new ShmTransport(folder, secret, budget, receiver);
-      Thread thread = new Thread(transport::serve, "faro-shm");
-      thread.setDaemon(true);
-      thread.start();
+      Threads.named("faro-shm").newThread(transport::serve).start();
       return transport;
     } catch (IOException e) {
       folder.close();

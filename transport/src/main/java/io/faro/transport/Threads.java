@@ -1,4 +1,4 @@
-package io.faro.shuffle.peers;
+package io.faro.transport;
 
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;

@@ -125,6 +125,8 @@ public final class MoeContext implements AutoCloseable {
    * finished, and the output is ready on that stream.
    *
    * @param normalise whether to divide by the sum of the token's weights, unless that is 0
+   * @throws IllegalStateException if the batch is not in flight in this context. Only this rank
+   *     hears of that; the others wait for its next call.
    */
   public void combine(Dispatched batch, DeviceBuffer output, boolean normalise, DeviceStream stream)
       throws IOException {

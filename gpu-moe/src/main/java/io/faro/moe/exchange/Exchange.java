@@ -71,9 +71,8 @@ public final class Exchange implements AutoCloseable {
       for (int number = 0; number < shape.slots(); number++) {
         Slot slot = new Slot(group, number, faultAddress);
         if (shape.ranks() > 1) {
-          slot.job.counts =
-              faultAddress
-                  + FAULT_BYTES; // The host needs them at once, so the kernel writes them there.
+          // The host needs the counts at once, so the kernel writes them into its memory.
+          slot.job.counts = faultAddress + FAULT_BYTES;
         }
         slot.writePeers(group, table.clear());
         backend.copy(slot.job.peers, tableAddress, table.position(), 0);

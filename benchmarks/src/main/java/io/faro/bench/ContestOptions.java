@@ -2,12 +2,9 @@ package io.faro.bench;
 
 import io.faro.bench.cluster.Cluster;
 import io.faro.bench.cluster.Contest;
-import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
-import io.faro.bench.report.HtmlReport;
-import io.faro.bench.report.Report;
 import io.faro.bench.report.ReportFiles;
-import io.faro.bench.report.TextReport;
+import io.faro.bench.report.Results;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -60,12 +57,7 @@ final class ContestOptions {
     return new Contest(cluster, setUps.stream().distinct().sorted().toList(), warmUps, runs);
   }
 
-  int publish(String name, String title, List<Outcome> outcomes) throws IOException {
-    Report report = Report.of(title, cluster.describe(), outcomes);
-    System.out.print(TextReport.of(report));
-    Path file = ReportFiles.writeJson(json, name, report);
-    System.out.println(
-        "Wrote " + file + " and " + ReportFiles.writeHtml(file, HtmlReport.of(report)));
-    return report.answersAgree() ? 0 : 1;
+  Results results(String name, String title, int workloads) throws IOException {
+    return new Results(json, name, title, cluster.describe(), workloads);
   }
 }

@@ -3,10 +3,12 @@ package io.faro.bench;
 import io.faro.bench.app.Request;
 import io.faro.bench.cluster.Cluster;
 import io.faro.bench.cluster.Contest;
+import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
 import io.faro.bench.report.Report;
 import io.faro.bench.report.TextReport;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -33,11 +35,10 @@ final class Demo implements Callable<Integer> {
     cluster.preferSetting("spark.sql.autoBroadcastJoinThreshold", "-1");
     List<SetUp> setUps = List.of(SetUp.STOCK_LOCAL, SetUp.FARO);
     List<Request> requests = QUERIES.stream().map(query -> Request.query(query, data)).toList();
+    List<Outcome> outcomes = new ArrayList<>();
+    new Contest(cluster, setUps, 0, 1).run(requests, outcomes::addAll);
     Report report =
-        Report.of(
-            "TPC-DS scale " + SCALE + ", broadcast joins off",
-            cluster.describe(),
-            new Contest(cluster, setUps, 0, 1).run(requests));
+        Report.of("TPC-DS scale " + SCALE + ", broadcast joins off", cluster.describe(), outcomes);
     System.out.print(TextReport.of(report));
     System.out.println(
         "These runs are too short to judge speed by. For that, use ./faro bench tpcds.");

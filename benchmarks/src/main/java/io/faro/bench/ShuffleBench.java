@@ -3,9 +3,8 @@ package io.faro.bench;
 import io.faro.bench.app.Request;
 import io.faro.bench.app.Shapes;
 import io.faro.bench.cluster.Contest;
-import io.faro.bench.cluster.Outcome;
+import io.faro.bench.report.Results;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -33,10 +32,12 @@ final class ShuffleBench implements Callable<Integer> {
             "There is no workload '" + workload + "'; choose from " + Shapes.NAMES);
       }
     }
-    List<Outcome> outcomes = new ArrayList<>();
-    for (String workload : workloads) {
-      outcomes.addAll(contest.run(List.of(Request.shape(workload, options.scale))));
+    List<String> names = workloads.stream().distinct().toList();
+    Results results =
+        options.results("shuffle", "Shuffle shapes, scale " + options.scale, names.size());
+    for (String workload : names) {
+      contest.run(List.of(Request.shape(workload, options.scale)), results);
     }
-    return options.publish("shuffle", "Shuffle shapes, scale " + options.scale, outcomes);
+    return results.finish();
   }
 }

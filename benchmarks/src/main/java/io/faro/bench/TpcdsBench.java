@@ -3,6 +3,7 @@ package io.faro.bench;
 import io.faro.bench.app.Request;
 import io.faro.bench.app.TpcdsQueries;
 import io.faro.bench.cluster.Contest;
+import io.faro.bench.report.Results;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -40,9 +41,11 @@ final class TpcdsBench implements Callable<Integer> {
     if (noBroadcast) {
       options.cluster.preferSetting("spark.sql.autoBroadcastJoinThreshold", "-1");
     }
-    return options.publish(
-        "tpcds",
-        "TPC-DS scale " + options.scale + (noBroadcast ? ", broadcast joins off" : ""),
-        contest.run(queries.stream().distinct().map(query -> Request.query(query, path)).toList()));
+    List<Request> requests =
+        queries.stream().distinct().map(query -> Request.query(query, path)).toList();
+    String title = "TPC-DS scale " + options.scale + (noBroadcast ? ", broadcast joins off" : "");
+    Results results = options.results("tpcds", title, requests.size());
+    contest.run(requests, results);
+    return results.finish();
   }
 }

@@ -16,6 +16,11 @@ import java.util.stream.Collectors;
  * rotates, and none starts before the last has gone quiet.
  */
 public final class Contest {
+  /** Takes the outcomes of each workload as soon as it has ended. */
+  public interface Sink {
+    void add(List<Outcome> workload) throws IOException;
+  }
+
   private static final Duration QUIET_WINDOW = Duration.ofMillis(100);
   private static final Duration QUIET_CPU = Duration.ofMillis(20);
   private static final int MAX_QUIET_WINDOWS = 100;
@@ -32,7 +37,7 @@ public final class Contest {
     this.runs = runs;
   }
 
-  public List<Outcome> run(List<Request> workloads) throws IOException {
+  public void run(List<Request> workloads, Sink sink) throws IOException {
     List<Application> applications = new ArrayList<>();
     try {
       System.err.println("Starting " + setUps);
@@ -43,11 +48,9 @@ public final class Contest {
         application.awaitReady();
       }
       applications.forEach(Contest::awaitQuiet);
-      List<Outcome> outcomes = new ArrayList<>();
       for (int i = 0; i < workloads.size(); i++) {
-        outcomes.addAll(alternate(workloads.get(i), applications, i));
+        sink.add(alternate(workloads.get(i), applications, i));
       }
-      return outcomes;
     } finally {
       applications.parallelStream().forEach(Application::close);
     }

@@ -5,12 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.faro.bench.app.Run;
 import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.DoubleStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class ReportTest {
   private static Outcome outcome(
@@ -55,6 +58,20 @@ class ReportTest {
             "",
             List.of(outcome("a", SetUp.STOCK_TCP, "x", 1), outcome("a", SetUp.FARO, "y", 1)));
     assertThat(TextReport.of(report)).contains("ANSWERS DIFFER in a.");
+  }
+
+  @Test
+  void aBenchmarkThatStopsLeavesItsReportsAndSaysWhatIsMissing(@TempDir Path folder)
+      throws IOException {
+    Path json = folder.resolve("report.json");
+    Results results = new Results(json, "tpcds", "Title", "", 2);
+    results.add(List.of(outcome("q7", SetUp.FARO, "x", 1)));
+    assertThat(json).content().contains("q7", "only the first 1 of 2");
+    assertThat(folder.resolve("report.html")).content().contains("q7", "only the first 1 of 2");
+
+    results.add(List.of(outcome("q25", SetUp.FARO, "y", 1)));
+    assertThat(json).content().contains("q7", "q25").doesNotContain("only the first");
+    assertThat(results.finish()).isZero();
   }
 
   @Test

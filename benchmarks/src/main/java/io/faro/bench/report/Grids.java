@@ -96,6 +96,8 @@ final class Grids {
             "CPU gain",
             "Faro's start ms",
             "slower beyond spread");
+    boolean hasSpread =
+        report.results().stream().allMatch(result -> result.runs().steady().size() > 1);
     for (Report.Total total : report.totals()) {
       Report.MeanGain gain = total.gain();
       OptionalDouble startMs =
@@ -119,7 +121,7 @@ final class Grids {
           gain == null ? "-" : format("%.2fx", gain.wall()),
           gain == null ? "-" : format("%.2fx", gain.cpu()),
           startMs.isEmpty() ? "-" : format("%.0f", startMs.getAsDouble()),
-          gain == null
+          gain == null || !hasSpread
               ? "-"
               : total.slower().isEmpty() ? "none" : String.join(" ", total.slower()));
     }

@@ -29,6 +29,11 @@ public final class Secret {
     key = text.getBytes(StandardCharsets.UTF_8);
   }
 
+  /** The secret of one listener, so that no proof can be passed on from or to another. */
+  public Secret at(String address) {
+    return new Secret(address + " " + new String(key, StandardCharsets.UTF_8));
+  }
+
   public static byte[] nonce() {
     byte[] nonce = new byte[NONCE_BYTES];
     RANDOM.nextBytes(nonce);

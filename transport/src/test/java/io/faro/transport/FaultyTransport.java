@@ -7,6 +7,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -27,7 +28,7 @@ public final class FaultyTransport implements Transport {
     NONE,
     /** The step fails at once, and takes its connection along. */
     FAIL,
-    /** The last byte of a read or a write arrives changed. */
+    /** The last byte of a read or a write, or any byte of a message, arrives changed. */
     FLIP,
     /** The operation vanishes, and fails at its deadline. */
     LOSE,
@@ -76,6 +77,7 @@ public final class FaultyTransport implements Transport {
 
   private final Script script;
   private final Transport real;
+  private final Random random = new Random(1);
   private final Map<Connection, Connection> wrappers = new ConcurrentHashMap<>();
 
   public FaultyTransport(Script script, Receiver receiver, Opener opener) throws IOException {
@@ -171,7 +173,11 @@ public final class FaultyTransport implements Transport {
 
     @Override
     public CompletableFuture<Void> send(byte[] message, Deadline deadline) {
-      return run(script.take(Step.SEND), deadline, () -> real.send(message, deadline));
+      Fault fault = script.take(Step.SEND);
+      if (fault == Fault.FLIP) {
+        message[random.nextInt(message.length)] ^= (byte) random.nextInt(1, 256);
+      }
+      return run(fault, deadline, () -> real.send(message, deadline));
     }
 
     private CompletableFuture<Void> run(

@@ -74,6 +74,13 @@ public final class PeerProcess implements AutoCloseable {
     assertThat(new ProcessBuilder("sh", "-c", kill).start().waitFor()).isZero();
   }
 
+  /** What a container's end does: no process of the peer's is left to clean up. */
+  void killWithItsChildren() throws Exception {
+    process.descendants().forEach(ProcessHandle::destroyForcibly);
+    signal("KILL");
+    process.waitFor();
+  }
+
   private String ask(String command) throws IOException {
     commands.println(command);
     return requireNonNull(answers.readLine(), "the peer died");

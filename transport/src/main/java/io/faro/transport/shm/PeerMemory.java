@@ -2,6 +2,7 @@ package io.faro.transport.shm;
 
 import io.faro.transport.Access;
 import io.faro.transport.Batch;
+import io.faro.transport.MappedBytes;
 import io.faro.transport.Mappings;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -52,8 +53,6 @@ final class PeerMemory implements AutoCloseable {
       for (int next = 0; next < batch.size(); ) {
         next = copyRun(batch, next, access);
       }
-    } catch (InternalError e) {
-      throw new IOException("A peer's file shrank while it was mapped", e);
     } finally {
       lock.readLock().unlock();
     }
@@ -76,10 +75,10 @@ final class PeerMemory implements AutoCloseable {
         int remoteOffset = batch.remoteOffset(i);
         if (length > sizeBytes - remoteOffset) {
           throw refused(key);
-        } else if (access == Access.REMOTE_READ) {
-          local.put(batch.localOffset(i), remote, remoteOffset, length);
-        } else {
+        } else if (access == Access.REMOTE_WRITE) {
           remote.put(remoteOffset, local, batch.localOffset(i), length);
+        } else if (!MappedBytes.copy(remote, remoteOffset, local, batch.localOffset(i), length)) {
+          throw new IOException("A peer's file shrank while it was mapped");
         }
       }
     } finally {

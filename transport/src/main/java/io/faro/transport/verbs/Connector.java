@@ -66,7 +66,8 @@ final class Connector implements AutoCloseable {
     this.channel = channel;
     this.listener = listener;
     this.device = device;
-    this.handshake = new Handshake(secret);
+    this.handshake =
+        new Handshake(secret, new InetSocketAddress(listener.address(), listener.port()));
     thread.setDaemon(true);
     thread.start();
   }
@@ -152,7 +153,7 @@ final class Connector implements AutoCloseable {
       // The first request has no queue pair, so whoever answers it can reach nothing.
       id.connect(parameters(link.answer == null ? Handshake.hello(link.nonce) : link.answer));
     } else if (event == REJECTED && link.target != null && link.answer == null) {
-      link.answer = handshake.answer(link.nonce, Native.lastEventData());
+      link.answer = handshake.answer(link.target, link.nonce, Native.lastEventData());
       destroy(id);
       dial(link);
     } else if (event == CONNECT_REQUEST) {

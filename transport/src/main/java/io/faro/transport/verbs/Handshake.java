@@ -2,6 +2,7 @@ package io.faro.transport.verbs;
 
 import io.faro.transport.Secret;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The client's first request carries its challenge. The server rejects it, with its own proof
  * and a challenge. The second request carries the answer, and only that one is accepted. Each
- * challenge is good once. Not thread-safe.
+ * challenge is good once, and each proof for one listener. Not thread-safe.
  */
 final class Handshake {
   static final int LONGEST_BYTES = 4 + Secret.NONCE_BYTES + Secret.PROOF_BYTES;
@@ -24,11 +25,17 @@ final class Handshake {
   private static final int ANSWER = 0x46524133;
   private static final int MAX_OPEN_CHALLENGES = 8192;
 
-  private final Secret secret;
+  private final Secret shared;
+  private final Secret own;
   private final Set<String> openChallenges = new LinkedHashSet<>();
 
-  Handshake(Secret secret) {
-    this.secret = secret;
+  Handshake(Secret shared, InetSocketAddress listener) {
+    this.shared = shared;
+    own = secretOf(listener);
+  }
+
+  private Secret secretOf(InetSocketAddress listener) {
+    return shared.at(listener.getAddress().getHostAddress() + ":" + listener.getPort());
   }
 
   /** Client: the first request. */
@@ -40,7 +47,7 @@ final class Handshake {
   byte @Nullable [] screen(byte[] request) {
     if (is(ANSWER, request)
         && openChallenges.remove(HexFormat.of().formatHex(nonce(request)))
-        && secret.verify(Secret.Role.CLIENT, nonce(request), proof(request))) {
+        && own.verify(Secret.Role.CLIENT, nonce(request), proof(request))) {
       return null;
     } else if (!is(HELLO, request)) {
       return new byte[0];
@@ -50,11 +57,12 @@ final class Handshake {
     }
     byte[] challenge = Secret.nonce();
     openChallenges.add(HexFormat.of().formatHex(challenge));
-    return encode(CHALLENGE, challenge, secret.prove(Secret.Role.SERVER, nonce(request)));
+    return encode(CHALLENGE, challenge, own.prove(Secret.Role.SERVER, nonce(request)));
   }
 
   /** Client: the second request, given the rejection of {@code hello(nonce)}. */
-  byte[] answer(byte[] nonce, byte[] rejection) throws IOException {
+  byte[] answer(InetSocketAddress server, byte[] nonce, byte[] rejection) throws IOException {
+    Secret secret = secretOf(server);
     if (!is(CHALLENGE, rejection)) {
       throw new IOException("The connection was refused");
     } else if (!secret.verify(Secret.Role.SERVER, nonce, proof(rejection))) {

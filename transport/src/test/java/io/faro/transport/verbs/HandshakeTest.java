@@ -5,18 +5,25 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.faro.transport.Secret;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.Arrays;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 
 class HandshakeTest {
-  private final Handshake server = new Handshake(new Secret("one"));
+  private static final InetSocketAddress SERVER =
+      new InetSocketAddress(InetAddress.getLoopbackAddress(), 1);
+  private static final InetSocketAddress ELSEWHERE =
+      new InetSocketAddress(InetAddress.getLoopbackAddress(), 2);
+
+  private final Handshake server = new Handshake(new Secret("one"), SERVER);
   private final byte[] nonce = Secret.nonce();
 
   @Test
   void anAnswerIsGoodOnce() throws IOException {
     byte[] rejection = Arrays.copyOf(server.screen(Handshake.hello(nonce)), 148);
-    byte[] answer = new Handshake(new Secret("one")).answer(nonce, rejection);
+    byte[] answer = new Handshake(new Secret("one"), ELSEWHERE).answer(SERVER, nonce, rejection);
     assertThat(server.screen(answer)).isNull();
     assertThat(server.screen(answer)).isEmpty();
   }
@@ -24,7 +31,7 @@ class HandshakeTest {
   @Test
   void anyChangedBitOfAnAnswerIsRefused() throws IOException {
     for (int bit = 0; bit < 8 * Handshake.LONGEST_BYTES; bit++) {
-      byte[] answer = server.answer(nonce, server.screen(Handshake.hello(nonce)));
+      byte[] answer = server.answer(SERVER, nonce, server.screen(Handshake.hello(nonce)));
       answer[bit / 8] ^= (byte) (1 << (bit % 8));
       assertThat(server.screen(answer)).isNotNull();
     }
@@ -37,7 +44,14 @@ class HandshakeTest {
       byte[] data = new byte[random.nextInt(60)];
       random.nextBytes(data);
       assertThat(server.screen(data)).isEmpty();
-      assertThatThrownBy(() -> server.answer(nonce, data)).isInstanceOf(IOException.class);
+      assertThatThrownBy(() -> server.answer(SERVER, nonce, data)).isInstanceOf(IOException.class);
     }
+  }
+
+  @Test
+  void whoeverTakesADeadPeersAddressCannotPassAChallengeOn() {
+    byte[] passedOn = server.screen(Handshake.hello(nonce));
+    assertThatThrownBy(() -> server.answer(ELSEWHERE, nonce, passedOn))
+        .hasMessageContaining("secret");
   }
 }

@@ -5,6 +5,7 @@ import io.faro.shuffle.conf.Settings;
 import io.faro.shuffle.files.OutputFiles;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
+import io.faro.shuffle.metrics.Holdings;
 import io.faro.shuffle.peers.DirectoryClient;
 import io.faro.shuffle.peers.Transports;
 import io.faro.shuffle.read.BlockRequest;
@@ -22,6 +23,7 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
+import org.jspecify.annotations.Nullable;
 import scala.Option;
 
 /**
@@ -30,6 +32,9 @@ import scala.Option;
  */
 final class ExecutorShuffle implements AutoCloseable {
   private record Joined(DirectoryClient directory, Node node) {}
+
+  /** A process runs one application at a time. */
+  private static volatile @Nullable Node running;
 
   private final Settings settings;
   private final SparkEnv env;
@@ -73,6 +78,7 @@ final class ExecutorShuffle implements AutoCloseable {
       node.close();
       throw e;
     }
+    running = node;
     return new Joined(directory, node);
   }
 
@@ -133,6 +139,11 @@ final class ExecutorShuffle implements AutoCloseable {
       ShuffleReadMetricsReporter metrics) {
     return new FaroShuffleReader<>(
         joined().node().sources(), env, dependency, request, context, metrics, this::report);
+  }
+
+  static Holdings holdings() {
+    Node node = running;
+    return node == null ? Holdings.NONE : node.holdings();
   }
 
   void forget(int shuffleId) {

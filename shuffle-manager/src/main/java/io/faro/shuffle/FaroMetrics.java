@@ -19,4 +19,9 @@ public final class FaroMetrics {
     }
     return DirectoryEndpoint.totals(env.rpcEnv()).byName();
   }
+
+  /** What Faro holds in this process now, by name. Call it in a task to learn of that executor. */
+  public static Map<String, Long> holdings() {
+    return ExecutorShuffle.holdings().byName();
+  }
 }

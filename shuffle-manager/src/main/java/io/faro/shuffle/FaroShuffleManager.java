@@ -49,8 +49,12 @@ public final class FaroShuffleManager extends SortShuffleManager {
         obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
         settings
             .spark()
-            .whyPeersNeedTcp()
-            .ifPresent(why -> LOG.warn("Faro uses TCP between executors: {}", why));
+            .whyHostsNeedTcp()
+            .ifPresent(
+                why ->
+                    LOG.warn(
+                        "Faro uses TCP between hosts: {}. With spark.io.encryption.enabled it can use RDMA",
+                        why));
       }
     }
     constructionNanos = System.nanoTime() - startNanos;

@@ -6,6 +6,7 @@ import io.faro.shuffle.conf.Shares;
 import io.faro.shuffle.fetch.BlockSources;
 import io.faro.shuffle.files.MapOutputs;
 import io.faro.shuffle.files.OutputFiles;
+import io.faro.shuffle.metrics.Holdings;
 import io.faro.shuffle.peers.Directory;
 import io.faro.shuffle.peers.PeerInfo;
 import io.faro.shuffle.peers.Peers;
@@ -88,6 +89,16 @@ final class Node implements AutoCloseable {
     return budget;
   }
 
+  Holdings holdings() {
+    return new Holdings(
+        budget.pinnedBytes(),
+        budget.regions(),
+        budget.connections(),
+        staging.borrowed() + sources.buffers().borrowed(),
+        sources.outputs().size(),
+        sources.peers().descriptors());
+  }
+
   /** Lets go of everything that belongs to a shuffle. */
   void forget(int shuffleId) {
     publications.withdraw(shuffleId);
@@ -102,6 +113,7 @@ final class Node implements AutoCloseable {
       sources.buffers().trim(idleMs);
       staging.trim(idleMs);
       publications.withdrawIdle(idleMs);
+      sources.outputs().closeIdle(idleMs);
     } catch (RuntimeException e) {
       LOG.warn("Cannot free idle resources", e);
     }

@@ -4,48 +4,28 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.faro.shuffle.TestCluster.Member;
 import io.faro.shuffle.TestCluster.Output;
 import io.faro.shuffle.TestCluster.Result;
 import io.faro.transport.FaultyTransport.Fault;
 import io.faro.transport.FaultyTransport.Step;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.spark.shuffle.FetchFailedException;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every block has exactly one outcome: delivered, left to TCP with a reason, or FetchFailed. */
-@Timeout(60)
-class FallbackTest {
-  @TempDir Path folder;
-  private TestCluster cluster;
-  private Member owner;
-  private Member reader;
+class FallbackTest extends Pair {
   private List<Output> outputs;
 
   private void start(String... settings) throws IOException {
-    cluster = new TestCluster(folder, settings);
-    owner = cluster.join();
-    reader = cluster.join();
+    connect(settings);
     outputs =
         List.of(owner.write(0, 5000, 70_000), owner.write(0, 0, 3000), owner.write(0, 10, 20));
-  }
-
-  @AfterEach
-  void everyBufferComesBack() {
-    try {
-      await().until(() -> reader.node.sources().buffers().borrowed() == 0);
-    } finally {
-      cluster.close();
-    }
   }
 
   private void assertAllLeftToTcp(String reason) {
@@ -123,6 +103,27 @@ class FallbackTest {
   }
 
   @Test
+  void onlyPeersWithoutATransportGoToTcp() throws IOException {
+    start("transports=shm", "shm.dir=/proc/absent");
+    Output cutOff = cluster.joinUnscripted().write(0, 10, 5000);
+    Result result = reader.read(Stream.concat(outputs.stream(), Stream.of(cutOff)).toList(), 1);
+    assertThat(result.blocks())
+        .containsExactlyInAnyOrderElementsOf(TestCluster.blocksOf(outputs, 1));
+    assertThat(result.counters())
+        .containsEntry("fallback.noTransport", 1L)
+        .containsEntry("tcp.blocks", 1L);
+  }
+
+  @Test
+  void anEncryptedNetworkLeavesOnlyOtherHostsToTcp() throws IOException {
+    start("spark.network.crypto.enabled=true");
+    reader.readAll(outputs, 1);
+    owner.moveToAnotherHost();
+    reader = cluster.join();
+    assertAllLeftToTcp("fallback.encryptedNetwork");
+  }
+
+  @Test
   void aBlockThatNeverMatchesItsChecksumGoesToTcpAlone() throws IOException {
     start();
     Files.write(owner.dir.resolve("0_" + outputs.get(1).mapId() + ".checksum"), new byte[16]);
@@ -139,7 +140,7 @@ class FallbackTest {
   @ValueSource(strings = {"mapPeers=true", "mapPeers=false"})
   void aMissingFileIsLeftToSpark(String setting) throws IOException {
     start(setting);
-    Files.delete(outputs.get(1).dataFile());
+    Files.delete(outputs.get(1).files().data());
     Result result = reader.read(outputs, 1);
     assertThat(result.counter("fallback.badOutput")).isPositive().isEqualTo(result.leftToTcp());
     assertThat(result.blocks())

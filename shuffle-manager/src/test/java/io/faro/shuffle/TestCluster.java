@@ -3,13 +3,11 @@ package io.faro.shuffle;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.shuffle.conf.Settings;
-import io.faro.shuffle.fetch.FetchTask;
-import io.faro.shuffle.fetch.OneSidedBlocks;
-import io.faro.shuffle.fetch.OwnerBlocks;
 import io.faro.shuffle.files.OutputFiles;
-import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.peers.PeerInfo;
+import io.faro.shuffle.peers.Transports;
 import io.faro.transport.FaultyTransport;
+import io.faro.transport.Secret;
 import io.faro.transport.TransportKind;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -18,47 +16,61 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
+import java.util.zip.Adler32;
+import java.util.zip.Checksum;
 import org.apache.spark.SparkConf;
-import org.apache.spark.executor.TempShuffleReadMetrics;
-import org.apache.spark.storage.BlockId;
-import org.apache.spark.storage.BlockManagerId;
-import org.apache.spark.storage.ShuffleBlockId;
-import scala.Option;
-import scala.Tuple3;
 
-/**
- * Executors without Spark: real files and real shm transports, whose operations a script can spoil.
- */
+/** Executors without Spark: real files and real transports, whose operations a script can spoil. */
 final class TestCluster implements AutoCloseable {
   private final Path folder;
+  private final TransportKind kind;
   private final Settings settings;
   private final Map<String, PeerInfo> directory = new ConcurrentHashMap<>();
   private final List<Member> members = new ArrayList<>();
   private long lastMapId;
 
-  /** {@code overrides} are Faro's settings, as name=value. */
   TestCluster(Path folder, String... overrides) {
+    this(folder, TransportKind.SHM, overrides);
+  }
+
+  /** {@code overrides} are name=value. Faro's settings go without their prefix. */
+  TestCluster(Path folder, TransportKind kind, String... overrides) {
     this.folder = folder;
+    this.kind = kind;
     SparkConf conf =
         new SparkConf(false)
             .set("spark.faro.mapPeers", "false")
             .set("spark.faro.read.minOutputSize", "1k");
     Stream.of(overrides)
         .map(each -> each.split("=", -1))
-        .forEach(pair -> conf.set("spark.faro." + pair[0], pair[1]));
+        .forEach(
+            pair ->
+                conf.set(
+                    pair[0].startsWith("spark.") ? pair[0] : "spark.faro." + pair[0], pair[1]));
     settings = Settings.of(conf);
   }
 
   record Output(Member owner, int shuffleId, long mapId, List<ByteBuffer> blocks) {
-    Path dataFile() {
-      return files(owner.dir, shuffleId, mapId).data();
+    OutputFiles files() {
+      return TestCluster.files(owner.dir, shuffleId, mapId);
+    }
+
+    /** Without this, the owner computes them. */
+    Output withStoredChecksums() throws IOException {
+      ByteBuffer sums = ByteBuffer.allocate(8 * blocks.size());
+      for (ByteBuffer block : blocks) {
+        Checksum sum = new Adler32();
+        sum.update(block.duplicate());
+        sums.putLong(sum.getValue());
+      }
+      Files.write(files().checksums().get(), sums.array());
+      return this;
     }
   }
 
@@ -66,6 +78,13 @@ final class TestCluster implements AutoCloseable {
   record Result(List<ByteBuffer> blocks, long leftToTcp, Map<String, Long> counters) {
     long counter(String name) {
       return counters.get(name);
+    }
+
+    Result holdsAll(List<Output> outputs, int partition) {
+      assertThat(leftToTcp).as("%s", counters).isZero();
+      assertThat(blocks.stream().sorted().toList())
+          .isEqualTo(blocksOf(outputs, partition).stream().sorted().toList());
+      return this;
     }
   }
 
@@ -85,7 +104,16 @@ final class TestCluster implements AutoCloseable {
   }
 
   Member join() throws IOException {
-    Member member = new Member(Integer.toString(members.size()));
+    return add(false);
+  }
+
+  /** It opens its transports as an executor does, from the settings, and obeys no script. */
+  Member joinUnscripted() throws IOException {
+    return add(true);
+  }
+
+  private Member add(boolean unscripted) throws IOException {
+    Member member = new Member(Integer.toString(members.size()), unscripted);
     members.add(member);
     return member;
   }
@@ -96,7 +124,7 @@ final class TestCluster implements AutoCloseable {
     final FaultyTransport.Script script = new FaultyTransport.Script();
     final Node node;
 
-    private Member(String id) throws IOException {
+    private Member(String id, boolean unscripted) throws IOException {
       this.id = id;
       dir = Files.createDirectory(folder.resolve(id));
       node =
@@ -106,14 +134,16 @@ final class TestCluster implements AutoCloseable {
               (dirs, shuffleId, mapId) ->
                   files(dirs.isEmpty() ? dir : Path.of(dirs.get(0)), shuffleId, mapId),
               (budget, switchboard) -> {
+                if (unscripted) {
+                  return Transports.open(
+                      settings, "", () -> new Secret("test"), budget, switchboard);
+                }
                 try {
                   return List.of(
                       switchboard.attach(
                           receiver ->
                               new FaultyTransport(
-                                  script,
-                                  receiver,
-                                  inner -> TransportKind.SHM.open("test", budget, inner))));
+                                  script, receiver, inner -> kind.open("test", budget, inner))));
                 } catch (IOException e) {
                   throw new UncheckedIOException(e);
                 }
@@ -140,62 +170,34 @@ final class TestCluster implements AutoCloseable {
       return new Output(this, shuffleId, mapId, blocks);
     }
 
+    List<Output> writeMany(int shuffleId, int maps, int... sizes) throws IOException {
+      List<Output> outputs = new ArrayList<>();
+      for (int map = 0; map < maps; map++) {
+        outputs.add(write(shuffleId, sizes));
+      }
+      return outputs;
+    }
+
     /** Runs one task, which reads one partition of outputs of one shuffle. */
     Result read(List<Output> outputs, int partition) {
-      int shuffleId = outputs.get(0).shuffleId();
-      Map<String, List<Tuple3<BlockId, Object, Object>>> byOwner = new LinkedHashMap<>();
-      for (Output output : outputs) {
-        long size = output.blocks().get(partition).remaining();
-        if (size > 0) {
-          byOwner
-              .computeIfAbsent(output.owner().id, key -> new ArrayList<>())
-              .add(
-                  new Tuple3<>(
-                      new ShuffleBlockId(shuffleId, output.mapId(), partition),
-                      size,
-                      (int) output.mapId()));
-        }
+      try (TestTask task = new TestTask(this, outputs, partition)) {
+        return task.finish();
       }
-      List<OwnerBlocks> owners =
-          byOwner.entrySet().stream()
-              .map(
-                  owner ->
-                      new OwnerBlocks(
-                          BlockManagerId.apply(owner.getKey(), "localhost", 1, Option.empty()),
-                          shuffleId,
-                          owner.getValue(),
-                          false))
-              .toList();
-      Counters counters = new Counters();
-      FetchTask task =
-          new FetchTask(node.sources(), counters, new TempShuffleReadMetrics(), () -> {}, false);
-      List<ByteBuffer> got = new ArrayList<>();
-      try (OneSidedBlocks blocks = new OneSidedBlocks(task, id, shuffleId, owners)) {
-        byte[] chunk = new byte[10_000];
-        while (blocks.next()) {
-          ByteArrayOutputStream block = new ByteArrayOutputStream();
-          for (int count = blocks.read(chunk, 0, chunk.length);
-              count >= 0;
-              count = blocks.read(chunk, 0, chunk.length)) {
-            block.write(chunk, 0, count);
-          }
-          got.add(ByteBuffer.wrap(block.toByteArray()));
-        }
-      }
-      task.flushMetrics();
-      return new Result(
-          got,
-          task.takeLeftToTcp().values().stream().mapToLong(List::size).sum(),
-          counters.byName());
     }
 
     /** Reads, and checks that every block arrived without TCP. */
     Result readAll(List<Output> outputs, int partition) {
-      Result result = read(outputs, partition);
-      assertThat(result.leftToTcp()).as("%s", result.counters()).isZero();
-      assertThat(result.blocks().stream().sorted().toList())
-          .isEqualTo(blocksOf(outputs, partition).stream().sorted().toList());
-      return result;
+      return read(outputs, partition).holdsAll(outputs, partition);
+    }
+
+    PeerInfo info() {
+      return directory.get(id);
+    }
+
+    void moveToAnotherHost() {
+      PeerInfo info = info();
+      directory.put(
+          id, new PeerInfo(id, "another", info.bufferBytes(), info.localDirs(), info.addresses()));
     }
 
     void leaveDirectory() {

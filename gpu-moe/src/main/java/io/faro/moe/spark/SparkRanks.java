@@ -45,7 +45,7 @@ public final class SparkRanks {
             config,
             device(settings.get(Setting.MOE_BACKEND), task.resourcesJMap().get("gpu")),
             new Barrier(task),
-            settings.spark().whyPeersNeedTcp().map(options::withinOneHost).orElse(options));
+            settings.spark().wireEncryption().map(options::withinOneHost).orElse(options));
     task.addTaskCompletionListener((TaskCompletionListener) ignored -> context.close());
     return context;
   }

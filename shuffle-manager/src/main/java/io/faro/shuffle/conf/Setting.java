@@ -65,7 +65,7 @@ public final class Setting<T> {
           "idleTimeout",
           "120s",
           1,
-          "Connections, buffers and registered outputs that go unused this long are freed.");
+          "Connections, buffers, mappings and registered outputs that go unused this long are freed.");
   public static final Setting<Long> MAX_PINNED =
       size(
           "pinned.max",
@@ -170,14 +170,7 @@ public final class Setting<T> {
 
   private static Setting<Boolean> flag(String name, boolean byDefault, String meaning) {
     return new Setting<>(
-        name,
-        Boolean.toString(byDefault),
-        "true or false",
-        text -> {
-          require(text.equalsIgnoreCase("true") || text.equalsIgnoreCase("false"));
-          return Boolean.valueOf(text);
-        },
-        meaning);
+        name, Boolean.toString(byDefault), "true or false", ConfText::parseFlag, meaning);
   }
 
   private static Setting<Integer> number(
@@ -272,18 +265,11 @@ public final class Setting<T> {
   }
 
   /** Empty if the value is to be derived. */
-  Optional<T> read(SparkConf conf) {
-    String text = conf.get(key, defaultText).trim();
-    if (defaultText.equals(DERIVED)
-        && !allowed.startsWith(DERIVED)
-        && text.equalsIgnoreCase(DERIVED)) {
-      return Optional.empty();
-    }
-    try {
-      return Optional.of(parser.apply(text));
-    } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException(key + " is '" + text + "', but it must be " + allowed, e);
-    }
+  Optional<T> read(ConfText conf) {
+    boolean derived = defaultText.equals(DERIVED) && !allowed.startsWith(DERIVED);
+    return derived && conf.get(key, defaultText).equalsIgnoreCase(DERIVED)
+        ? Optional.empty()
+        : Optional.of(conf.parse(key, defaultText, allowed, parser));
   }
 
   /** This setting's row in the reference page. */

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.SparkConf;
+import org.apache.spark.network.util.JavaUtils;
 
 /** An application's settings, all checked when it starts. */
 public final class Settings {
@@ -15,7 +16,7 @@ public final class Settings {
   private final Map<Setting<?>, Object> values = new HashMap<>();
   private final SparkSettings spark;
 
-  private Settings(SparkConf conf) {
+  private Settings(ConfText conf) {
     spark = SparkSettings.of(conf);
     for (Setting<?> setting : Setting.all()) {
       setting.read(conf).ifPresent(value -> values.put(setting, value));
@@ -25,14 +26,24 @@ public final class Settings {
     values.putIfAbsent(
         Setting.TIMEOUT,
         mode() == Mode.REQUIRED
-            ? 1000 * conf.getTimeAsSeconds("spark.network.timeout", "120s")
+            ? 1000
+                * conf.parse(
+                    "spark.network.timeout",
+                    "120s",
+                    "a time such as 30s",
+                    JavaUtils::timeStringAsSec)
             : AUTO_TIMEOUT_MS);
   }
 
   /** Refuses a wrong value, and in {@code required} mode whatever would need TCP. */
   public static Settings of(SparkConf conf) {
-    Settings settings = new Settings(conf);
-    Optional<String> why = settings.spark.obstacle().or(settings.spark::whyPeersNeedTcp);
+    Settings settings = new Settings(new ConfText(conf));
+    Optional<String> why =
+        settings
+            .spark
+            .obstacle()
+            .or(settings.spark::whyHostsNeedTcp)
+            .or(settings.spark::whyOwnersLeave);
     if (settings.mode() == Mode.REQUIRED && why.isPresent()) {
       throw new IllegalArgumentException(
           Setting.MODE.key()

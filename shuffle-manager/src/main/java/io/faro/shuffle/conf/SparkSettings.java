@@ -4,7 +4,6 @@ import java.util.Arrays;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.zip.Checksum;
-import org.apache.spark.SparkConf;
 import org.apache.spark.io.LZ4CompressionCodec;
 import org.apache.spark.network.shuffle.checksum.ShuffleChecksumHelper;
 
@@ -12,12 +11,14 @@ import org.apache.spark.network.shuffle.checksum.ShuffleChecksumHelper;
  * The settings of Spark's that Faro honours.
  *
  * @param obstacle why Faro must leave every shuffle to Spark, if it must
- * @param whyPeersNeedTcp why no one-sided path may run between executors, if none may
+ * @param wireEncryption why nothing may leave a host in clear, if nothing may
+ * @param whyOwnersLeave why outputs will outlive their executors by design, if they will
  * @param streamsConcatenate whether blocks, once compressed, can be joined and read as one
  */
 public record SparkSettings(
     Optional<String> obstacle,
-    Optional<String> whyPeersNeedTcp,
+    Optional<String> wireEncryption,
+    Optional<String> whyOwnersLeave,
     Compression compression,
     boolean streamsConcatenate,
     boolean encrypted,
@@ -39,18 +40,18 @@ public record SparkSettings(
     OTHER
   }
 
-  static SparkSettings of(SparkConf conf) {
+  static SparkSettings of(ConfText conf) {
     String codec = conf.get("spark.io.compression.codec", "lz4").toLowerCase(Locale.ROOT);
-    boolean compress = conf.getBoolean("spark.shuffle.compress", true);
+    boolean compress = conf.flag("spark.shuffle.compress", true);
     boolean lz4 =
         codec.equals("lz4") || codec.equalsIgnoreCase(LZ4CompressionCodec.class.getName());
-    boolean encrypted = conf.getBoolean("spark.io.encryption.enabled", false);
+    boolean encrypted = conf.flag("spark.io.encryption.enabled", false);
     boolean concatenate =
         !encrypted
             && (!compress
                 || codec.matches(
                     "lz4|lzf|snappy|zstd|org\\.apache\\.spark\\.io\\.(lz4|lzf|snappy|zstd)compressioncodec"));
-    boolean checksums = conf.getBoolean("spark.shuffle.checksum.enabled", true);
+    boolean checksums = conf.flag("spark.shuffle.checksum.enabled", true);
     return new SparkSettings(
         findObstacle(conf),
         firstOn(
@@ -59,23 +60,30 @@ public record SparkSettings(
                 "spark.authenticate.enableSaslEncryption",
                 "spark.ssl.rpc.enabled")
             .map(key -> key + " asks for an encrypted network, and Faro does not encrypt"),
+        firstOn(conf, "spark.dynamicAllocation.enabled")
+            .filter(key -> conf.flag("spark.shuffle.service.enabled", false))
+            .map(key -> key + " leaves outputs to the external shuffle service"),
         !compress ? Compression.NONE : lz4 ? Compression.LZ4 : Compression.OTHER,
         concatenate,
         encrypted,
-        (int) conf.getSizeAsBytes("spark.io.compression.lz4.blockSize", "32k"),
+        (int) conf.bytes("spark.io.compression.lz4.blockSize", "32k"),
         checksums,
-        conf.get("spark.shuffle.checksum.algorithm", "ADLER32").trim().toUpperCase(Locale.ROOT),
+        conf.get("spark.shuffle.checksum.algorithm", "ADLER32").toUpperCase(Locale.ROOT),
         // Spark sums its spills' bytes. A merge that encodes them anew leaves sums that fit
         // nothing.
-        checksums && concatenate && conf.getBoolean("spark.shuffle.unsafe.fastMergeEnabled", true),
-        conf.getSizeAsMb("spark.reducer.maxSizeInFlight", "48m") << 20,
-        conf.getInt("spark.reducer.maxReqsInFlight", Integer.MAX_VALUE),
-        conf.getInt("spark.reducer.maxBlocksInFlightPerAddress", Integer.MAX_VALUE),
-        conf.getLong("spark.shuffle.spill.numElementsForceSpillThreshold", Long.MAX_VALUE),
-        conf.getBoolean("spark.shuffle.sync", false));
+        checksums && concatenate && conf.flag("spark.shuffle.unsafe.fastMergeEnabled", true),
+        conf.mebibytes("spark.reducer.maxSizeInFlight", "48m") << 20,
+        conf.integer("spark.reducer.maxReqsInFlight", Integer.MAX_VALUE),
+        conf.integer("spark.reducer.maxBlocksInFlightPerAddress", Integer.MAX_VALUE),
+        conf.parse(
+            "spark.shuffle.spill.numElementsForceSpillThreshold",
+            Long.toString(Long.MAX_VALUE),
+            "a whole number",
+            Long::valueOf),
+        conf.flag("spark.shuffle.sync", false));
   }
 
-  private static Optional<String> findObstacle(SparkConf conf) {
+  private static Optional<String> findObstacle(ConfText conf) {
     String plugin = conf.get("spark.shuffle.sort.io.plugin.class", LOCAL_DISK_IO);
     if (!plugin.equals(LOCAL_DISK_IO)) {
       return Optional.of(
@@ -89,17 +97,33 @@ public record SparkSettings(
                     .map(key -> key + " merges blocks in Spark's shuffle service"));
   }
 
-  private static Optional<String> firstOn(SparkConf conf, String... keys) {
-    return Arrays.stream(keys).filter(key -> conf.getBoolean(key, false)).findFirst();
+  private static Optional<String> firstOn(ConfText conf, String... keys) {
+    return Arrays.stream(keys).filter(key -> conf.flag(key, false)).findFirst();
   }
 
-  static long memoryOverheadBytes(SparkConf conf) {
-    long heapMb = conf.getSizeAsMb("spark.executor.memory", "1g");
+  static long memoryOverheadBytes(ConfText conf) {
+    long heapMb = conf.mebibytes("spark.executor.memory", "1g");
     long derivedMb =
         Math.max(
-            conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m"),
-            (long) (heapMb * conf.getDouble("spark.executor.memoryOverheadFactor", 0.1)));
-    return conf.getSizeAsMb("spark.executor.memoryOverhead", derivedMb + "m") << 20;
+            conf.mebibytes("spark.executor.minMemoryOverhead", "384m"),
+            (long)
+                (heapMb
+                    * conf.parse(
+                        "spark.executor.memoryOverheadFactor",
+                        "0.1",
+                        "a number",
+                        Double::valueOf)));
+    return conf.mebibytes("spark.executor.memoryOverhead", derivedMb + "m") << 20;
+  }
+
+  /** Why blocks may take a one-sided path only within a host, if that is so. */
+  public Optional<String> whyHostsNeedTcp() {
+    return wireEncryption.filter(why -> !encrypted);
+  }
+
+  /** Only Spark's LZ4 frames carry a hash that every reader checks. */
+  public boolean codecFindsDamage() {
+    return compression == Compression.LZ4;
   }
 
   public Checksum newChecksum() {

@@ -3,6 +3,7 @@ package io.faro.shuffle.fetch;
 import io.faro.shuffle.compat.SparkInternals;
 import io.faro.shuffle.conf.Mode;
 import io.faro.shuffle.conf.Setting;
+import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.transport.BufferPool;
@@ -104,9 +105,15 @@ public final class FetchTask {
     metrics.incRemoteReqsDuration(TimeUnit.NANOSECONDS.toMillis(transferNanos));
   }
 
-  /** Gives a range, of which nothing has reached the task, to TCP; or fails if TCP is forbidden. */
+  /**
+   * Gives a range, of which nothing has reached the task, to TCP; or fails if TCP is forbidden or
+   * would deliver damage.
+   */
   void fallBack(OwnerBlocks blocks, int range, Counter reason, @Nullable IOException cause) {
-    if (sources.settings().mode() == Mode.REQUIRED) {
+    if (cause instanceof DamagedOutputException
+        || (reason == Counter.BAD_CHECKSUM && !sources.settings().spark().codecFindsDamage())) {
+      throw blocks.fetchFailed(range, String.valueOf(cause), cause);
+    } else if (sources.settings().mode() == Mode.REQUIRED) {
       throw blocks.fetchFailed(
           range,
           reason.meaning()

@@ -1,5 +1,6 @@
 package io.faro.shuffle.fetch;
 
+import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.files.MapOutput;
 import io.faro.shuffle.metrics.Counter;
 import java.io.IOException;
@@ -54,7 +55,14 @@ final class MappedBlocks implements Blocks, AutoCloseable {
     position = opened.offset(blocks.startPartitions[range]);
     end = opened.offset(blocks.endPartitions[range]);
     if (end <= position) {
-      throw new IOException(opened.dataFile() + " has no bytes for a block that is not empty");
+      throw new DamagedOutputException(
+          opened.dataFile() + " has no bytes for a block that is not empty");
+    }
+    if (!task.sources.settings().spark().codecFindsDamage()) {
+      // First, because a damaged row can point anywhere in the task's memory.
+      for (int i = blocks.startPartitions[range]; i < blocks.endPartitions[range]; i++) {
+        opened.verify(i);
+      }
     }
   }
 

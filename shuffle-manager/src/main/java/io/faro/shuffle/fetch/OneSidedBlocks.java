@@ -32,11 +32,11 @@ public final class OneSidedBlocks implements Blocks, AutoCloseable {
       FetchTask task, String ownExecutorId, int shuffleId, List<OwnerBlocks> owners) {
     this.task = task;
     this.shuffleId = shuffleId;
-    boolean encrypted = task.sources.settings().spark().whyPeersNeedTcp().isPresent();
+    boolean encrypted = task.sources.settings().spark().whyHostsNeedTcp().isPresent();
     List<String> others =
         owners.stream()
             .map(blocks -> blocks.owner.executorId())
-            .filter(id -> !encrypted && !id.equals(ownExecutorId))
+            .filter(id -> !id.equals(ownExecutorId))
             .toList();
     Map<String, Peer> peers = task.sources.peers().find(others);
     mapped = new MappedBlocks(task);
@@ -46,13 +46,15 @@ public final class OneSidedBlocks implements Blocks, AutoCloseable {
       if (blocks.owner.executorId().equals(ownExecutorId)) {
         mapped.add(blocks, MapOutputs.OWN);
       } else if (peer == null) {
-        task.fallBack(blocks, encrypted ? Counter.ENCRYPTED_NETWORK : Counter.UNKNOWN_PEER);
+        task.fallBack(blocks, Counter.UNKNOWN_PEER);
       } else if (peer.isMappable()) {
         mapped.add(blocks, peer.localDirs());
       } else {
         Counter obstacle = peer.obstacle();
         if (obstacle != null) {
-          task.fallBack(blocks, obstacle);
+          task.fallBack(
+              blocks,
+              encrypted && obstacle == Counter.NO_TRANSPORT ? Counter.ENCRYPTED_NETWORK : obstacle);
         } else {
           fetches.add(new OwnerFetch(task, blocks, peer));
         }

@@ -1,5 +1,6 @@
 package io.faro.shuffle.fetch;
 
+import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.peers.Lease;
 import io.faro.shuffle.peers.Peer;
@@ -175,8 +176,8 @@ final class OwnerFetch {
         }
       }
       if (length(position) == 0) {
-        throw new RefusedException(
-            "map " + blocks.mapIds[range] + " has no bytes for a block that is not empty", true);
+        throw new DamagedOutputException(
+            "Map " + blocks.mapIds[range] + " has no bytes for a block that is not empty");
       }
     }
     indexed = piece.to;
@@ -222,7 +223,8 @@ final class OwnerFetch {
       return;
     }
     failure = cause;
-    if (cause instanceof RefusedException refused && refused.badOutput()) {
+    if (cause instanceof DamagedOutputException
+        || (cause instanceof RefusedException refused && refused.badOutput())) {
       leaveRest(Counter.BAD_OUTPUT, cause);
     } else {
       peer.coolOff(cause);

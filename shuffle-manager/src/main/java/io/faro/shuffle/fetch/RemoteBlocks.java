@@ -143,7 +143,7 @@ final class RemoteBlocks implements Blocks, AutoCloseable {
         owner.blocks,
         owner.range(position),
         Counter.BAD_CHECKSUM,
-        new IOException("wrong checksum"));
+        new IOException("The block has a wrong checksum"));
     return false;
   }
 

@@ -1,8 +1,10 @@
 package io.faro.shuffle.files;
 
 import io.faro.shuffle.conf.SparkSettings;
+import io.faro.transport.MappedBytes;
 import io.faro.transport.Mappings;
 import java.io.DataInputStream;
+import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One map output's index and data, mapped. Whoever gets one from {@link MapOutputs} closes it, and
- * the last to close it unmaps it. Bytes leave only by copy: a fault in a Java accessor is an error
- * that can be caught, while one in a native codec would kill the JVM.
+ * the last to close it unmaps it. Bytes leave only by copy: {@link MappedBytes} survives a file
+ * that shrinks, while a native codec would kill the JVM.
  */
 public final class MapOutput implements AutoCloseable {
   private static final int WINDOW_BITS = 30;
@@ -27,6 +29,9 @@ public final class MapOutput implements AutoCloseable {
   /** Up to here, reading a file costs less than mapping it. */
   private static final int SMALL_FILE_BYTES = 2048;
 
+  private static final int CHUNK_BYTES = 32 << 10;
+  private static final ThreadLocal<ByteBuffer> CHUNK =
+      ThreadLocal.withInitial(() -> ByteBuffer.allocate(CHUNK_BYTES));
   private static final ByteBuffer ABSENT = ByteBuffer.allocate(0);
 
   final int shuffleId;
@@ -35,6 +40,8 @@ public final class MapOutput implements AutoCloseable {
 
   /** Guarded by the cache's lock. */
   boolean recentlyUsed;
+
+  long lastUsedNanos;
 
   private final OutputFiles files;
   private final SparkSettings spark;
@@ -56,8 +63,10 @@ public final class MapOutput implements AutoCloseable {
     windows = new ByteBuffer[(int) ((sizeBytes + WINDOW_BYTES - 1) >>> WINDOW_BITS)];
     Arrays.fill(windows, ABSENT);
     try {
-      if (index.capacity() % 8 != 0 || partitions() < 1 || offset(partitions()) != sizeBytes) {
-        throw new IOException(
+      if (index.capacity() % 8 != 0
+          || partitions() < 1
+          || MappedBytes.getLong(index, 8 * partitions()) != sizeBytes) {
+        throw new DamagedOutputException(
             files.data() + " has " + sizeBytes + " bytes, which its index does not match");
       }
       for (int i = 0; i < windows.length; i++) {
@@ -75,12 +84,12 @@ public final class MapOutput implements AutoCloseable {
   }
 
   private static ByteBuffer loadWhole(Path file) throws IOException {
-    int size = Mappings.mappableSize(file);
+    long size = Files.size(file);
     if (size > SMALL_FILE_BYTES) {
-      return Mappings.map(file, 0, size, false);
+      return Mappings.map(file, 0, Mappings.mappableSize(file), false);
     }
     try (InputStream in = new FileInputStream(file.toFile())) {
-      byte[] bytes = new byte[size];
+      byte[] bytes = new byte[(int) size];
       new DataInputStream(in).readFully(bytes);
       return ByteBuffer.wrap(bytes);
     }
@@ -100,15 +109,13 @@ public final class MapOutput implements AutoCloseable {
 
   /** Where a partition starts; for {@code partitions()}, where the data ends. */
   public long offset(int partition) throws IOException {
-    try {
-      long offset = partition < 0 || partition > partitions() ? -1 : index.getLong(8 * partition);
-      if (offset < 0 || offset > sizeBytes) {
-        throw new IOException(files.index() + " has no valid entry for partition " + partition);
-      }
-      return offset;
-    } catch (InternalError e) {
-      throw shrank(e);
+    long offset =
+        partition < 0 || partition > partitions() ? -1 : MappedBytes.getLong(index, 8 * partition);
+    if (offset < 0 || offset > sizeBytes) {
+      throw new DamagedOutputException(
+          files.index() + " has no valid entry for partition " + partition);
     }
+    return offset;
   }
 
   /** Fills {@code target} from {@code at} on with {@code length} bytes of data. */
@@ -116,39 +123,60 @@ public final class MapOutput implements AutoCloseable {
     if (offset < 0 || length < 0 || offset > sizeBytes - length) {
       throw new IOException(files.data() + " has no " + length + " bytes at " + offset);
     }
-    try {
-      for (int done = 0; done < length; ) {
-        ByteBuffer window = windows[(int) ((offset + done) >>> WINDOW_BITS)];
-        int from = (int) ((offset + done) & (WINDOW_BYTES - 1));
-        int count = Math.min(length - done, window.capacity() - from);
-        target.put(at + done, window, from, count);
-        done += count;
+    for (int done = 0; done < length; ) {
+      ByteBuffer window = windows[(int) ((offset + done) >>> WINDOW_BITS)];
+      int from = (int) ((offset + done) & (WINDOW_BYTES - 1));
+      int count = Math.min(length - done, window.capacity() - from);
+      if (count <= 0 || !MappedBytes.copy(window, from, target, at + done, count)) {
+        throw shrank();
       }
-    } catch (InternalError e) {
-      throw shrank(e);
+      done += count;
     }
+    // The page in which a file was cut reads on as zeros.
+    if (!spark.codecFindsDamage()
+        && length > 0
+        && target.get(at + length - 1) == 0
+        && hasShrunk()) {
+      throw shrank();
+    }
+  }
+
+  /** A file that was only deleted keeps its bytes for as long as it is mapped. */
+  private boolean hasShrunk() {
+    File file = files.data().toFile();
+    return windows[0].isDirect() && file.length() < sizeBytes && file.exists();
   }
 
   /** A partition's checksum: the stored one if it can be trusted, or else computed now. */
   public int checksum(int partition) throws IOException {
+    long stored = storedChecksum(partition);
+    return (int) (stored >= 0 ? stored : computeChecksum(partition));
+  }
+
+  /** Refuses a partition that differs from its stored checksum, if it has one. */
+  public void verify(int partition) throws IOException {
+    long stored = storedChecksum(partition);
+    if (stored >= 0 && stored != computeChecksum(partition)) {
+      throw new DamagedOutputException(
+          "Partition " + partition + " of " + files.data() + " has a wrong checksum");
+    }
+  }
+
+  private long storedChecksum(int partition) throws IOException {
     ByteBuffer stored = storedChecksums();
-    if (stored.capacity() == 8L * partitions()) {
-      try {
-        return (int) stored.getLong(8 * partition);
-      } catch (InternalError e) {
-        throw shrank(e);
-      }
-    }
+    return stored.capacity() == 8L * partitions() ? MappedBytes.getLong(stored, 8 * partition) : -1;
+  }
+
+  private long computeChecksum(int partition) throws IOException {
     Checksum sum = spark.newChecksum();
-    long start = offset(partition);
+    ByteBuffer chunk = CHUNK.get();
     long end = offset(partition + 1);
-    ByteBuffer chunk = ByteBuffer.allocate((int) Math.max(0, Math.min(end - start, 32 << 10)));
-    for (long at = start; at < end; at += chunk.capacity()) {
-      int count = (int) Math.min(chunk.capacity(), end - at);
+    for (long at = offset(partition); at < end; at += CHUNK_BYTES) {
+      int count = (int) Math.min(CHUNK_BYTES, end - at);
       copy(at, chunk, 0, count);
-      sum.update(chunk.array(), 0, count);
+      sum.update(chunk.slice(0, count));
     }
-    return (int) sum.getValue();
+    return sum.getValue();
   }
 
   private synchronized ByteBuffer storedChecksums() throws IOException {
@@ -160,9 +188,8 @@ public final class MapOutput implements AutoCloseable {
     return checksums;
   }
 
-  private IOException shrank(InternalError fault) {
-    return new IOException(
-        "The files of " + files.data() + " shrank while they were mapped", fault);
+  private IOException shrank() {
+    return new DamagedOutputException(files.data() + " shrank while it was mapped");
   }
 
   /** Only while the caller holds a reference already. */

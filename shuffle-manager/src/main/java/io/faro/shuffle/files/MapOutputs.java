@@ -8,6 +8,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 
 /** A bounded cache of open map outputs, by map id, with second-chance eviction. Thread-safe. */
@@ -20,6 +21,9 @@ public final class MapOutputs implements AutoCloseable {
   private final LongObjectHashMap<MapOutput> byMapId = new LongObjectHashMap<>();
   private final Set<MapOutput> oldestFirst = new LinkedHashSet<>();
   private int capacity;
+
+  /** The time of the last {@link #closeIdle}, which spares each block a look at the clock. */
+  private long nowNanos = System.nanoTime();
 
   public MapOutputs(OutputFiles.Locator locator, SparkSettings spark, int capacity) {
     this.locator = locator;
@@ -34,6 +38,7 @@ public final class MapOutputs implements AutoCloseable {
       // A migrated output keeps its map id and changes its folders.
       if (cached != null && cached.shuffleId == shuffleId && Objects.equals(cached.dirs, dirs)) {
         cached.recentlyUsed = true;
+        cached.lastUsedNanos = nowNanos;
         return cached.retain();
       }
     }
@@ -46,6 +51,7 @@ public final class MapOutputs implements AutoCloseable {
   /** Returns what has to go, to be unmapped outside the lock. */
   private synchronized List<MapOutput> admit(MapOutput output) {
     List<MapOutput> evicted = new ArrayList<>();
+    output.lastUsedNanos = nowNanos;
     MapOutput replaced = byMapId.put(output.mapId, output);
     if (replaced != null) {
       oldestFirst.remove(replaced);
@@ -71,6 +77,16 @@ public final class MapOutputs implements AutoCloseable {
 
   public void forget(int shuffleId) {
     remove(output -> output.shuffleId == shuffleId).forEach(MapOutput::close);
+  }
+
+  /** A task can open an output after its shuffle has gone, and a mapping keeps the disk space. */
+  public void closeIdle(long idleMs) {
+    long before;
+    synchronized (this) {
+      before = nowNanos - TimeUnit.MILLISECONDS.toNanos(idleMs);
+      nowNanos = System.nanoTime();
+    }
+    remove(output -> output.lastUsedNanos - before < 0).forEach(MapOutput::close);
   }
 
   private synchronized List<MapOutput> remove(Predicate<MapOutput> which) {

@@ -14,13 +14,15 @@ public enum Counter {
   TCP_BLOCKS(
       "tcp.blocks",
       "Blocks left to Spark's own fetch. Each also counts under one `fallback` reason."),
-  ENCRYPTED_NETWORK("fallback.encryptedNetwork", "The application encrypts its network traffic."),
+  ENCRYPTED_NETWORK(
+      "fallback.encryptedNetwork",
+      "The application encrypts its network traffic but not its blocks, and `shm` does not reach the owner."),
   UNKNOWN_PEER("fallback.unknownPeer", "The owner never registered with the driver."),
   NO_TRANSPORT("fallback.noTransport", "No transport links the two executors."),
   COOLING_OFF("fallback.coolingOff", "The owner failed a short while ago."),
   TIMED_OUT("fallback.timedOut", "A step missed its deadline, and the second attempt failed too."),
   TRANSFER_FAILED("fallback.transferFailed", "A connection or a transfer failed twice."),
-  BAD_OUTPUT("fallback.badOutput", "The output's files are missing, or do not match its index."),
+  BAD_OUTPUT("fallback.badOutput", "The output's files are missing or cannot be opened."),
   BAD_CHECKSUM("fallback.badChecksum", "The block failed its checksum twice."),
   RETRIES("remote.retries", "Second attempts, after a failure or a bad checksum."),
   REMOTE_TASKS(

@@ -13,13 +13,23 @@ import org.apache.spark.util.RpcUtils$;
 /** An executor's side of the {@link DirectoryEndpoint}. */
 public final class DirectoryClient implements Directory {
   private final RpcEndpointRef driver;
+  private final org.apache.spark.SecurityManager security;
 
   public DirectoryClient(SparkEnv env) {
     driver = RpcUtils$.MODULE$.makeDriverRef(DirectoryEndpoint.NAME, env.conf(), env.rpcEnv());
+    security = env.securityManager();
   }
 
+  /**
+   * The driver's token makes it this application's own. Spark's secret never crosses the network.
+   */
   public Secret secret() {
-    return new Secret((String) ask(DirectoryEndpoint.SECRET, List.of()));
+    return new Secret(
+        token() + (security.isAuthenticationEnabled() ? security.getSecretKey() : ""));
+  }
+
+  public String token() {
+    return (String) ask(DirectoryEndpoint.TOKEN, List.of());
   }
 
   public void register(PeerInfo self) {

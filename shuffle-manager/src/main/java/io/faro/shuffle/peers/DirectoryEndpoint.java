@@ -18,12 +18,12 @@ import scala.runtime.AbstractPartialFunction;
 import scala.runtime.BoxedUnit;
 
 /**
- * The driver's endpoint. It hands out addresses and the application's secret, and adds up the
+ * The driver's endpoint. It hands out addresses and the application's random token, and adds up the
  * executors' counters. Spark calls it on one thread at a time, in the order of arrival.
  */
 public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   static final String NAME = "FaroDirectory";
-  static final String SECRET = "secret";
+  static final String TOKEN = "token";
   static final String REGISTER = "register";
   static final String LOOK_UP = "lookUp";
   private static final String TOTALS = "totals";
@@ -34,7 +34,7 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   private static volatile @Nullable DirectoryEndpoint current;
 
   private final RpcEnv rpcEnv;
-  private final String secret = HexFormat.of().formatHex(Secret.nonce());
+  private final String token = HexFormat.of().formatHex(Secret.nonce());
   private final Map<String, String[]> executors = new LinkedHashMap<>(16, 0.75f, true);
   private final Counters totals = new Counters();
 
@@ -76,7 +76,7 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   private Object answer(String[] request) {
     String[] arguments = Arrays.copyOfRange(request, 1, request.length);
     return switch (request[0]) {
-      case SECRET -> secret;
+      case TOKEN -> token;
       case TOTALS -> totals.toArray();
       case LOOK_UP ->
           Arrays.stream(arguments)

@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * The descriptors of one shuffle at one owner, and the owner's promise to keep those regions for a
  * short while. All of an executor's tasks share it. Thread-safe.
+ *
+ * <p>A lease only saves failed READs: seals and checksums are what keeps stale bytes out. So when
+ * an owner is too silent to renew it, as a paused one is, READs go on without.
  */
 public final class Lease {
   /** The descriptors of some map outputs at one moment; null where an output is not registered. */
@@ -31,6 +34,9 @@ public final class Lease {
     }
   }
 
+  private static final long SILENCE_MS = 1000;
+  private static final long[] NO_MAPS = {};
+
   private final Link link;
   private final int shuffleId;
   private final LongObjectHashMap<Descriptor> descriptors = new LongObjectHashMap<>();
@@ -39,6 +45,8 @@ public final class Lease {
   private Deadline renewAt = Deadline.afterMs(0);
   private Deadline endsAt = renewAt;
   private Deadline askAgainAt = renewAt;
+  private CompletableFuture<Void> renewal = CompletableFuture.completedFuture(null);
+  private long lastUsedNanos = System.nanoTime();
 
   Lease(Link link, int shuffleId) {
     this.link = link;
@@ -50,13 +58,14 @@ public final class Lease {
     long asked;
     long[] missing;
     synchronized (this) {
+      lastUsedNanos = System.nanoTime();
       asked = generation;
       missing = missing(mapIds, count);
       if (missing.length == 0 && !endsAt.hasPassed()) {
         return CompletableFuture.completedFuture(snapshot(mapIds, count));
       }
     }
-    return ask(missing, counters)
+    return (missing.length == 0 ? renew(counters) : ask(missing, counters))
         .thenCompose(
             ignored -> {
               synchronized (this) {
@@ -72,7 +81,7 @@ public final class Lease {
 
   private synchronized long[] missing(long[] mapIds, int count) {
     boolean askAgain = askAgainAt.hasPassed();
-    long[] missing = new long[0];
+    long[] missing = NO_MAPS;
     int found = 0;
     for (int i = 0; i < count; i++) {
       Descriptor known = descriptors.get(mapIds[i]);
@@ -94,6 +103,34 @@ public final class Lease {
       replies[i] = link.lookUp(shuffleId, part, counters).thenAccept(found -> record(part, found));
     }
     return CompletableFuture.allOf(replies);
+  }
+
+  /** Ends with the owner's answer, or once the owner counts as silent. */
+  private CompletableFuture<Void> renew(Counters counters) {
+    CompletableFuture<Void> settled = new CompletableFuture<>();
+    synchronized (this) {
+      // A paused owner has room for only a few messages.
+      if (!renewal.isDone() || link.isOwnerSilent()) {
+        return renewal;
+      }
+      renewal = settled;
+    }
+    CompletableFuture<Void> answered =
+        link.renew(shuffleId, counters).thenAccept(found -> record(NO_MAPS, found));
+    var unused =
+        answered
+            .copy()
+            .completeOnTimeout(null, SILENCE_MS, TimeUnit.MILLISECONDS)
+            .whenComplete(
+                (ignored, failure) -> {
+                  link.noteOverdue(answered);
+                  if (failure == null) {
+                    settled.complete(null);
+                  } else {
+                    settled.completeExceptionally(failure);
+                  }
+                });
+    return settled;
   }
 
   private synchronized void record(long[] mapIds, Message.Found found) {
@@ -127,14 +164,16 @@ public final class Lease {
 
   private boolean holds(long viewed, Counters counters) {
     synchronized (this) {
-      if (viewed != generation || endsAt.hasPassed()) {
+      if (viewed != generation) {
         return false;
+      } else if (endsAt.hasPassed()) {
+        return link.isOwnerSilent();
       } else if (!renewAt.hasPassed()) {
         return true;
       }
       renewAt = endsAt;
     }
-    var unused = ask(new long[0], counters); // If it fails, the lease lapses.
+    var unused = renew(counters); // If it fails, the lease lapses.
     return true;
   }
 
@@ -148,7 +187,11 @@ public final class Lease {
     return true;
   }
 
-  synchronized boolean lapsedFor(long ms) {
-    return System.nanoTime() - endsAt.atNanos() > TimeUnit.MILLISECONDS.toNanos(ms);
+  synchronized int size() {
+    return descriptors.size();
+  }
+
+  synchronized boolean unusedFor(long ms) {
+    return System.nanoTime() - lastUsedNanos > TimeUnit.MILLISECONDS.toNanos(ms);
   }
 }

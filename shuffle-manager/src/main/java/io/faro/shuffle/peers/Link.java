@@ -16,6 +16,7 @@ public final class Link {
   private final Switchboard switchboard;
   private final IntPredicate isBeingRead;
   private final Map<Integer, Lease> leases = new ConcurrentHashMap<>();
+  private volatile CompletableFuture<?> overdue = CompletableFuture.completedFuture(null);
 
   Link(
       Transport transport,
@@ -48,7 +49,7 @@ public final class Link {
   /**
    * Each look-up also gives back the leases that no task here needs, so the owner can make room.
    */
-  CompletableFuture<Message.Found> lookUp(int shuffleId, long[] mapIds, Counters counters) {
+  private Message.Lookup request(int shuffleId, long[] mapIds) {
     int[] released =
         leases.entrySet().stream()
             .filter(
@@ -57,8 +58,32 @@ public final class Link {
             .limit(Message.Lookup.MAX_RELEASED)
             .mapToInt(Map.Entry::getKey)
             .toArray();
-    return switchboard.call(
-        connection, new Message.Lookup(shuffleId, released, mapIds), Message.Found.class, counters);
+    return new Message.Lookup(shuffleId, released, mapIds);
+  }
+
+  CompletableFuture<Message.Found> lookUp(int shuffleId, long[] mapIds, Counters counters) {
+    return switchboard.call(connection, request(shuffleId, mapIds), Message.Found.class, counters);
+  }
+
+  /** An owner that does not answer keeps its connection, which READs still need. */
+  CompletableFuture<Message.Found> renew(int shuffleId, Counters counters) {
+    return switchboard.callPatiently(
+        connection, request(shuffleId, new long[0]), Message.Found.class, counters);
+  }
+
+  /** The owner counts as silent until this renewal ends. */
+  void noteOverdue(CompletableFuture<?> renewal) {
+    if (!renewal.isDone()) {
+      overdue = renewal;
+    }
+  }
+
+  boolean isOwnerSilent() {
+    return !overdue.isDone();
+  }
+
+  int descriptors() {
+    return leases.values().stream().mapToInt(Lease::size).sum();
   }
 
   void forget(int shuffleId) {
@@ -68,6 +93,6 @@ public final class Link {
   void forgetIdle(long idleMs) {
     leases
         .entrySet()
-        .removeIf(entry -> !isBeingRead.test(entry.getKey()) && entry.getValue().lapsedFor(idleMs));
+        .removeIf(entry -> !isBeingRead.test(entry.getKey()) && entry.getValue().unusedFor(idleMs));
   }
 }

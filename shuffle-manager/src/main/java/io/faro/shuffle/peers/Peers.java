@@ -100,6 +100,11 @@ public final class Peers {
         });
   }
 
+  /** How many descriptors of peers' outputs are cached. */
+  public int descriptors() {
+    return openLinks().mapToInt(Link::descriptors).sum();
+  }
+
   private static boolean isIdle(Peer peer, long idleMs) {
     return peer.idleNanos() >= TimeUnit.MILLISECONDS.toNanos(idleMs);
   }

@@ -2,6 +2,7 @@ package io.faro.shuffle.peers;
 
 import static java.util.Objects.requireNonNull;
 
+import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.wire.Message;
@@ -65,11 +66,27 @@ public final class Switchboard {
   }
 
   /**
-   * Fails with a {@link RefusedException} if the owner says no. On any other failure the connection
-   * is closed first, so over RDMA the owner can no longer write.
+   * Fails with a {@link RefusedException} or a {@link DamagedOutputException} if the owner says no.
+   * On any other failure the connection is closed first, so over RDMA the owner can no longer
+   * write.
    */
   <R extends Message.Reply> CompletableFuture<R> call(
       Connection connection, Message.Request request, Class<R> replyType, Counters counters) {
+    return call(connection, request, replyType, counters, timeoutMs);
+  }
+
+  /** Waits for as long as the connection lives. Nothing may depend on the reply. */
+  <R extends Message.Reply> CompletableFuture<R> callPatiently(
+      Connection connection, Message.Request request, Class<R> replyType, Counters counters) {
+    return call(connection, request, replyType, counters, TimeUnit.DAYS.toMillis(365));
+  }
+
+  private <R extends Message.Reply> CompletableFuture<R> call(
+      Connection connection,
+      Message.Request request,
+      Class<R> replyType,
+      Counters counters,
+      long waitMs) {
     long callId = lastCallId.incrementAndGet();
     Call call = new Call(connection, new CompletableFuture<>());
     calls.put(callId, call);
@@ -84,7 +101,7 @@ public final class Switchboard {
                   return null;
                 });
     return call.reply()
-        .orTimeout(timeoutMs, TimeUnit.MILLISECONDS)
+        .orTimeout(waitMs, TimeUnit.MILLISECONDS)
         .handle(
             (reply, failure) -> {
               calls.remove(callId);
@@ -93,7 +110,10 @@ public final class Switchboard {
                 return replyType.cast(reply);
               } else if (reply instanceof Message.Refused refused) {
                 throw new CompletionException(
-                    new RefusedException(refused.reason(), refused.badOutput()));
+                    refused.blame() == Message.Blame.DAMAGED_OUTPUT
+                        ? new DamagedOutputException(refused.reason())
+                        : new RefusedException(
+                            refused.reason(), refused.blame() == Message.Blame.UNREADABLE_OUTPUT));
               }
               connection.close();
               throw new CompletionException(

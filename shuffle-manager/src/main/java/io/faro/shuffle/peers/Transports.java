@@ -31,13 +31,11 @@ public final class Transports {
       Supplier<Secret> secrets,
       Budget budget,
       Switchboard switchboard) {
-    if (settings.spark().whyPeersNeedTcp().isPresent()) {
-      return List.of();
-    }
     Secret secret = secrets.get();
     List<String> names = settings.get(Setting.TRANSPORTS);
     List<Transport> opened = new ArrayList<>();
     List<String> problems = new ArrayList<>();
+    boolean failed = false;
     for (String name : names) {
       try {
         if (name.equals(ShmTransport.NAME)) {
@@ -45,6 +43,8 @@ public final class Transports {
               switchboard.attach(
                   receiver ->
                       ShmTransport.open(settings.get(Setting.SHM_DIR), secret, budget, receiver)));
+        } else if (settings.spark().whyHostsNeedTcp().isPresent()) {
+          problems.add(name + ": " + settings.spark().whyHostsNeedTcp().get());
         } else if (VerbsTransport.hostHasDevice()) {
           opened.add(
               switchboard.attach(
@@ -53,16 +53,19 @@ public final class Transports {
           problems.add(name + ": this host has no RDMA device");
         }
       } catch (IOException | LinkageError e) {
-        String advice = name.equals(ShmTransport.NAME) ? "; check " + Setting.SHM_DIR.key() : "";
-        problems.add(name + ": " + e + advice);
-        LOG.warn("Faro cannot use {}: {}{}", name, e, advice);
+        problems.add(
+            name
+                + ": "
+                + e
+                + (name.equals(ShmTransport.NAME) ? "; check " + Setting.SHM_DIR.key() : ""));
+        failed = true;
       }
     }
-    if (!opened.isEmpty()) {
-      LOG.info(
-          "Faro listens on {}; unavailable: {}",
-          opened.stream().map(t -> t.name() + " " + t.address()).toList(),
-          problems);
+    List<String> addresses = opened.stream().map(t -> t.name() + " " + t.address()).toList();
+    if (!opened.isEmpty() && failed) {
+      LOG.warn("Faro listens on {}, and cannot use {}", addresses, problems);
+    } else if (!opened.isEmpty()) {
+      LOG.info("Faro listens on {}; unavailable: {}", addresses, problems);
     } else if (settings.mode() == Mode.REQUIRED) {
       throw new IllegalStateException(
           Setting.MODE.key()

@@ -1,5 +1,6 @@
 package io.faro.shuffle.publish;
 
+import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.files.MapOutput;
 import io.faro.shuffle.wire.IndexEntry;
 import java.io.IOException;
@@ -13,7 +14,8 @@ final class IndexEntries {
   static void write(MapOutput output, long identity, long first, int count, ByteBuffer out, int at)
       throws IOException {
     if (first > output.partitions() + 1L - count) {
-      throw new IOException(output.dataFile() + " has only " + output.partitions() + " partitions");
+      throw new DamagedOutputException(
+          output.dataFile() + " has only " + output.partitions() + " partitions");
     }
     for (int i = 0; i < count; i++) {
       int partition = (int) first + i;

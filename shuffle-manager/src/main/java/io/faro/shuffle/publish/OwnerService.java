@@ -1,5 +1,6 @@
 package io.faro.shuffle.publish;
 
+import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.files.MapOutput;
 import io.faro.shuffle.files.MapOutputs;
 import io.faro.shuffle.peers.Switchboard;
@@ -71,8 +72,9 @@ public final class OwnerService implements Switchboard.Service, AutoCloseable {
                 } else if (connection.isOpen()) {
                   pack(transport, connection, (Message.Pack) request, reply, spent);
                 }
-              } catch (IOException | InterruptedException | RuntimeException | InternalError e) {
-                reply.accept(new Message.Refused(spent.getAsLong(), false, e.toString()));
+              } catch (IOException | InterruptedException | RuntimeException e) {
+                reply.accept(
+                    new Message.Refused(spent.getAsLong(), Message.Blame.OWNER, e.toString()));
               }
             });
   }
@@ -106,7 +108,17 @@ public final class OwnerService implements Switchboard.Service, AutoCloseable {
       // A failed WRITE closes the connection, which tells the reader.
       var unused = written.thenRun(() -> reply.accept(done));
     } catch (IOException e) {
-      reply.accept(new Message.Refused(spent.getAsLong(), true, e.toString()));
+      Message.Blame blame =
+          e instanceof DamagedOutputException
+              ? Message.Blame.DAMAGED_OUTPUT
+              : Message.Blame.UNREADABLE_OUTPUT;
+      reply.accept(
+          new Message.Refused(
+              spent.getAsLong(),
+              blame,
+              blame == Message.Blame.DAMAGED_OUTPUT
+                  ? String.valueOf(e.getMessage())
+                  : e.toString()));
     } finally {
       var unused = written.whenComplete((ignored, failure) -> buffer.release());
     }

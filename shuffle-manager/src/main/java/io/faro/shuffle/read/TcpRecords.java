@@ -1,6 +1,7 @@
 package io.faro.shuffle.read;
 
 import io.faro.shuffle.compat.Scala;
+import io.faro.shuffle.conf.ConfText;
 import io.faro.shuffle.conf.SparkSettings;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
@@ -9,7 +10,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 import java.util.Map;
-import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.serializer.Serializer;
@@ -41,7 +41,7 @@ final class TcpRecords implements RecordSource {
       Counters counters) {
     this.serializer = serializer.newInstance();
     this.counters = counters;
-    SparkConf conf = env.conf();
+    ConfText conf = new ConfText(env.conf());
     blocks =
         new ShuffleBlockFetcherIterator(
                 context,
@@ -56,12 +56,12 @@ final class TcpRecords implements RecordSource {
                 spark.maxBytesInFlight(),
                 spark.maxRequestsInFlight(),
                 spark.maxBlocksInFlightPerPeer(),
-                conf.getSizeAsBytes(
+                conf.bytes(
                     "spark.network.maxRemoteBlockSizeFetchToMem",
-                    conf.get("spark.maxRemoteBlockSizeFetchToMem", "200m")),
-                conf.getInt("spark.shuffle.maxAttemptsOnNettyOOM", 10),
-                conf.getBoolean("spark.shuffle.detectCorrupt", true),
-                conf.getBoolean("spark.shuffle.detectCorrupt.useExtraMemory", false),
+                    conf.bytes("spark.maxRemoteBlockSizeFetchToMem", "200m") + "b"),
+                conf.integer("spark.shuffle.maxAttemptsOnNettyOOM", 10),
+                conf.flag("spark.shuffle.detectCorrupt", true),
+                conf.flag("spark.shuffle.detectCorrupt.useExtraMemory", false),
                 spark.checksumsEnabled(),
                 spark.checksumAlgorithm(),
                 metrics,

@@ -44,6 +44,13 @@ public sealed interface Message {
   /** The WRITE has completed. */
   record Written(long cpuNanos) implements Reply {}
 
-  /** Nothing was written. {@code badOutput} says that the files are at fault, not the owner. */
-  record Refused(long cpuNanos, boolean badOutput, String reason) implements Reply {}
+  /** What keeps an owner from serving a request. */
+  enum Blame {
+    OWNER,
+    UNREADABLE_OUTPUT,
+    DAMAGED_OUTPUT
+  }
+
+  /** Nothing was written. */
+  record Refused(long cpuNanos, Blame blame, String reason) implements Reply {}
 }

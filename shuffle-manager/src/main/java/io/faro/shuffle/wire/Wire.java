@@ -7,6 +7,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * A message's bytes: its kind, the id that pairs request and reply, then its fields, big-endian.
@@ -21,6 +22,9 @@ public final class Wire {
   private static final byte REGISTERED = 0;
   private static final byte NEVER = 1;
   private static final byte NO_ROOM = 2;
+
+  private static final List<Message.Blame> BLAMES =
+      List.of(Message.Blame.OWNER, Message.Blame.UNREADABLE_OUTPUT, Message.Blame.DAMAGED_OUTPUT);
 
   private static final int FIXED_BYTES = 48;
   private static final int MAX_REASON_BYTES = 1000;
@@ -57,7 +61,7 @@ public final class Wire {
       int length = Math.min(reason.length, MAX_REASON_BYTES);
       out = start(REFUSED, callId, length);
       out.putLong(refused.cpuNanos())
-          .put(flag(refused.badOutput()))
+          .put((byte) BLAMES.indexOf(refused.blame()))
           .putInt(length)
           .put(reason, 0, length);
     } else {
@@ -98,7 +102,7 @@ public final class Wire {
             case PACK -> getPack(in);
             case FOUND -> getFound(in);
             case WRITTEN -> new Message.Written(in.getLong());
-            case REFUSED -> new Message.Refused(in.getLong(), in.get() != 0, getText(in));
+            case REFUSED -> new Message.Refused(in.getLong(), getBlame(in), getText(in));
             default -> throw malformed("unknown kind " + kind);
           };
       if (in.hasRemaining()) {
@@ -158,6 +162,14 @@ public final class Wire {
               });
     }
     return found;
+  }
+
+  private static Message.Blame getBlame(ByteBuffer in) throws IOException {
+    int code = Byte.toUnsignedInt(in.get());
+    if (code >= BLAMES.size()) {
+      throw malformed("an unknown kind of refusal");
+    }
+    return BLAMES.get(code);
   }
 
   private static String getText(ByteBuffer in) throws IOException {

@@ -2,12 +2,15 @@ package io.faro.shuffle.conf;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.faro.shuffle.metrics.Counter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
@@ -94,5 +97,78 @@ class SettingsTest {
             Setting.unknownKeys(conf("spark.faro.transport", "shm").set("spark.faro.mode", "auto")))
         .containsExactly(
             "Faro has no setting spark.faro.transport. Did you mean spark.faro.transports?");
+  }
+
+  @Test
+  void sparksOwnSettingsMayHaveSpacesCapitalsAndReferences() {
+    SparkSettings spark =
+        Settings.of(
+                conf("spark.shuffle.compress", " FALSE ")
+                    .set("spark.reducer.maxReqsInFlight", " 7")
+                    .set("spark.site.secure", "True")
+                    .set("spark.network.crypto.enabled", "${spark.site.secure}"))
+            .spark();
+    assertThat(spark.compression()).isEqualTo(SparkSettings.Compression.NONE);
+    assertThat(spark.maxRequestsInFlight()).isEqualTo(7);
+    assertThat(spark.whyHostsNeedTcp()).isPresent();
+  }
+
+  @Test
+  void encryptedBlocksNeedNoEncryptedWire() {
+    SparkSettings spark =
+        Settings.of(
+                conf("spark.ssl.rpc.enabled", "true")
+                    .set("spark.io.encryption.enabled", "true")
+                    .set("spark.faro.mode", "required"))
+            .spark();
+    assertThat(spark.whyHostsNeedTcp()).isEmpty();
+    assertThat(spark.wireEncryption()).isPresent();
+  }
+
+  @Test
+  void requiredModeRefusesToLeaveOutputsToTheShuffleService() {
+    SparkConf conf =
+        conf("spark.dynamicAllocation.enabled", "true").set("spark.faro.mode", "required");
+    assertThat(Settings.of(conf).mode()).isEqualTo(Mode.REQUIRED);
+    assertThatThrownBy(() -> Settings.of(conf.set("spark.shuffle.service.enabled", "true")))
+        .hasMessageContaining("forbids TCP, but spark.dynamicAllocation.enabled");
+  }
+
+  @Test
+  void anyTextIsAValueOrIsRefusedByName() {
+    SplittableRandom random = new SplittableRandom(1);
+    String[] words = {
+      "",
+      " ",
+      "-",
+      "0",
+      "1",
+      "9999999999",
+      "k",
+      "G",
+      "ms",
+      "d",
+      ".",
+      "/",
+      ",",
+      "auto",
+      "shm",
+      "TRUE",
+      "é",
+      "\0"
+    };
+    for (Setting<?> setting : Setting.all()) {
+      for (int i = 0; i < 200; i++) {
+        String text =
+            random
+                .ints(random.nextInt(4), 0, words.length)
+                .mapToObj(n -> words[n])
+                .collect(Collectors.joining());
+        Throwable failure = catchThrowable(() -> Settings.of(conf(setting.key(), text)));
+        if (failure != null) {
+          assertThat(failure).hasMessageStartingWith(setting.key() + " is '");
+        }
+      }
+    }
   }
 }

@@ -54,7 +54,9 @@ class WireTest {
       case 3 -> new Message.Written(random.nextLong());
       default ->
           new Message.Refused(
-              random.nextLong(), random.nextBoolean(), "é".repeat(random.nextInt(400)));
+              random.nextLong(),
+              List.of(Message.Blame.values()).get(random.nextInt(3)),
+              "é".repeat(random.nextInt(400)));
     };
   }
 

@@ -1,0 +1,144 @@
+package io.faro.shuffle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.faro.shuffle.TestCluster.Member;
+import io.faro.shuffle.TestCluster.Output;
+import io.faro.shuffle.TestCluster.Result;
+import io.faro.transport.FaultyTransport.Fault;
+import io.faro.transport.FaultyTransport.Step;
+import io.faro.transport.Mappings;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.apache.spark.TaskKilledException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Owners that are paused, late or garbled, and tasks that end before their transfers. */
+class UnrulyPeerTest extends Pair {
+  @Test
+  void registeredOutputsStayReadableLongAfterTheOwnerFallsSilent() throws Exception {
+    connect("timeout=1s");
+    List<Output> outputs = owner.writeMany(0, 3, 5000, 70_000);
+    reader.readAll(outputs, 0);
+    owner.script.always(Step.SEND, Fault.HOLD);
+    for (int round = 0; round < 3; round++) {
+      Thread.sleep(2100); // Longer than a lease, and than the deadline.
+      assertThat(reader.readAll(outputs, 1).counters())
+          .containsEntry("read.blocks", 3L)
+          .containsEntry("remote.retries", 0L);
+    }
+    assertThat(owner.script.injected()).as("unanswered renewals").isEqualTo(1);
+    owner.script.always(Step.SEND, Fault.NONE);
+    owner.script.resume();
+    reader.readAll(outputs, 1);
+  }
+
+  @Test
+  void aWriteThatComesAfterItsDeadlineTouchesNoBufferInUse() throws Exception {
+    connect("timeout=500ms", "buffers.max=256k");
+    List<Output> small = owner.writeMany(0, 1, 600);
+    reader.readAll(small, 0);
+    Path target = onlySegmentOf(reader);
+    // A paused owner keeps its mapping of the buffer, whatever happens to the connection.
+    ByteBuffer ownersView = Mappings.map(target, 0, Mappings.mappableSize(target), true);
+    owner.script.next(Step.WRITE, Fault.NONE, Fault.HOLD);
+    assertThat(reader.readAll(small, 0).counter("remote.retries")).isEqualTo(1);
+
+    Path inUse = onlySegmentOf(reader);
+    byte[] before = Files.readAllBytes(inUse);
+    owner.script.resume();
+    ownersView.put(0, new byte[600]);
+    assertThat(inUse).isNotEqualTo(target).hasBinaryContent(before);
+    assertThat(reader.readAll(small, 0).counter("remote.retries")).isZero();
+    Mappings.free(ownersView);
+  }
+
+  private static List<Path> segmentsOf(Member member) throws IOException {
+    try (Stream<Path> files = Files.list(Path.of(member.info().addresses().get("shm")))) {
+      return files
+          .filter(file -> file.getFileName().toString().matches("[0-9a-f]+"))
+          .sorted()
+          .toList();
+    }
+  }
+
+  private static Path onlySegmentOf(Member member) throws IOException {
+    assertThat(segmentsOf(member)).hasSize(1);
+    return segmentsOf(member).get(0);
+  }
+
+  /** Each output has a segment for its index and then one for its data. */
+  @ParameterizedTest
+  @ValueSource(strings = {"index", "data", "index and data"})
+  void aKeyThatNowBelongsToAnotherOutputIsDetected(String moved) throws IOException {
+    connect();
+    List<Output> wanted = owner.writeMany(0, 1, 5000, 7000);
+    List<Output> other = owner.writeMany(1, 1, 5000, 7000);
+    Member earlier = cluster.join();
+    earlier.readAll(wanted, 1);
+    earlier.readAll(other, 1);
+    List<Path> segments = segmentsOf(owner);
+    for (int i = 0; i < 2; i++) {
+      if (moved.contains(i == 0 ? "index" : "data")) {
+        Files.move(segments.get(2 + i), segments.get(i), StandardCopyOption.REPLACE_EXISTING);
+      }
+    }
+    assertThat(reader.readAll(wanted, 1).counters())
+        .containsEntry("write.blocks", moved.contains("data") ? 1L : 0L)
+        .extractingByKey("remote.retries")
+        .isNotEqualTo(0L);
+  }
+
+  @Test
+  void aKilledTaskStopsWaitingAndItsLateReadHarmsNoOther() throws IOException {
+    connect("timeout=1h", "buffers.max=256k");
+    List<Output> first = owner.writeMany(0, 1, 5000);
+    List<Output> second = owner.writeMany(1, 40, 5000);
+    reader.script.next(Step.READ, Fault.NONE, Fault.HOLD);
+    try (TestTask killed = new TestTask(reader, first, 0)) {
+      CompletableFuture<Result> waiting = CompletableFuture.supplyAsync(killed::finish);
+      await().until(() -> reader.script.injected() == 1);
+      killed.killed = true;
+      assertThatThrownBy(waiting::join).hasCauseInstanceOf(TaskKilledException.class);
+    }
+    assertThat(reader.node.holdings().borrowedBuffers()).isEqualTo(1);
+    try (TestTask next = new TestTask(reader, second, 0)) {
+      assertThat(next.step()).isTrue();
+      reader.script.resume();
+      assertThat(next.finish().holdsAll(second, 0).counter("remote.retries")).isZero();
+    }
+  }
+
+  @Test
+  void noGarbledMessageGivesWrongBytes() throws IOException {
+    connect("timeout=200ms", "coolOff=0", "pinned.max=4m");
+    SplittableRandom random = new SplittableRandom(6);
+    int delivered = 0;
+    for (int round = 0; round < 200; round++) {
+      List<Output> outputs = List.of(owner.write(round, 900, 4000), owner.write(round, 30, 40));
+      Fault[] faults = new Fault[random.nextInt(1, 4)];
+      Arrays.fill(faults, Fault.NONE);
+      faults[faults.length - 1] = Fault.FLIP;
+      (random.nextBoolean() ? owner : reader).script.next(Step.SEND, faults);
+      Result result = reader.read(outputs, 1);
+      assertThat(result.blocks())
+          .hasSize(2 - (int) result.leftToTcp())
+          .isSubsetOf(TestCluster.blocksOf(outputs, 1));
+      delivered += result.blocks().size();
+    }
+    assertThat(owner.script.injected() + reader.script.injected()).isGreaterThan(190);
+    assertThat(delivered).isGreaterThan(350);
+  }
+}

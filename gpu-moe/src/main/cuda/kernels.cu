@@ -4,6 +4,7 @@
 #include <cuda_fp16.h>
 
 #include "gather.cuh"
+#include "layer.cuh"
 #include "layout.cuh"
 #include "phased.cuh"
 #include "scatter.cuh"
@@ -29,3 +30,19 @@ KERNEL(expand_any, scatter<unsigned char, true>)
 TYPED_KERNELS(bf16, __nv_bfloat16)
 TYPED_KERNELS(fp16, __half)
 TYPED_KERNELS(fp32, float)
+
+#define STEP(name, ...)                                                                       \
+  extern "C" __global__ void __launch_bounds__(256) name(const __grid_constant__ Step step) { \
+    __VA_ARGS__(step);                                                                        \
+  }
+
+STEP(choose_experts, choose)
+
+#define TYPED_STEPS(name, T)                                \
+  STEP(activate_##name##_wide, activate<T, 16 / sizeof(T)>) \
+  STEP(activate_##name##_any, activate<T, 1>)               \
+  STEP(add_gated_##name, add_gated<T>)
+
+TYPED_STEPS(bf16, __nv_bfloat16)
+TYPED_STEPS(fp16, __half)
+TYPED_STEPS(fp32, float)

@@ -7,7 +7,7 @@ import java.util.Objects;
 /** The shape of one MoE layer's exchange. It is immutable, and must be equal on all ranks. */
 public final class MoeConfig implements Serializable {
   private static final long serialVersionUID = 1;
-  private static final int MAX_RANKS = 256;
+  public static final int MAX_RANKS = 256;
   private static final int MAX_EXPERTS = 1024;
   private static final int MAX_TOP_K = 32;
   private static final int MAX_HIDDEN = 1 << 20;

@@ -150,6 +150,11 @@ public final class MoeContext implements AutoCloseable {
         refusal);
   }
 
+  /** Whether any rank says true, such as that it has another batch. It is collective. */
+  public boolean anyRank(boolean mine) throws IOException {
+    return exchange.anyRank(mine);
+  }
+
   // These return what is wrong and do not throw, because the other ranks must hear of it too.
 
   private @Nullable String check(@Nullable String earlier, @Nullable DeviceStream stream) {
@@ -203,6 +208,12 @@ public final class MoeContext implements AutoCloseable {
     DeviceBuffer buffer = wrap(address, bytes);
     buffers.add(buffer);
     return buffer;
+  }
+
+  /** Host memory that copies to and from the device without making the host wait. */
+  public HostBuffer allocateHost(int bytes) {
+    checkOpen();
+    return new HostBuffer(this, bytes);
   }
 
   /** Memory of your own on this device. Faro cannot check the address, and never frees it. */

@@ -52,6 +52,9 @@ public interface Backend extends AutoCloseable {
 
   void run(Job.Kernel kernel, Job job, long stream);
 
+  /** The caller closes it before the back end. */
+  Algebra openAlgebra(Encoding type, long stream);
+
   /** Frees what the back end holds itself. Memory can still be freed afterwards. */
   @Override
   void close();

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
+import io.faro.moe.backend.Algebra;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
@@ -147,6 +148,11 @@ public final class CpuBackend implements Backend {
       case REDUCE -> forEachToken(job, token -> CpuGather.token(job, token, Encoding.FP32));
       case GATHER -> forEachToken(job, token -> CpuGather.token(job, token, job.shape.type()));
     }
+  }
+
+  @Override
+  public Algebra openAlgebra(Encoding type, long stream) {
+    return new CpuAlgebra(type);
   }
 
   private static void forEachToken(Job job, IntConsumer work) {

@@ -4,7 +4,9 @@ import static io.faro.moe.cuda.Driver.check;
 import static io.faro.moe.cuda.Driver.pointer;
 import static io.faro.moe.cuda.Driver.stream;
 
+import io.faro.moe.backend.Algebra;
 import io.faro.moe.backend.Backend;
+import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
 import io.faro.moe.backend.Job;
 import java.nio.ByteBuffer;
@@ -13,6 +15,9 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.IntStream;
 import jcuda.driver.*;
+import jcuda.driver.CUevent;
+import jcuda.driver.CUstream;
+import jcuda.driver.JCudaDriver;
 
 /**
  * One GPU, through its primary context, which other CUDA libraries in the process share. That
@@ -233,6 +238,11 @@ public final class CudaBackend implements Backend {
   public synchronized void run(Job.Kernel kernel, Job job, long stream) {
     enter();
     kernels.launch(kernel, job, stream(stream));
+  }
+
+  @Override
+  public Algebra openAlgebra(Encoding type, long stream) {
+    return new CudaAlgebra(kernels, this::enter, type, stream);
   }
 
   @Override

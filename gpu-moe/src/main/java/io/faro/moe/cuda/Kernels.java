@@ -17,6 +17,9 @@ import java.util.Locale;
 import java.util.Map;
 import jcuda.Pointer;
 import jcuda.driver.*;
+import jcuda.driver.CUfunction;
+import jcuda.driver.CUstream;
+import jcuda.driver.JCudaDriver;
 
 /** The compiled kernels in one context, and their launch shapes. Not thread-safe. */
 final class Kernels implements AutoCloseable {
@@ -105,7 +108,7 @@ final class Kernels implements AutoCloseable {
     return new Variants(function(name + "_wide"), function(name + "_any"));
   }
 
-  private CUfunction function(String name) {
+  CUfunction function(String name) {
     CUfunction function = new CUfunction();
     check(JCudaDriver.cuModuleGetFunction(function, module, name));
     return function;

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -231,6 +232,17 @@ public final class Exchange implements AutoCloseable {
       throw e;
     }
     slot.inFlight = false;
+  }
+
+  public boolean anyRank(boolean mine) throws IOException {
+    checkUsable();
+    try {
+      return Arrays.stream(meetings.meet(Meetings.Phase.VOTE, 0, null, new int[] {mine ? 1 : 0}))
+          .anyMatch(vote -> vote[0] != 0);
+    } catch (IOException | RuntimeException e) {
+      breakUp(e);
+      throw e;
+    }
   }
 
   private void moveTo(Slot slot, long stream) {

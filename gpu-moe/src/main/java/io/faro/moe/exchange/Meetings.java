@@ -23,6 +23,7 @@ final class Meetings {
     COUNTS("dispatch (counts)"),
     ROWS("dispatch (rows)"),
     OUTPUTS("combine (outputs)"),
+    VOTE("anyRank"),
     CLOSE("close");
 
     final String label;

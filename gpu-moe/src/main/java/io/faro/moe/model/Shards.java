@@ -1,0 +1,64 @@
+package io.faro.moe.model;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A checkpoint's tensors by name, in one file or many. A file is opened when it is first needed.
+ */
+final class Shards {
+  private static final String SINGLE = "model.safetensors";
+  private static final String INDEX = SINGLE + ".index.json";
+
+  private final ModelFiles files;
+  private final @Nullable JsonNode index;
+  private final Map<String, Safetensors> opened = new HashMap<>();
+
+  Shards(ModelFiles files) throws IOException {
+    this.files = files;
+    long indexBytes = files.size(SINGLE) >= 0 ? -1 : files.size(INDEX);
+    index = indexBytes < 0 ? null : Json.read(files, INDEX, 0, indexBytes).path("weight_map");
+  }
+
+  boolean has(String tensor) throws IOException {
+    return index != null ? index.has(tensor) : open(SINGLE).has(tensor);
+  }
+
+  /** Refuses a tensor that is missing or has another shape. */
+  Tensor get(String name, long... shape) throws IOException {
+    if (!has(name)) {
+      throw new IOException(
+          files + " has no tensor " + name + ". Check that config.json belongs to these weights");
+    }
+    String file = index == null ? SINGLE : index.path(name).asText();
+    if (!file.matches("[\\w][\\w.+ -]*")) {
+      throw Json.damaged(files, INDEX, "it places " + name + " outside the folder");
+    }
+    Tensor tensor = open(file).get(name);
+    if (!tensor.shape().equals(LongStream.of(shape).boxed().toList())) {
+      throw new IOException(
+          name
+              + " in "
+              + files
+              + " has the shape "
+              + tensor.shape()
+              + ", but config.json calls for "
+              + Arrays.toString(shape));
+    }
+    return tensor;
+  }
+
+  private Safetensors open(String file) throws IOException {
+    Safetensors shard = opened.get(file);
+    if (shard == null) {
+      shard = new Safetensors(files, file);
+      opened.put(file, shard);
+    }
+    return shard;
+  }
+}

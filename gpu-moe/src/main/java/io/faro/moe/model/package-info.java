@@ -1,0 +1,2 @@
+/** Reads Hugging Face checkpoints. Internal. */
+package io.faro.moe.model;

@@ -5,6 +5,7 @@ import io.faro.bench.cluster.Cluster;
 import io.faro.bench.cluster.Contest;
 import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
+import io.faro.bench.moe.StageApplication;
 import io.faro.bench.report.Report;
 import io.faro.bench.report.TextReport;
 import java.io.IOException;
@@ -13,23 +14,36 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 
-/** A few TPC-DS queries on stock Spark and on Faro. */
+/** A few TPC-DS queries on stock Spark and on Faro, or the MoE stage. */
 @CommandLine.Command(
     name = "demo",
-    description = "Run a few TPC-DS queries on stock Spark and on Faro, and compare them.")
+    description =
+        "Compare TPC-DS queries on stock Spark and on Faro, or apply an MoE layer to a DataFrame.")
 final class Demo implements Callable<Integer> {
   private static final List<String> QUERIES = List.of("q7", "q25", "q50", "q97");
   private static final double SCALE = 0.1;
 
-  @CommandLine.Parameters(arity = "0..1", paramLabel = "tpcds", description = "The demo to run.")
+  @CommandLine.Parameters(
+      arity = "0..1",
+      paramLabel = "tpcds|moe",
+      description = "The demo to run.")
   String name = "tpcds";
+
+  @CommandLine.Option(
+      names = "--backend",
+      paramLabel = "cpu|cuda",
+      description = "For moe (default: cuda if there is a GPU).")
+  String backend = "auto";
 
   @CommandLine.Mixin Cluster cluster = new Cluster();
 
   @Override
   public Integer call() throws IOException {
-    if (!name.equals("tpcds")) {
-      throw new IllegalArgumentException("There is no demo '" + name + "'; choose tpcds");
+    if (name.equals("moe")) {
+      StageApplication.demo(backend);
+      return 0;
+    } else if (!name.equals("tpcds")) {
+      throw new IllegalArgumentException("There is no demo '" + name + "'; choose tpcds or moe");
     }
     String data = TpcdsData.ensure(cluster, null, SCALE, QUERIES);
     cluster.preferSetting("spark.sql.autoBroadcastJoinThreshold", "-1");

@@ -1,7 +1,9 @@
 package io.faro.bench;
 
 import io.faro.bench.cluster.SetUp;
+import io.faro.bench.moe.LayerBench;
 import io.faro.bench.moe.MoeBench;
+import io.faro.bench.soak.Soak;
 import io.faro.bench.transport.TransportBench;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
@@ -10,7 +12,7 @@ import picocli.CommandLine;
 /** The command line that the {@code faro} script passes on. */
 @CommandLine.Command(
     name = "faro",
-    subcommands = {Demo.class, Main.Bench.class})
+    subcommands = {Demo.class, Main.Bench.class, Soak.class})
 public final class Main {
   @CommandLine.Option(
       names = {"-h", "--help"},
@@ -22,7 +24,13 @@ public final class Main {
   @CommandLine.Command(
       name = "bench",
       description = "Run a benchmark beside its baseline.",
-      subcommands = {TransportBench.class, ShuffleBench.class, TpcdsBench.class, MoeBench.class})
+      subcommands = {
+        TransportBench.class,
+        ShuffleBench.class,
+        TpcdsBench.class,
+        MoeBench.class,
+        LayerBench.class
+      })
   static final class Bench {}
 
   private Main() {}

@@ -13,6 +13,8 @@ class MainTest {
       delimiter = '|',
       value = {
         "demo other|choose tpcds",
+        "demo moe --backend tpu|choose cpu or cuda",
+        "soak --jobs 0|1 or more",
         "bench shuffle --workloads sort|choose from [repartition",
         "bench shuffle --setups stock|choose from [stock-tcp",
         "bench shuffle --runs 0|--runs 1 or more",

@@ -16,6 +16,7 @@ public record Run(
   public static final String READ_RECORDS = "spark.recordsRead";
   public static final String READ_BLOCKS = "spark.blocksFetched";
   public static final String FAILED_TASKS = "spark.failedTasks";
+  public static final String KILLED_TASKS = "spark.killedTasks";
   public static final String LOCAL_BYTES = "spark.localBytesRead";
   public static final String REMOTE_BYTES = "spark.remoteBytesRead";
   public static final String SPILLED_BYTES = "spark.diskBytesSpilled";

@@ -46,6 +46,8 @@ public final class Tallies extends SparkListener {
 
   @Override
   public void onTaskEnd(SparkListenerTaskEnd end) {
+    taskTotals.merge(Run.FAILED_TASKS, end.taskInfo().failed() ? 1L : 0L, Long::sum);
+    taskTotals.merge(Run.KILLED_TASKS, end.taskInfo().killed() ? 1L : 0L, Long::sum);
     TaskMetrics metrics = end.taskMetrics();
     if (metrics != null) {
       Map.of(
@@ -55,8 +57,7 @@ public final class Tallies extends SparkListener {
               Run.REMOTE_BYTES, metrics.shuffleReadMetrics().remoteBytesRead(),
               Run.READ_RECORDS, metrics.shuffleReadMetrics().recordsRead(),
               Run.READ_BLOCKS, metrics.shuffleReadMetrics().totalBlocksFetched(),
-              Run.SPILLED_BYTES, metrics.diskBytesSpilled(),
-              Run.FAILED_TASKS, end.taskInfo().failed() ? 1L : 0L)
+              Run.SPILLED_BYTES, metrics.diskBytesSpilled())
           .forEach((name, value) -> taskTotals.merge(name, value, Long::sum));
     }
   }

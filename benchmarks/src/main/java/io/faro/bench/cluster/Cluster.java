@@ -59,6 +59,8 @@ public final class Cluster {
       all.put("spark.driver.host", "127.0.0.1");
       all.put("spark.scheduler.minRegisteredResourcesRatio", "1");
       all.put("spark.cores.max", "2");
+      // With Spark's 1 GiB, the driver cannot build some of TPC-DS's broadcast tables.
+      all.put("spark.driver.memory", "3g");
     } else {
       all.put("spark.master", master);
     }

@@ -3,18 +3,13 @@ package io.faro.bench.moe;
 import static io.faro.bench.report.Grid.format;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
 import io.faro.bench.report.Grid;
 import io.faro.bench.report.ReportFiles;
 import io.faro.moe.Device;
 import io.faro.moe.MoeContext;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -60,12 +55,7 @@ public final class MoeBench implements Callable<Integer> {
       throw new IllegalArgumentException("--cases is " + cases + "; choose from " + NAMES);
     }
     ReportFiles.check(json);
-    String gpu;
-    try (MoeContext probe = MoeContext.open(MoeCase.large(1).config(1), Device.cuda(0))) {
-      gpu = probe.deviceName();
-    } catch (IllegalStateException e) {
-      throw new IOException("This benchmark needs a GPU. " + e.getMessage(), e);
-    }
+    String gpu = requireGpu();
     List<Timing> timings = new ArrayList<>();
     try (PythonPeers peers = noPeers ? null : new PythonPeers(python)) {
       for (MoeCase shape :
@@ -108,44 +98,20 @@ public final class MoeBench implements Callable<Integer> {
     return 0;
   }
 
-  private static Timing twoExecutors(String path) throws IOException {
-    Map<String, String> settings = new HashMap<>(SparkHome.sharingGpuZero());
-    settings.putAll(
-        Map.of(
-            "spark.master",
-            "local-cluster[2,1,1024]",
-            "spark.driver.host",
-            "127.0.0.1",
-            "spark.ui.enabled",
-            "false",
-            "spark.cores.max",
-            "2",
-            "spark.scheduler.minRegisteredResourcesRatio",
-            "1",
-            "spark.jars",
-            Workspace.faroJar() + "," + Workspace.moeJar(),
-            "spark.faro.moe.transportOnly",
-            Boolean.toString(path.equals("transport"))));
-    Path log =
-        Files.createDirectories(Workspace.root().resolve("target/bench/logs"))
-            .resolve("moe-" + path + ".log");
-    ProcessBuilder builder =
-        new ProcessBuilder(
-                SparkHome.ofVersion(SparkHome.NEWEST)
-                    .submit(settings, Workspace.benchJar(), TwoExecutors.class.getName()))
-            .redirectError(log.toFile());
-    builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
-    List<String> lines =
-        builder
-            .start()
-            .inputReader(StandardCharsets.UTF_8)
-            .lines()
-            .filter(line -> line.startsWith(TwoExecutors.TAG))
-            .toList();
-    if (lines.isEmpty()) {
-      throw new IOException("The Spark application failed; see " + log);
+  /** The name of GPU 0. */
+  static String requireGpu() throws IOException {
+    try (MoeContext probe = MoeContext.open(MoeCase.large(1).config(1), Device.cuda(0))) {
+      return probe.deviceName();
+    } catch (IllegalStateException e) {
+      throw new IOException("This needs a GPU. " + e.getMessage(), e);
     }
+  }
+
+  private static Timing twoExecutors(String path) throws IOException {
+    Map<String, String> settings =
+        Map.of("spark.faro.moe.transportOnly", Boolean.toString(path.equals("transport")));
     return new ObjectMapper()
-        .readValue(lines.get(0).substring(TwoExecutors.TAG.length()), Timing.class);
+        .readValue(
+            StageApplication.run(TwoExecutors.class, path, 2, true, settings).get(0), Timing.class);
   }
 }

@@ -22,7 +22,6 @@ import org.apache.spark.api.java.JavaSparkContext;
  * wall clock.
  */
 public final class TwoExecutors {
-  static final String TAG = "@timing ";
   private static final int IPC_ROUNDS = 150;
   private static final int STAGED_ROUNDS = 10;
   private static final int WARM_UP_TURNS = 3;
@@ -38,7 +37,7 @@ public final class TwoExecutors {
                   & Serializable)
               ignored -> Scala.iterator(List.of(rank()).iterator());
       System.out.println(
-          TAG
+          StageApplication.TAG
               + spark
                   .parallelize(List.of(0, 1), 2)
                   .rdd()

@@ -24,7 +24,8 @@ public record Summary(
   /**
    * The baseline's figures over this set-up's: above 1 is better.
    *
-   * @param slowerBeyondSpread whether every run was slower than every run of the baseline
+   * @param slowerBeyondSpread whether each of several runs was slower than every run of the
+   *     baseline
    */
   public record Gain(
       SetUp baseline, double wall, double cpu, double firstRun, boolean slowerBeyondSpread) {}
@@ -49,7 +50,7 @@ public record Summary(
                         wall(stock).median() / wall(own).median(),
                         cpu(stock).median() / cpu(own).median(),
                         stock.first().wallSeconds() / own.first().wallSeconds(),
-                        wall(own).least() > wall(stock).most()))
+                        own.steady().size() > 1 && wall(own).least() > wall(stock).most()))
             .orElse(null);
     return new Summary(own, wall(own), cpu(own), bytes, gain);
   }

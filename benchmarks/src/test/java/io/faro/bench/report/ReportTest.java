@@ -56,6 +56,7 @@ class ReportTest {
         List.of(outcome("q7", SetUp.STOCK_TCP, "x", 1), outcome("q7", SetUp.FARO, "x", 2));
     List<Outcome> twice =
         List.of(outcome("q7", SetUp.STOCK_TCP, "x", 1, 1), outcome("q7", SetUp.FARO, "x", 2, 2));
+    assertThat(Report.of("", "", once).totals().get(1).slower()).isEmpty();
     assertThat(TextReport.of(Report.of("", "", once)))
         .doesNotContainPattern("(?m)^faro .* (q7|none)$");
     assertThat(TextReport.of(Report.of("", "", twice))).containsPattern("(?m)^faro .* q7$");

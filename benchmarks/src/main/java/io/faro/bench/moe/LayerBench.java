@@ -1,0 +1,208 @@
+package io.faro.bench.moe;
+
+import static io.faro.bench.report.Grid.format;
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.bench.cluster.Workspace;
+import io.faro.bench.report.Grid;
+import io.faro.bench.report.ReportFiles;
+import io.faro.moe.Device;
+import io.faro.moe.DeviceBuffer;
+import io.faro.moe.DeviceStream;
+import io.faro.moe.ElementType;
+import io.faro.moe.MoeConfig;
+import io.faro.moe.MoeContext;
+import io.faro.moe.MoeLayer;
+import io.faro.moe.MoeModel;
+import io.faro.moe.model.ModelFiles;
+import io.faro.moe.model.Safetensors;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** One OLMoE-shaped layer on GPU 0, in turns with transformers. */
+@CommandLine.Command(
+    name = "moe-layer",
+    description =
+        "A whole OLMoE-shaped MoE layer on GPU 0, beside transformers. It needs 16 GB there.")
+public final class LayerBench implements Callable<Integer> {
+  private static final int TOKENS = 16_384;
+  private static final int CALLS = 20;
+  private static final int TURNS = 5;
+  private static final String FARO = "faro";
+
+  /** A few tokens have two experts so close that rounding decides between them. */
+  private static final double MIN_AGREEING_SHARE = 0.999;
+
+  private static final double MAX_RELATIVE_ERROR = 0.01;
+
+  @CommandLine.Option(
+      names = "--python",
+      paramLabel = "FILE",
+      description = "An interpreter that has torch and transformers 5 (default: python3).")
+  String python = "python3";
+
+  @CommandLine.Option(
+      names = "--json",
+      paramLabel = "FILE",
+      description = "Where to write the results (default: in target/bench).")
+  @Nullable Path json;
+
+  private final Map<String, List<Double>> milliseconds = new LinkedHashMap<>();
+
+  @Override
+  public Integer call() throws IOException {
+    ReportFiles.check(json);
+    String gpu = MoeBench.requireGpu();
+    List<StageTiming.Turn> turns = new ArrayList<>();
+    Path folder = Files.createTempDirectory("faro-layer");
+    Process peer =
+        new ProcessBuilder(
+                python,
+                Workspace.root().resolve("benchmarks/src/main/python/moe_layer_peer.py").toString(),
+                folder.toString(),
+                Integer.toString(TOKENS),
+                Integer.toString(CALLS))
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
+    try {
+      askPeer(peer); // The warm-up, after which the checkpoint is there.
+      alternate(folder, peer);
+      for (String line :
+          StageApplication.run(
+              StageTiming.class,
+              "layer",
+              1,
+              true,
+              Map.of("spark.master", "local-cluster[1,1,8192]", "spark.executor.memory", "8g"),
+              folder.toString())) {
+        turns.add(new ObjectMapper().readValue(line, StageTiming.Turn.class));
+      }
+    } finally {
+      peer.destroyForcibly().onExit().join();
+      org.apache.commons.io.file.PathUtils.deleteDirectory(folder);
+    }
+    Grid grid =
+        new Grid(
+            gpu + ", bf16, " + TOKENS + " tokens (medians)",
+            "way",
+            "ms",
+            "million tokens/s",
+            "Faro's gain");
+    milliseconds
+        .keySet()
+        .forEach(
+            way ->
+                grid.add(
+                    way,
+                    format("%.2f", median(way)),
+                    format("%.2f", TOKENS / median(way) / 1e3),
+                    format("%.2fx", median(way) / median(FARO))));
+    System.out.print(grid.toText());
+    Grid stage =
+        new Grid(
+            "DataFrame to DataFrame, on one executor of one core (medians)",
+            "column",
+            "rows/s",
+            "ms",
+            "of which in the rank");
+    turns.forEach(
+        turn ->
+            stage.add(
+                turn.column(),
+                format("%.0f", turn.rows() / turn.seconds()),
+                format("%.0f", 1000 * turn.seconds()),
+                turn.milliseconds().toString()));
+    System.out.print(stage.toText());
+    System.out.println(
+        "Wrote "
+            + ReportFiles.writeJson(
+                json, "moe-layer", Map.of("gpu", gpu, "layer", milliseconds, "stage", turns)));
+    return 0;
+  }
+
+  private double median(String way) {
+    return requireNonNull(milliseconds.get(way)).stream().sorted().toList().get(TURNS / 2);
+  }
+
+  private void note(String way, double ms) {
+    milliseconds.computeIfAbsent(way, key -> new ArrayList<>()).add(ms);
+  }
+
+  private static JsonNode askPeer(Process peer) throws IOException {
+    new PrintStream(peer.getOutputStream(), true, StandardCharsets.UTF_8).println();
+    String answer = peer.inputReader(StandardCharsets.UTF_8).readLine();
+    if (answer == null) {
+      throw new IOException(
+          "The Python peer failed; see above. Give --python an interpreter that has torch and transformers 5");
+    }
+    return new ObjectMapper().readTree(answer);
+  }
+
+  private void alternate(Path folder, Process peer) throws IOException {
+    MoeModel model = MoeModel.open(folder, 0);
+    MoeConfig config = model.config(1, TOKENS, ElementType.BF16);
+    try (MoeContext context = MoeContext.open(config, Device.cuda(0));
+        MoeLayer layer = model.load(context)) {
+      DeviceStream stream = context.newStream();
+      DeviceBuffer tokens = context.allocate(2L * TOKENS * config.hidden());
+      DeviceBuffer output = context.allocate(tokens.sizeBytes());
+      DeviceBuffer ids = context.allocate(4L * TOKENS * config.topK());
+      DeviceBuffer weights = context.allocate(ids.sizeBytes());
+      tokens.write(ElementType.BF16.encode(expected(folder, "input")), stream);
+      for (int turn = -1; turn < TURNS; turn++) {
+        output.fill((byte) -1, stream);
+        layer.apply(tokens, ids, weights, output, TOKENS, stream);
+        stream.synchronize();
+        long startNanos = System.nanoTime();
+        for (int call = 0; call < CALLS; call++) {
+          layer.apply(tokens, ids, weights, output, TOKENS, stream);
+        }
+        stream.synchronize();
+        if (turn >= 0) {
+          note(FARO, (System.nanoTime() - startNanos) / 1e6 / CALLS);
+          askPeer(peer).properties().forEach(way -> note(way.getKey(), way.getValue().asDouble()));
+        }
+      }
+      check(
+          ElementType.BF16.decode(output.read(stream)),
+          expected(folder, "output"),
+          config.hidden());
+    }
+  }
+
+  private static float[] expected(Path folder, String name) throws IOException {
+    return new Safetensors(new ModelFiles.Local(folder), "expected.safetensors")
+        .get(name)
+        .toFloats();
+  }
+
+  private static void check(float[] got, float[] wanted, int hidden) throws IOException {
+    int agreeing = 0;
+    for (int start = 0; start < got.length; start += hidden) {
+      double error = 0;
+      double size = 0;
+      for (int i = start; i < start + hidden; i++) {
+        error += Math.pow(got[i] - wanted[i], 2);
+        size += Math.pow(wanted[i], 2);
+      }
+      agreeing += Math.sqrt(error / size) < MAX_RELATIVE_ERROR ? 1 : 0;
+    }
+    String finding = agreeing + " of " + TOKENS + " outputs are within 1% of transformers' in fp32";
+    if (agreeing < MIN_AGREEING_SHARE * TOKENS) {
+      throw new IOException("Only " + finding);
+    }
+    System.out.println(finding);
+  }
+}

@@ -30,8 +30,15 @@
     </dependency>
     <dependency>
       <groupId>io.faro</groupId>
-      <artifactId>faro-transport</artifactId>
+      <artifactId>faro-shuffle-manager</artifactId>
       <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.faro</groupId>
+      <artifactId>faro-shuffle-manager</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -44,6 +51,12 @@
       <artifactId>faro-gpu-moe</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.faro</groupId>
+      <artifactId>faro-gpu-moe</artifactId>
+      <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.bench.app.Run;
 import io.faro.bench.app.Tallies;
 import io.faro.bench.app.TpcdsQueries;
-import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Function;
@@ -19,14 +18,22 @@ public final class Jobs {
 
   static final Map<String, Function<SparkSession, String>> ALL = new LinkedHashMap<>();
 
+  /** Jobs that need certain settings, or that do harm to their application. */
+  static final Map<String, Scene.Play> SCENES = new LinkedHashMap<>();
+
   static {
+    FaultScenes.addTo(SCENES);
+    SchedulerScenes.addTo(SCENES);
+    SCENES.put("streaming", StreamingScene::play);
+    // Not a method reference, which would load Faro's classes on stock Spark too.
+    SCENES.put("strangers", scene -> StrangerScene.play(scene));
     RddJobs.addTo(ALL);
     SqlJobs.addTo(ALL);
   }
 
   private Jobs() {}
 
-  public static void main(String[] names) throws IOException {
+  public static void main(String[] names) throws Exception {
     SparkSession spark = SparkSession.builder().appName("faro-jobs").getOrCreate();
     try {
       Tallies tallies = new Tallies(spark.sparkContext());
@@ -34,10 +41,13 @@ public final class Jobs {
         Map<String, Long> before = tallies.now();
         long startNanos = System.nanoTime();
         Function<SparkSession, String> job = ALL.get(name);
+        Scene.Play play = SCENES.get(name);
         String answer =
             job != null
                 ? job.apply(spark)
-                : new TpcdsQueries(spark).prepare(name, spark.conf().get(DATA_KEY)).get();
+                : play != null
+                    ? new Scene(spark).run(play)
+                    : new TpcdsQueries(spark).prepare(name, spark.conf().get(DATA_KEY)).get();
         Run run = new Run(answer, (System.nanoTime() - startNanos) / 1e9, 0, tallies.since(before));
         System.out.println(TAG + name + " " + new ObjectMapper().writeValueAsString(run));
       }

@@ -13,6 +13,7 @@ import java.util.stream.StreamSupport;
 import org.apache.spark.Aggregator;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.rdd.ShuffledRDD;
 import org.apache.spark.serializer.JavaSerializer;
@@ -23,9 +24,9 @@ import scala.reflect.ClassTag$;
 
 /** Every kind of RDD shuffle. */
 final class RddJobs {
-  private static final int MAPS = 6;
-  private static final int REDUCERS = 5;
-  private static final int RECORDS = 60_000;
+  static final int MAPS = 6;
+  static final int REDUCERS = 5;
+  static final int RECORDS = 60_000;
 
   /** A type that Kryo has not registered, and whose fields share an object. */
   static final class Visit implements Serializable {
@@ -142,7 +143,7 @@ final class RddJobs {
                 .toString());
   }
 
-  private static JavaPairRDD<Long, Long> numbers(SparkSession spark, int count, long keys) {
+  static JavaPairRDD<Long, Long> numbers(SparkSession spark, int count, long keys) {
     return JavaSparkContext.fromSparkContext(spark.sparkContext())
         .parallelize(IntStream.range(0, MAPS).boxed().toList(), MAPS)
         .flatMapToPair(
@@ -179,18 +180,20 @@ final class RddJobs {
     return JavaPairRDD.fromRDD(rdd, tag, tag);
   }
 
-  private static long sum(Iterable<Long> values) {
+  static long sum(Iterable<Long> values) {
     return StreamSupport.stream(values.spliterator(), false).mapToLong(Long::longValue).sum();
   }
 
-  /** Depends on which partition each record is in, and not on their order there. */
   private static String digest(JavaPairRDD<?, ?> records) {
+    return digests(records).collect().toString();
+  }
+
+  /** Depends on which partition each record is in, and not on their order there. */
+  static JavaRDD<String> digests(JavaPairRDD<?, ?> records) {
     return records
         .map(Object::toString)
         .glom()
-        .map(lines -> lines.size() + ":" + lines.stream().sorted().toList().hashCode())
-        .collect()
-        .toString();
+        .map(lines -> lines.size() + ":" + lines.stream().sorted().toList().hashCode());
   }
 
   /** Depends on the order of all records, and not on where partitions end. */

@@ -4,12 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.faro.bench.Main;
 import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -17,6 +14,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The benchmark as a user repeats it on a cluster of their own. No time is asserted. */
 @Tag("cluster")
+@Tag("slow")
 class BenchIT {
   @Test
   void tpcdsRunsOnAStandaloneClusterWithItsOwnDataFolder(@TempDir Path folder) throws Exception {
@@ -25,29 +23,18 @@ class BenchIT {
     try (Standalone cluster = new Standalone(home, folder)) {
       cluster.start();
       List<String> words =
-          new ArrayList<>(
-              List.of(
-                  Workspace.java(),
-                  "-Dfaro.root=" + Workspace.root(),
-                  "-cp",
-                  "%s:%s:%s:%s/jars/*"
-                      .formatted(
-                          Workspace.benchJar(),
-                          Workspace.faroJar(),
-                          Workspace.moeJar(),
-                          home.folder()),
-                  Main.class.getName(),
-                  "bench",
-                  "tpcds",
-                  "--queries=q97",
-                  "--scale=0.01",
-                  "--setups=stock-tcp,faro-remote",
-                  "--warm-ups=0",
-                  "--runs=1",
-                  "--master=" + cluster.url(),
-                  "--spark-home=" + home.folder(),
-                  "--data=" + folder.resolve("tables"),
-                  "--json=" + json));
+          Command.tool(
+              "bench",
+              "tpcds",
+              "--queries=q97",
+              "--scale=0.01",
+              "--setups=stock-tcp,faro-remote",
+              "--warm-ups=0",
+              "--runs=1",
+              "--master=" + cluster.url(),
+              "--spark-home=" + home.folder(),
+              "--data=" + folder.resolve("tables"),
+              "--json=" + json);
       for (String setting :
           List.of(
               "spark.cores.max=2",

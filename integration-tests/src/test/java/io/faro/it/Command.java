@@ -2,12 +2,15 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.faro.bench.Main;
+import io.faro.bench.cluster.SparkHome;
 import io.faro.bench.cluster.Workspace;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -33,6 +36,27 @@ record Command(int status, Path log, String output) {
     }
     return new Command(
         process.exitValue(), log, new String(Files.readAllBytes(log), StandardCharsets.UTF_8));
+  }
+
+  /** The words with which the faro script starts a command, once all is built. */
+  static List<String> tool(String... arguments) throws IOException {
+    String classPath =
+        "%s:%s:%s:%s/jars/*"
+            .formatted(
+                Workspace.benchJar(),
+                Workspace.faroJar(),
+                Workspace.moeJar(),
+                SparkHome.ofVersion(SparkHome.NEWEST).folder());
+    List<String> words =
+        new ArrayList<>(
+            List.of(
+                Workspace.java(),
+                "-Dfaro.root=" + Workspace.root(),
+                "-cp",
+                classPath,
+                Main.class.getName()));
+    words.addAll(List.of(arguments));
+    return words;
   }
 
   static Command inGuest(String name, List<String> words, Duration limit)

@@ -3,6 +3,7 @@ package io.faro.it;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.bench.app.Run;
+import io.faro.bench.cluster.SparkHome;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -35,6 +36,23 @@ record Comparison(Map<String, Run> results) {
 
   static Comparison of(Submit faro, String version, List<String> jobs) throws Exception {
     return of(Submit.reference(version), faro.run(jobs), jobs);
+  }
+
+  /** Scenes repeat work, so only their answers can be compared. */
+  static Comparison ofScenes(Submit faro, String... scenes) throws Exception {
+    return ofScenes(faro.run(List.of(scenes)), scenes);
+  }
+
+  static Comparison ofScenes(Command faro, String... scenes) throws Exception {
+    Map<String, Run> results = Submit.results(faro);
+    assertThat(results.keySet()).containsExactly(scenes);
+    String stock = Submit.reference(SparkHome.NEWEST).get(Scene.LIKE).answer();
+    results.forEach((scene, run) -> assertThat(run.answer()).as(scene).isEqualTo(stock));
+    return new Comparison(results);
+  }
+
+  Comparison only(String job) {
+    return new Comparison(Map.of(job, results.get(job)));
   }
 
   long total(String counter) {

@@ -7,6 +7,8 @@ import io.faro.bench.app.Run;
 import io.faro.bench.cluster.Cluster;
 import io.faro.bench.cluster.SparkHome;
 import io.faro.bench.cluster.Workspace;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -31,35 +33,66 @@ class GuestIT {
 
   @Test
   void verbsKeepsTheTransportContract() throws Exception {
-    // The guest reads jars slowly, so it gets only those that the suite needs.
+    runSuite(
+        "io.faro.transport.verbs.VerbsContract",
+        ".*(transport|disni|slf4j-api|junit|opentest4j|assertj|awaitility|hamcrest|byte-buddy)[^/]*(/target/.*)?",
+        List.of());
+  }
+
+  @Test
+  @Tag("slow")
+  void verbsSurvivesLimitsAndFaults() throws Exception {
+    Path shim = Files.createDirectories(Command.LOGS).resolve("failing_verbs.so");
+    Path source = Workspace.root().resolve("integration-tests/src/test/c/failing_verbs.c");
+    Command.run(
+            "failing-verbs",
+            List.of(
+                "gcc",
+                "-shared",
+                "-fPIC",
+                "-Wall",
+                "-Werror",
+                source.toString(),
+                "-o",
+                shim.toString(),
+                "-Wl,--no-as-needed",
+                "-lrdmacm",
+                "-libverbs"),
+            Duration.ofMinutes(1))
+        .succeeded();
+    runSuite(
+        "io.faro.shuffle.VerbsFaults",
+        ".*",
+        List.of("setpriv", "--bounding-set=-ipc_lock", "env", "LD_PRELOAD=" + shim));
+  }
+
+  /** The guest reads jars slowly, so it gets only those that match a pattern. */
+  private static void runSuite(String suite, String jars, List<String> prefix) throws Exception {
     String classPath =
         Stream.of(System.getProperty("java.class.path").split(":", -1))
-            .filter(
-                entry ->
-                    entry.matches(
-                        ".*(transport|disni|slf4j-api|junit|opentest4j|assertj|awaitility|hamcrest|byte-buddy)[^/]*(/target/.*)?"))
+            .filter(entry -> entry.matches(jars))
             .collect(Collectors.joining(":"));
+    Stream<String> java =
+        Stream.of(
+            Workspace.java(),
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+            "-cp",
+            classPath,
+            "org.junit.platform.console.ConsoleLauncher",
+            "execute",
+            "--disable-ansi-colors",
+            "--fail-if-no-tests",
+            "--select-class",
+            suite);
     Command run =
         Command.inGuest(
-            "verbs-contract",
-            List.of(
-                Workspace.java(),
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
-                "-cp",
-                classPath,
-                "org.junit.platform.console.ConsoleLauncher",
-                "execute",
-                "--disable-ansi-colors",
-                "--fail-if-no-tests",
-                "--select-class",
-                "io.faro.transport.verbs.VerbsContract"),
-            Duration.ofMinutes(8));
+            suite, Stream.concat(prefix.stream(), java).toList(), Duration.ofMinutes(10));
     assertThat(run.succeeded().output())
         .containsPattern(" 0 tests skipped")
         .containsPattern(" 0 tests aborted")
-        .containsPattern("[1-9]\\d+ tests successful");
+        .containsPattern("[1-9]\\d* tests successful");
   }
 
   @Test
@@ -91,6 +124,7 @@ class GuestIT {
   }
 
   @Test
+  @Tag("slow")
   void moeRanksExchangeByWrite() throws Exception {
     Map<String, String> settings =
         Map.of(

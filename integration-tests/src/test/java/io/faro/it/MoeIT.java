@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.bench.cluster.SparkHome;
 import io.faro.bench.cluster.Workspace;
+import io.faro.bench.moe.StageDemo;
+import io.faro.moe.Fixture;
 import io.faro.moe.Gpu;
 import io.faro.moe.SparkMoeJob;
 import java.io.IOException;
@@ -116,5 +118,41 @@ class MoeIT {
     assertThat(run("cuda-" + path, SparkHome.NEWEST, settings, "3000").succeeded().output())
         .containsPattern("@rank 0 attempt 0 cuda \\[direct, " + path + "] sent " + sent)
         .containsPattern("@rank 1 attempt 0 cuda \\[" + path + ", direct] sent " + sent);
+  }
+
+  @Test
+  void theDemoAppliesALayerOnTwoExecutors() throws Exception {
+    assertThat(
+            Command.run(
+                    "demo-moe",
+                    Command.tool("demo", "moe", "--backend", "cpu"),
+                    Duration.ofMinutes(10))
+                .succeeded()
+                .output())
+        .contains(
+            "paths [direct, shm]", "paths [shm, direct]", "All 100000 outputs match transformers")
+        .containsPattern("Tokens for each expert: \\[[1-9]");
+  }
+
+  @Test
+  @Tag("slow")
+  void theStageRunsOnTheOldestSparkWithoutFarosShuffle() throws Exception {
+    List<String> words =
+        SparkHome.ofVersion(SparkHome.OLDEST)
+            .submit(
+                Map.of(
+                    "spark.master",
+                    "local-cluster[2,1,1024]",
+                    "spark.driver.host",
+                    "127.0.0.1",
+                    "spark.ui.enabled",
+                    "false",
+                    "spark.jars",
+                    Workspace.faroJar() + "," + Workspace.moeJar()),
+                Workspace.benchJar(),
+                StageDemo.class.getName());
+    words.add(Fixture.of("granitemoe").folder().toString());
+    assertThat(Command.run("stage-oldest", words, Duration.ofMinutes(10)).succeeded().output())
+        .contains("All 100000 outputs match transformers");
   }
 }

@@ -7,7 +7,6 @@ import io.faro.bench.cluster.SparkHome;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -17,7 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag("cluster")
 class SettingsIT {
   private static final String VERSION = SparkHome.NEWEST;
-  private static final List<String> JOBS =
+  static final List<String> JOBS =
       List.of(
           "groupByKey",
           "smallOutputs",
@@ -30,9 +29,7 @@ class SettingsIT {
           "adaptiveCoalesce");
 
   private static Submit remote(String name) throws IOException {
-    return Submit.faro(name, VERSION)
-        .with("spark.faro.mode", "required")
-        .with("spark.faro.mapPeers", "false");
+    return Submit.remote(name).with("spark.faro.mode", "required");
   }
 
   /** Settings that do not affect each other share an application. */
@@ -40,20 +37,25 @@ class SettingsIT {
   @ValueSource(
       strings = {
         "spark.io.compression.codec=zstd spark.shuffle.checksum.algorithm=CRC32C",
-        "spark.io.compression.codec=snappy spark.shuffle.checksum.enabled=false",
-        "spark.io.compression.codec=lzf spark.kryo.unsafe=false",
         "spark.shuffle.compress=false spark.kryo.referenceTracking=false",
-        "spark.io.encryption.enabled=true",
         "spark.faro.writer.enabled=false spark.reducer.maxReqsInFlight=1 spark.reducer.maxBlocksInFlightPerAddress=1"
       })
   void everyStoredFormTakesTheOneSidedPaths(String settings) throws Exception {
-    Submit submit = remote(settings.split(" ", -1)[0]);
-    Stream.of(settings.split(" ", -1))
-        .map(setting -> setting.split("=", -1))
-        .forEach(pair -> submit.with(pair[0], pair[1]));
-    Comparison faro = Comparison.of(submit, VERSION, JOBS);
+    Comparison faro =
+        Comparison.of(remote(settings.split(" ", -1)[0]).with(settings), VERSION, JOBS);
     faro.usedOnly("mapped", "read", "write");
     assertThat(faro.total("remote.retries")).isZero();
+  }
+
+  @ParameterizedTest
+  @Tag("slow")
+  @ValueSource(
+      strings = {
+        "spark.io.compression.codec=snappy spark.shuffle.checksum.enabled=false",
+        "spark.io.compression.codec=lzf spark.kryo.unsafe=false"
+      })
+  void soDoTheRarerCodecs(String settings) throws Exception {
+    everyStoredFormTakesTheOneSidedPaths(settings);
   }
 
   @Test
@@ -75,19 +77,24 @@ class SettingsIT {
     assertThat(faro.total(Run.SPILLED_BYTES)).isPositive();
   }
 
-  @Test
-  void anEncryptedNetworkUsesTcpAndSaysSo() throws Exception {
+  @ParameterizedTest
+  @Tag("slow")
+  @ValueSource(
+      strings = {
+        "spark.shuffle.push.enabled=true",
+        "spark.shuffle.sort.io.plugin.class=io.faro.it.OtherStorage"
+      })
+  void whatFaroCannotServeIsLeftToSparkWithTheReason(String setting) throws Exception {
+    String key = setting.split("=", -1)[0];
     Command run =
-        Submit.faro("encrypted-network", VERSION)
-            .with("spark.authenticate", "true")
-            .with("spark.authenticate.secret", "test")
-            .with("spark.network.crypto.enabled", "true")
-            .run(JOBS);
-    Comparison faro = Comparison.of(Submit.reference(VERSION), run, JOBS);
-    faro.usedOnly("mapped", "tcp");
-    assertThat(faro.total("fallback.encryptedNetwork")).isEqualTo(faro.total("tcp.blocks"));
-    assertThat(run.output())
-        .contains("Faro uses TCP between executors: spark.network.crypto.enabled");
+        Submit.faro(key, VERSION)
+            .with(setting)
+            .with("spark.executor.extraClassPath", Submit.JOBS_JAR.toString())
+            .run(List.of("groupByKey"));
+    Comparison faro = Comparison.of(Submit.reference(VERSION), run, List.of("groupByKey"));
+    assertThat(faro.results().get("groupByKey").counters().keySet())
+        .allMatch(name -> name.startsWith("spark."));
+    assertThat(run.output()).contains("Faro leaves all shuffles to Spark: " + key);
   }
 
   @Test

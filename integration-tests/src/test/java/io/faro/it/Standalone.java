@@ -26,9 +26,7 @@ final class Standalone implements AutoCloseable {
   Standalone(SparkHome home, Path folder) throws IOException {
     this.home = home;
     this.folder = folder;
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      port = free.getLocalPort();
-    }
+    port = freePort();
   }
 
   String url() {
@@ -36,13 +34,28 @@ final class Standalone implements AutoCloseable {
   }
 
   void start() throws IOException, InterruptedException {
-    launch("master.Master", "127.0.0.1", "elected leader", "--port", Integer.toString(port));
+    launch(
+        "master.Master",
+        "127.0.0.1",
+        "elected leader",
+        "",
+        "--host",
+        "127.0.0.1",
+        "--webui-port",
+        "0",
+        "--port",
+        Integer.toString(port));
     for (String host : List.of("127.0.0.2", "127.0.0.3")) {
       String work = folder.resolve(host).toString();
       launch(
           "worker.Worker",
           host,
           "Successfully registered",
+          "",
+          "--host",
+          host,
+          "--webui-port",
+          "0",
           "-c",
           "2",
           "-m",
@@ -53,8 +66,25 @@ final class Standalone implements AutoCloseable {
     }
   }
 
+  /** Starts the external shuffle service, one for both Workers, and returns its port. */
+  int startShuffleService() throws IOException, InterruptedException {
+    int servicePort = freePort();
+    launch(
+        "ExternalShuffleService",
+        "127.0.0.1",
+        "Starting shuffle service",
+        "-Dspark.shuffle.service.db.enabled=false -Dspark.shuffle.service.port=" + servicePort);
+    return servicePort;
+  }
+
+  private static int freePort() throws IOException {
+    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return free.getLocalPort();
+    }
+  }
+
   /** Returns when the daemon has logged {@code ready}. */
-  private void launch(String daemon, String host, String ready, String... arguments)
+  private void launch(String daemon, String host, String ready, String options, String... arguments)
       throws IOException, InterruptedException {
     Path logging =
         Files.writeString(
@@ -68,13 +98,9 @@ final class Standalone implements AutoCloseable {
         new ArrayList<>(
             List.of(
                 home.folder().resolve("bin/spark-class").toString(),
-                "org.apache.spark.deploy." + daemon,
-                "--host",
-                host,
-                "--webui-port",
-                "0"));
+                "org.apache.spark.deploy." + daemon));
     words.addAll(List.of(arguments));
-    Path log = Files.createDirectories(Command.LOGS).resolve("standalone-" + host + ".log");
+    Path log = Files.createDirectories(Command.LOGS).resolve(daemon + "-" + host + ".log");
     ProcessBuilder builder =
         new ProcessBuilder(words).redirectErrorStream(true).redirectOutput(log.toFile());
     builder.environment().put("SPARK_LOCAL_IP", host);
@@ -83,6 +109,8 @@ final class Standalone implements AutoCloseable {
         .put(
             "SPARK_DAEMON_JAVA_OPTS",
             Submit.QUICK_JVM
+                + " "
+                + options
                 + " -Dspark.master.rest.enabled=false -Dlog4j2.configurationFile="
                 + logging);
     Process process = builder.start();

@@ -5,21 +5,27 @@ import io.faro.bench.app.Run;
 import io.faro.bench.cluster.SparkHome;
 import io.faro.bench.cluster.Workspace;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** A spark-submit of {@link Jobs} on two executors. */
 final class Submit {
   static final List<String> ALL_JOBS = List.copyOf(Jobs.ALL.keySet());
+  static final Path JOBS_JAR = Workspace.root().resolve("integration-tests/target/faro-jobs.jar");
   static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
   private static final Map<String, Map<String, Run>> STOCK = new HashMap<>();
 
   private final String name;
   private final SparkHome home;
   private final Map<String, String> settings = new LinkedHashMap<>();
+
+  private final List<String> prefix = new ArrayList<>();
 
   private Submit(String name, String version) throws IOException {
     this.name = name + "-" + version;
@@ -53,6 +59,11 @@ final class Submit {
     return submit;
   }
 
+  /** Faro on the newest Spark, with READ and WRITE between its executors. */
+  static Submit remote(String name) throws IOException {
+    return faro(name, SparkHome.NEWEST).with("spark.faro.mapPeers", "false");
+  }
+
   /** Stock Spark's results of all jobs. */
   static Map<String, Run> reference(String version) throws Exception {
     if (!STOCK.containsKey(version)) {
@@ -66,12 +77,23 @@ final class Submit {
     return this;
   }
 
+  /** Each word of {@code settings} is key=value. */
+  Submit with(String settings) {
+    Stream.of(settings.split(" ", -1))
+        .map(setting -> setting.split("=", 2))
+        .forEach(pair -> with(pair[0], pair[1]));
+    return this;
+  }
+
+  /** Starts spark-submit through another command, such as env. */
+  Submit through(String... words) {
+    prefix.addAll(List.of(words));
+    return this;
+  }
+
   List<String> command(List<String> jobs) {
-    List<String> words =
-        home.submit(
-            settings,
-            Workspace.root().resolve("integration-tests/target/faro-jobs.jar"),
-            Jobs.class.getName());
+    List<String> words = home.submit(settings, JOBS_JAR, Jobs.class.getName());
+    words.addAll(0, prefix);
     words.addAll(jobs);
     return words;
   }

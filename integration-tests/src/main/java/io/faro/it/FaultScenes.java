@@ -1,0 +1,166 @@
+package io.faro.it;
+
+import io.faro.bench.app.EveryExecutor;
+import io.faro.bench.soak.Leaks;
+import io.faro.bench.soak.Signals;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.apache.spark.FetchFailed;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.TaskInfo;
+import scala.Tuple2;
+
+/** Harm to real executors. */
+final class FaultScenes {
+  static final String LOG_TAG = "@log ";
+
+  private FaultScenes() {}
+
+  static void addTo(Map<String, Scene.Play> scenes) {
+    scenes.put("pausedOwner", FaultScenes::pausedOwner);
+    scenes.put("ownerKilledInMidFetch", FaultScenes::ownerKilledInMidFetch);
+    scenes.put("cutUnderAMapping", FaultScenes::cutUnderAMapping);
+    scenes.put("fullDisk", FaultScenes::fullDisk);
+    scenes.put("executorLogs", FaultScenes::executorLogs);
+  }
+
+  private static void signalOthers(Collection<Long> processIds, String signal) throws IOException {
+    for (long id : processIds) {
+      if (id != ProcessHandle.current().pid()) {
+        Signals.send(signal, id);
+      }
+    }
+  }
+
+  /** All in one task, since Spark would hand further ones to the paused executor. */
+  private static String pausedOwner(Scene scene) {
+    List<Long> all = List.copyOf(EveryExecutor.processIds(scene.context).values());
+    Function<String, JavaRDD<String>> signal =
+        name ->
+            scene
+                .context
+                .parallelize(List.of(name), 1)
+                .map(
+                    sent -> {
+                      signalOthers(all, sent);
+                      Thread.sleep(
+                          sent.equals("STOP") ? 5000 : 0); // Past the lease and the deadline.
+                      return sent;
+                    });
+    JavaRDD<String> read = Scene.digests(Scene.shuffle(scene.input()));
+    List<String> lines =
+        read.union(signal.apply("STOP"))
+            .union(read)
+            .union(signal.apply("CONT"))
+            .coalesce(1)
+            .collect();
+    return lines.subList(lines.indexOf("STOP") + 1, lines.indexOf("CONT")).toString();
+  }
+
+  private static String ownerKilledInMidFetch(Scene scene) throws Exception {
+    List<Long> all = List.copyOf(EveryExecutor.processIds(scene.context).values());
+    JavaPairRDD<Long, Long> shuffled = scene.finishedShuffle();
+    List<TaskInfo> maps = scene.finishedMaps();
+    // One task reads all partitions. After its first record, remote blocks are on their way.
+    shuffled
+        .coalesce(1)
+        .foreachPartition(
+            pairs -> {
+              pairs.next();
+              if (TaskContext.get().stageAttemptNumber() == 0) {
+                signalOthers(all, "KILL");
+                Thread.sleep(500);
+              }
+              pairs.forEachRemaining(pair -> {});
+            });
+    List<FetchFailed> failures =
+        scene.taskEnds().stream()
+            .map(SparkListenerTaskEnd::reason)
+            .filter(FetchFailed.class::isInstance)
+            .map(FetchFailed.class::cast)
+            .toList();
+    Scene.require(!failures.isEmpty(), "a fetch failed");
+    FetchFailed failure = failures.get(0);
+    Scene.require(
+        scene.lostExecutors().contains(failure.bmAddress().executorId())
+            && maps.stream()
+                .anyMatch(
+                    map ->
+                        map.taskId() == failure.mapId()
+                            && map.index() == failure.mapIndex()
+                            && map.executorId().equals(failure.bmAddress().executorId())),
+        failure + " names a map of the lost executor");
+    String answer = Scene.answer(shuffled);
+    scene.awaitExecutors(2);
+    return answer;
+  }
+
+  private static String cutUnderAMapping(Scene scene) throws Exception {
+    JavaPairRDD<Long, Long> shuffled = scene.finishedShuffle();
+    String name = "_" + scene.finishedMaps().get(0).taskId() + "_0.data";
+    Path data =
+        EveryExecutor.ask(scene.context, Leaks::temporaryAndShuffleFiles).values().stream()
+            .flatMap(List::stream)
+            .filter(file -> file.endsWith(name))
+            .map(Path::of)
+            .findFirst()
+            .orElseThrow();
+    Files.write(data, new byte[0]);
+    String answer = Scene.answer(shuffled);
+    Scene.require(scene.finishedMaps().size() > RddJobs.MAPS, "the map ran again");
+    Scene.require(scene.lostExecutors().isEmpty(), "no executor died");
+    return answer;
+  }
+
+  /** The smaller output fits the task's memory, and the larger must spill. */
+  private static String fullDisk(Scene scene) {
+    for (int mebibytes : new int[] {150, 900}) {
+      String failure = "";
+      try {
+        scene
+            .context
+            .parallelize(IntStream.range(0, 16 * mebibytes).boxed().toList(), 1)
+            .mapToPair(
+                n -> {
+                  byte[] noise = new byte[64 << 10];
+                  new SplittableRandom(n).nextBytes(noise);
+                  return new Tuple2<>(n, noise);
+                })
+            .partitionBy(new HashPartitioner(2))
+            .count();
+      } catch (Exception e) { // Scala does not declare its SparkException.
+        failure = e.toString();
+      }
+      Scene.require(
+          failure.contains("No space left on device")
+              && failure.contains("MapOutputBuilder." + (mebibytes == 150 ? "commit" : "spill")),
+          "the job failed for want of space, not with '" + failure + "'");
+      Map<String, List<String>> files =
+          EveryExecutor.ask(scene.context, Leaks::temporaryAndShuffleFiles);
+      Scene.require(files.values().stream().allMatch(List::isEmpty), "no file is left of " + files);
+    }
+    Scene.require(scene.lostExecutors().isEmpty(), "no executor died");
+    return Scene.answer(Scene.shuffle(scene.input()));
+  }
+
+  private static String executorLogs(Scene scene) {
+    String answer = Scene.answer(Scene.shuffle(scene.input()));
+    EveryExecutor.ask(
+            scene.context, () -> Files.readAllLines(Path.of("stderr"), StandardCharsets.ISO_8859_1))
+        .values()
+        .forEach(lines -> lines.forEach(line -> System.out.println(LOG_TAG + line)));
+    return answer;
+  }
+}

@@ -20,7 +20,7 @@ import org.apache.spark.sql.SparkSession;
  * for each form of vector.
  */
 public final class StageTiming {
-  private static final int ROWS = 131_072;
+  private static final int ROWS = 65_536;
   private static final int HIDDEN = 2048;
   private static final int TURNS = 3;
 

@@ -1,23 +1,39 @@
 // Sums a token's expert outputs in fp32: the rows in the order of its choices, then the partial
 // sums in the same order.
 #pragma once
+#include <cuda_bf16.h>
+
+#include <type_traits>
+
 #include "job.cuh"
 
 constexpr int GATHER_UNITS = 2;
 constexpr int ROWS_AT_ONCE = 2;
 
+template <typename T, int N>
+__device__ inline float widen(const Pack<T, N> &unit, int j) {
+  if constexpr (std::is_same_v<T, __nv_bfloat16> && N > 1) {
+    // Straight from the word: unpacking first would take a register for each value.
+    unsigned pair = reinterpret_cast<const unsigned *>(&unit)[j / 2];
+    return __uint_as_float(j % 2 ? pair & 0xFFFF0000 : pair << 16);
+  }
+  return float(unit.values[j]);
+}
+
 template <typename T, int N, int AT_ONCE>
 __device__ inline void add_rows(float (&sums)[GATHER_UNITS][N], unsigned lanes, const char *source,
                                 float weight, Segment me, int units) {
+  // As whole words, because the compiler would give each 16-bit value a register of its own.
+  using Held = std::conditional_t<sizeof(Pack<T, N>) == sizeof(uint4), uint4, Pack<T, N>>;
   while (lanes) {
     // All loads are on their way before the first is used.
-    Pack<T, N> held[AT_ONCE][GATHER_UNITS] = {};
+    Held held[AT_ONCE][GATHER_UNITS] = {};
     float weights[AT_ONCE] = {};
 #pragma unroll
     for (int r = 0; r < AT_ONCE; r++) {
       bool present = lanes != 0;
       int lane = present ? take_lane(lanes) : 0;
-      const Pack<T, N> *row = reinterpret_cast<const Pack<T, N> *>(from_lane(source, lane));
+      const Held *row = reinterpret_cast<const Held *>(from_lane(source, lane));
       float theirs = __shfl_sync(ALL_LANES, weight, lane);
       weights[r] = present ? theirs : 0;
 #pragma unroll
@@ -29,23 +45,25 @@ __device__ inline void add_rows(float (&sums)[GATHER_UNITS][N], unsigned lanes, 
     for (int r = 0; r < AT_ONCE; r++) {
 #pragma unroll
       for (int i = 0; i < GATHER_UNITS; i++) {
+        Pack<T, N> unit;
+        memcpy(&unit, &held[r][i], sizeof unit);
 #pragma unroll
-        for (int j = 0; j < N; j++)
-          sums[i][j] = fmaf(weights[r], float(held[r][i].values[j]), sums[i][j]);
+        for (int j = 0; j < N; j++) sums[i][j] = fmaf(weights[r], widen(unit, j), sums[i][j]);
       }
     }
   }
 }
 
-template <typename T, typename Out, int N>
-__device__ inline void gather(const Job &job) {
+// Returns false if the batch has no segment for this warp.
+template <typename T, typename Out, int N, int AT_ONCE = ROWS_AT_ONCE>
+__device__ inline bool gather(const Job &job, unsigned warp) {
   int units = job.hidden / N;
-  Segment me = my_segment<GATHER_UNITS>(units);
-  if (me.token >= job.count) return;
+  Segment me = segment_of<GATHER_UNITS>(warp, units);
+  if (me.token >= job.count) return false;
   Route route = me.lane < job.top_k ? job.routes[me.token * job.top_k + me.lane] : Route{};
   float sums[GATHER_UNITS][N] = {};
-  add_rows<T, N, ROWS_AT_ONCE>(sums, __ballot_sync(ALL_LANES, route.kind == ROW), route.source,
-                               route.weight, me, units);
+  add_rows<T, N, AT_ONCE>(sums, __ballot_sync(ALL_LANES, route.kind == ROW), route.source,
+                          route.weight, me, units);
   add_rows<float, N, 1>(sums, __ballot_sync(ALL_LANES, route.kind == PARTIAL), route.source, 1, me,
                         units);
 
@@ -64,4 +82,5 @@ __device__ inline void gather(const Job &job) {
     for (int j = 0; j < N; j++) result.values[j] = Out(sums[i][j] * factor);
     if (me.first + i * WARP < units) output[me.first + i * WARP] = result;
   }
+  return true;
 }

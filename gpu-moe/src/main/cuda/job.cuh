@@ -60,11 +60,16 @@ struct Segment {
 };
 
 template <int UNITS>
-__device__ inline Segment my_segment(int units_in_row) {
+__device__ inline Segment segment_of(unsigned warp, int units_in_row) {
   unsigned segments = (units_in_row + UNITS * WARP - 1) / (UNITS * WARP);
-  unsigned warp = blockIdx.x * (blockDim.x / WARP) + threadIdx.x / WARP;
   int lane = threadIdx.x % WARP, segment = warp % segments;
   return {int(warp / segments), segment * UNITS * WARP + lane, lane, segment == 0};
+}
+
+__device__ inline unsigned long long device_clock() {
+  unsigned long long nanos;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanos));
+  return nanos;
 }
 
 template <typename T>

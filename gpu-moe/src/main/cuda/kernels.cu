@@ -11,7 +11,7 @@
 
 #define KERNEL(name, ...)                                                                   \
   extern "C" __global__ void __launch_bounds__(128) name(const __grid_constant__ Job job) { \
-    __VA_ARGS__(job);                                                                       \
+    __VA_ARGS__(job, blockIdx.x*(blockDim.x / WARP) + threadIdx.x / WARP);                  \
   }
 
 KERNEL(scatter_wide, scatter<uint4, false>)

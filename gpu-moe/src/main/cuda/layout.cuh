@@ -2,7 +2,7 @@
 // The first entry of a token for each staged peer gets a place among that peer's wire rows in the
 // same way. Experts and peers are the bins.
 #pragma once
-#include "job.cuh"
+#include "bins.cuh"
 
 // Counts this warp's entries of a bin, and returns how many of them come before this lane's.
 __device__ inline int count_in_warp(uint16_t *warp_counts, int bin) {
@@ -10,16 +10,6 @@ __device__ inline int count_in_warp(uint16_t *warp_counts, int bin) {
   int before = __popc(same & ((1u << threadIdx.x % WARP) - 1));
   if (bin >= 0 && before == 0) warp_counts[bin] = __popc(same);
   return before;
-}
-
-__device__ inline int wire_bin(const Job &job, int entry, int expert) {
-  int rank = owner_of(job, expert);
-  if (!job.peers[rank].staging) return -1;
-  for (int other = entry - entry % job.top_k; other < entry; other++) {
-    unsigned id = job.ids[other];
-    if (id < unsigned(job.experts) && owner_of(job, id) == rank) return -1;
-  }
-  return job.experts + rank;
 }
 
 // Turns each warp's counts of a bin into where that warp starts, and returns the chunk's total.
@@ -91,10 +81,7 @@ extern "C" __global__ void __launch_bounds__(CHUNK) layout(const __grid_constant
   int expert = present ? job.ids[entry] : -1;
   for (int i = threadIdx.x; i < bins * WARP * sizeof(uint16_t) / sizeof(uint4); i += CHUNK)
     shared[i] = {};
-  if (expert < -1 || expert >= job.experts) {
-    *job.fault = (unsigned long long)(entry + 1) << 32 | unsigned(expert);
-    expert = -1;
-  }
+  if (report_if_invalid(job, entry, expert)) expert = -1;
   int peer = job.staged && expert >= 0 ? wire_bin(job, entry, expert) : -1;
   __syncthreads();
 
@@ -122,9 +109,5 @@ extern "C" __global__ void __launch_bounds__(CHUNK) layout(const __grid_constant
     }
   }
   if (job.ranks == 1) write_offsets(job, threadIdx.x < job.experts ? own_count : 0);
-  if (threadIdx.x == 0) {
-    unsigned long long now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    job.stamps[0] = now;
-  }
+  if (threadIdx.x == 0) job.stamps[0] = device_clock();
 }

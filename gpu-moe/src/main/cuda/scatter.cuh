@@ -79,11 +79,14 @@ __device__ inline Target route_wire_row(const Job &job, Segment me, const char *
   return target;
 }
 
-template <typename Unit, bool FROM_WIRE>
-__device__ inline void scatter(const Job &job) {
+using Router = Target(const Job &, Segment);
+
+// Returns false if the batch has no segment for this warp.
+template <typename Unit, bool FROM_WIRE, Router ROUTE = route_token>
+__device__ inline bool scatter(const Job &job, unsigned warp) {
   int units = job.row_bytes / sizeof(Unit);
-  Segment me = my_segment<SCATTER_UNITS>(units);
-  if (me.token >= job.count) return;
+  Segment me = segment_of<SCATTER_UNITS>(warp, units);
+  if (me.token >= job.count) return false;
   const char *source = job.tokens + size_t(me.token) * (FROM_WIRE ? job.wire_bytes : job.row_bytes);
   Unit held[SCATTER_UNITS] = {};
 #pragma unroll
@@ -91,7 +94,7 @@ __device__ inline void scatter(const Job &job) {
     if (me.first + i * WARP < units)
       held[i] = __ldcs(reinterpret_cast<const Unit *>(source) + me.first + i * WARP);
   }
-  Target target = FROM_WIRE ? route_wire_row(job, me, source) : route_token(job, me);
+  Target target = FROM_WIRE ? route_wire_row(job, me, source) : ROUTE(job, me);
   for (unsigned lanes = __ballot_sync(ALL_LANES, target.row != nullptr); lanes;) {
     int lane = take_lane(lanes);
     Unit *row = reinterpret_cast<Unit *>(from_lane(target.row, lane));
@@ -105,6 +108,7 @@ __device__ inline void scatter(const Job &job) {
         scales[i] = reinterpret_cast<const float *>(source + job.wire_scales_at)[i];
     }
   }
+  return true;
 }
 
 constexpr int FP8_UNITS = 4;
@@ -112,10 +116,10 @@ constexpr float FP8_MAX = 448;
 constexpr float LEAST_MAGNITUDE = 1e-30f;
 
 // A lane takes N values at a time, so SCALE_GROUP / N neighbouring lanes share a scale.
-template <typename T, int N, bool ALIGNED>
-__device__ inline void scatter_fp8(const Job &job) {
-  Segment me = my_segment<FP8_UNITS>((job.hidden + N - 1) / N);
-  if (me.token >= job.count) return;
+template <typename T, int N, bool ALIGNED, Router ROUTE = route_token>
+__device__ inline bool scatter_fp8(const Job &job, unsigned warp) {
+  Segment me = segment_of<FP8_UNITS>(warp, (job.hidden + N - 1) / N);
+  if (me.token >= job.count) return false;
   const T *source = reinterpret_cast<const T *>(job.tokens) + size_t(me.token) * job.hidden;
   Pack<T, N> held[FP8_UNITS] = {};
 #pragma unroll
@@ -127,7 +131,7 @@ __device__ inline void scatter_fp8(const Job &job) {
       if (!ALIGNED && at + j < job.hidden) held[i].values[j] = source[at + j];
     }
   }
-  Target target = route_token(job, me);
+  Target target = ROUTE(job, me);
 
   using Bytes = Pack<__nv_fp8x2_storage_t, N / 2>;
   constexpr int LANES_IN_GROUP = SCALE_GROUP / N, GROUPS_IN_UNIT = WARP / LANES_IN_GROUP;
@@ -171,4 +175,5 @@ __device__ inline void scatter_fp8(const Job &job) {
     }
     if (has_scale) scales[group] = scale;
   }
+  return true;
 }

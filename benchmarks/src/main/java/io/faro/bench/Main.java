@@ -3,6 +3,7 @@ package io.faro.bench;
 import io.faro.bench.cluster.SetUp;
 import io.faro.bench.moe.LayerBench;
 import io.faro.bench.moe.MoeBench;
+import io.faro.bench.moe.RingBench;
 import io.faro.bench.soak.Soak;
 import io.faro.bench.transport.TransportBench;
 import java.io.IOException;
@@ -29,7 +30,8 @@ public final class Main {
         ShuffleBench.class,
         TpcdsBench.class,
         MoeBench.class,
-        LayerBench.class
+        LayerBench.class,
+        RingBench.class
       })
   static final class Bench {}
 

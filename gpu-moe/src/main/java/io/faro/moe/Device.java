@@ -3,6 +3,7 @@ package io.faro.moe;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.cpu.CpuBackend;
 import io.faro.moe.cuda.CudaBackend;
+import java.util.function.Supplier;
 
 /**
  * Where a rank's memory is and its kernels run. Nothing ever falls back from one back end to the
@@ -10,30 +11,30 @@ import io.faro.moe.cuda.CudaBackend;
  */
 public final class Device {
   private final String name;
-  private final int ordinal;
+  private final Supplier<Backend> opener;
 
-  private Device(String name, int ordinal) {
+  Device(String name, Supplier<Backend> opener) {
     this.name = name;
-    this.ordinal = ordinal;
+    this.opener = opener;
   }
 
   public static Device cpu() {
-    return new Device(CpuBackend.NAME, 0);
+    return new Device(CpuBackend.NAME, CpuBackend::new);
   }
 
   /**
    * A GPU, numbered as CUDA numbers them for this process. Opening a context says if there is none.
    */
   public static Device cuda(int ordinal) {
-    return new Device(CudaBackend.NAME, ordinal);
+    return new Device(CudaBackend.NAME + ":" + ordinal, () -> new CudaBackend(ordinal));
   }
 
   Backend open() {
-    return name.equals(CpuBackend.NAME) ? new CpuBackend() : new CudaBackend(ordinal);
+    return opener.get();
   }
 
   @Override
   public String toString() {
-    return name.equals(CpuBackend.NAME) ? name : name + ":" + ordinal;
+    return name;
   }
 }

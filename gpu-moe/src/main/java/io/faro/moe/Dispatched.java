@@ -75,6 +75,11 @@ public final class Dispatched {
     return context.backend();
   }
 
+  /** Whether the resident kernel dispatched this batch, as {@link LowLatency} allows. */
+  public boolean isLowLatency() {
+    return slot.isLowLatency();
+  }
+
   /** The GPU's own clock, as the kernel that laid this batch out read it. It is 0 on the CPU. */
   public long deviceClockNanos() throws IOException {
     return context.exchange.deviceClockNanos(slot);

@@ -5,12 +5,14 @@ import io.faro.moe.exchange.Exchange;
 import io.faro.moe.exchange.Link;
 import io.faro.moe.exchange.Slot;
 import io.faro.moe.exchange.Wiring;
+import io.faro.moe.ring.Counters;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -73,8 +75,8 @@ public final class MoeContext implements AutoCloseable {
    * Sends each token to the ranks of its experts. The inputs are read on {@code stream}, so they
    * must be ready there ({@link DeviceStream#waitFor}), and are free again after its work.
    *
-   * <p>A lone rank does not wait for its device. It reports an invalid expert id at its next wait,
-   * and that token's output is NaN.
+   * <p>A lone rank does not wait for its stream, unless {@link LowLatency#ON}. It reports an
+   * invalid expert id at its next wait, and that token's output is NaN.
    *
    * @param tokens {@code count} rows of {@code hidden} values
    * @param expertIds {@code topK} ints for each token; -1 skips a choice, whatever its weight
@@ -273,6 +275,24 @@ public final class MoeContext implements AutoCloseable {
     return exchange.stagedBytes();
   }
 
+  /**
+   * The resident kernel's launches, sent, answered, polls, emptyPolls and invalidSlots, its
+   * self-test included. The last three lag by some polls. It is empty if this rank has no such
+   * kernel.
+   */
+  public Map<String, Long> ringCounters() {
+    Counters counters = exchange.ringCounters();
+    return counters == null
+        ? Map.of()
+        : Map.of(
+            "launches", counters.launches(),
+            "sent", counters.sent(),
+            "answered", counters.answered(),
+            "polls", counters.polls(),
+            "emptyPolls", counters.emptyPolls(),
+            "invalidSlots", counters.invalidSlots());
+  }
+
   boolean isClosed() {
     return closed;
   }
@@ -300,6 +320,9 @@ public final class MoeContext implements AutoCloseable {
     if (!closed) {
       closed = true;
       exchange.close();
+      if (exchange.isAbandoned()) {
+        return;
+      }
       streams.forEach(DeviceStream::destroy);
       List.copyOf(buffers).forEach(DeviceBuffer::close);
       backend.close();

@@ -1,6 +1,7 @@
 package io.faro.moe;
 
 import io.faro.moe.backend.Patience;
+import io.faro.moe.exchange.Residency;
 import io.faro.moe.exchange.Wiring;
 import io.faro.transport.shm.ShmTransport;
 import io.faro.transport.verbs.VerbsOptions;
@@ -8,6 +9,7 @@ import io.faro.transport.verbs.VerbsTransport;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 
 /** How a rank waits for its peers and reaches them. It is immutable. */
@@ -18,6 +20,7 @@ public final class MoeOptions {
   private long timeoutMs = 60_000;
   private Runnable throwIfCancelled = () -> {};
   private boolean transportOnly;
+  private LowLatency lowLatency = LowLatency.AUTO;
   private List<String> transports = List.of(ShmTransport.NAME, VerbsTransport.NAME);
   private Path shmFolder = Path.of("/dev/shm");
   private VerbsOptions verbs = VerbsOptions.DEFAULTS;
@@ -30,6 +33,7 @@ public final class MoeOptions {
     copy.timeoutMs = timeoutMs;
     copy.throwIfCancelled = throwIfCancelled;
     copy.transportOnly = transportOnly;
+    copy.lowLatency = lowLatency;
     copy.transports = transports;
     copy.shmFolder = shmFolder;
     copy.verbs = verbs;
@@ -55,6 +59,11 @@ public final class MoeOptions {
   /** With true, all peers are reached as those on other hosts are. */
   public MoeOptions withTransportOnly(boolean transportOnly) {
     return changed(copy -> copy.transportOnly = transportOnly);
+  }
+
+  /** The default is {@link LowLatency#AUTO}. */
+  public MoeOptions withLowLatency(LowLatency lowLatency) {
+    return changed(copy -> copy.lowLatency = Objects.requireNonNull(lowLatency, "lowLatency"));
   }
 
   /** "shm", "verbs" or both, in order of preference. */
@@ -98,6 +107,11 @@ public final class MoeOptions {
         rendezvous::allGather,
         new Patience(timeoutMs, throwIfCancelled),
         transportOnly,
+        switch (lowLatency) {
+          case AUTO -> Residency.IF_ALONE;
+          case ON -> Residency.ALWAYS;
+          case OFF -> Residency.NEVER;
+        },
         transports,
         shmFolder,
         verbs,

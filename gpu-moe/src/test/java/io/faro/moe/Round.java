@@ -26,7 +26,7 @@ final class Round {
   final DeviceBuffer tokens;
   final DeviceBuffer ids;
   final DeviceBuffer weights;
-  private Dispatched dispatched;
+  Dispatched dispatched;
 
   Round(MoeContext context, Workload workload, DeviceStream stream) throws IOException {
     this.context = context;

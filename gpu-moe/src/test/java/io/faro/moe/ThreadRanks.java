@@ -23,6 +23,10 @@ abstract class ThreadRanks {
 
   abstract Device device();
 
+  MoeOptions options() {
+    return MoeOptions.DEFAULTS;
+  }
+
   /** Returns how each rank ended: with null, or with its failure. */
   List<Throwable> outcomes(IntFunction<MoeConfig> configs, MoeOptions options, RankBody body) {
     ExecutorService threads = Executors.newCachedThreadPool();
@@ -54,7 +58,7 @@ abstract class ThreadRanks {
     List<Throwable> failures =
         outcomes(
                 rank -> config,
-                staged ? STAGED : MoeOptions.DEFAULTS,
+                options().withTransportOnly(staged),
                 (context, stream) -> {
                   assertThat(context.paths())
                       .isEqualTo(

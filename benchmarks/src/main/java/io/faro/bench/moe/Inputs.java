@@ -65,6 +65,11 @@ final class Inputs {
     context.combine(batch, output, stream);
   }
 
+  void spoilOutput() throws IOException {
+    output.fill((byte) -1, stream);
+    stream.synchronize();
+  }
+
   void checkOutput() throws IOException {
     int step = 16 << 20;
     for (long at = 0; at < tokens.sizeBytes(); at += step) {

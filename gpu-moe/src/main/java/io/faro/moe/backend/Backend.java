@@ -55,6 +55,17 @@ public interface Backend extends AutoCloseable {
   /** The caller closes it before the back end. */
   Algebra openAlgebra(Encoding type, long stream);
 
+  boolean canKeepKernelsResident();
+
+  /** The caller closes it before the back end. */
+  ResidentKernel openResident(Encoding type);
+
+  /** Whether no other back end in this process has the device open. It makes no native call. */
+  boolean isOnlyUserHere();
+
+  /** Whether another process is known to use the device now. */
+  boolean hasUsersElsewhere();
+
   /** Frees what the back end holds itself. Memory can still be freed afterwards. */
   @Override
   void close();

@@ -24,6 +24,18 @@ public record Shape(
   /** Layout counts this many (token, choice) entries together. */
   public static final int CHUNK = 1024;
 
+  /** The resident kernel has a quarter of the device, so more is faster launched. */
+  public static final int MAX_SMALL_TOKENS = 32;
+
+  private static final long MAX_SMALL_BYTES = 16 << 20;
+
+  /** The most tokens of a batch that the resident kernel serves. */
+  public int smallTokens() {
+    return (int)
+        Math.min(
+            Math.min(capacity, MAX_SMALL_TOKENS), MAX_SMALL_BYTES / (1 + topK) / outputBytes());
+  }
+
   /** The first ranks get one expert more, if experts do not divide evenly. */
   public int firstExpert(int rank) {
     return rank * (experts / ranks) + Math.min(rank, experts % ranks);

@@ -9,6 +9,7 @@ import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
 import io.faro.moe.backend.Job;
+import io.faro.moe.backend.ResidentKernel;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
@@ -153,6 +154,26 @@ public final class CpuBackend implements Backend {
   @Override
   public Algebra openAlgebra(Encoding type, long stream) {
     return new CpuAlgebra(type);
+  }
+
+  @Override
+  public boolean canKeepKernelsResident() {
+    return false;
+  }
+
+  @Override
+  public ResidentKernel openResident(Encoding type) {
+    throw new IllegalStateException("A resident kernel needs a GPU");
+  }
+
+  @Override
+  public boolean isOnlyUserHere() {
+    return false;
+  }
+
+  @Override
+  public boolean hasUsersElsewhere() {
+    return true;
   }
 
   private static void forEachToken(Job job, IntConsumer work) {

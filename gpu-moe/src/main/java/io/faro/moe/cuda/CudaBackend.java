@@ -9,10 +9,14 @@ import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
 import io.faro.moe.backend.Job;
+import io.faro.moe.backend.ResidentKernel;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import jcuda.driver.*;
 import jcuda.driver.CUevent;
@@ -26,13 +30,20 @@ import jcuda.driver.JCudaDriver;
 public final class CudaBackend implements Backend {
   public static final String NAME = "cuda";
 
+  /** The default, legacy and per-thread streams have the handles 0 to 2. */
+  private static final long LAST_IMPLICIT_STREAM = 2;
+
+  /** How many back ends have each device open, by its number. */
+  private static final Map<Integer, AtomicInteger> USERS = new ConcurrentHashMap<>();
+
+  private final AtomicInteger users;
   private final CUdevice device;
   private final CUcontext context = new CUcontext();
   private final CUevent marker = new CUevent();
   private final Kernels kernels;
 
   public CudaBackend(int ordinal) {
-    byte[] image = Kernels.image();
+    byte[] image = Kernels.image("kernels");
     Driver.load();
     List<CUdevice> devices = devices();
     if (ordinal < 0 || ordinal >= devices.size()) {
@@ -48,6 +59,8 @@ public final class CudaBackend implements Backend {
     enter();
     kernels = new Kernels(image, device);
     check(JCudaDriver.cuEventCreate(marker, CUevent_flags.CU_EVENT_DISABLE_TIMING));
+    users = USERS.computeIfAbsent(ordinal, key -> new AtomicInteger());
+    users.incrementAndGet();
   }
 
   private static List<CUdevice> devices() {
@@ -70,7 +83,7 @@ public final class CudaBackend implements Backend {
   }
 
   /** The current context belongs to the thread. */
-  private void enter() {
+  void enter() {
     check(JCudaDriver.cuCtxSetCurrent(context));
   }
 
@@ -213,7 +226,10 @@ public final class CudaBackend implements Backend {
 
   @Override
   public boolean isIdle(long stream) {
-    enter();
+    // A stream that was created knows its context, and small batches feel every call.
+    if (stream >= 0 && stream <= LAST_IMPLICIT_STREAM) {
+      enter();
+    }
     int status = JCudaDriver.cuStreamQuery(stream(stream));
     if (status == CUresult.CUDA_ERROR_NOT_READY) {
       return false;
@@ -246,7 +262,32 @@ public final class CudaBackend implements Backend {
   }
 
   @Override
+  public boolean canKeepKernelsResident() {
+    return Kernels.attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)
+        != 0;
+  }
+
+  @Override
+  public ResidentKernel openResident(Encoding type) {
+    return new CudaResident(
+        this,
+        Kernels.attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        type);
+  }
+
+  @Override
+  public boolean isOnlyUserHere() {
+    return users.get() == 1;
+  }
+
+  @Override
+  public boolean hasUsersElsewhere() {
+    return Nvml.processesOn(identity()) > 1;
+  }
+
+  @Override
   public synchronized void close() {
+    users.decrementAndGet();
     JCudaDriver.cuCtxSetCurrent(context);
     JCudaDriver.cuEventDestroy(marker);
     kernels.close();

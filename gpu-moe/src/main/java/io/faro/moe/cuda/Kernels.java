@@ -40,7 +40,7 @@ final class Kernels implements AutoCloseable {
 
   private record Variants(CUfunction wide, CUfunction any) {}
 
-  private final CUmodule module = new CUmodule();
+  private final CUmodule module;
   private final ByteBuffer arguments =
       ByteBuffer.allocateDirect(Job.BYTES).order(ByteOrder.nativeOrder());
   private final Pointer argumentList = Pointer.to(Pointer.to(arguments));
@@ -55,13 +55,7 @@ final class Kernels implements AutoCloseable {
   private final Map<Encoding, Variants> gather = new EnumMap<>(Encoding.class);
 
   Kernels(byte[] image, CUdevice device) {
-    int status = JCudaDriver.cuModuleLoadData(module, image);
-    if (status != CUresult.CUDA_SUCCESS) {
-      throw new IllegalStateException(
-          "Cannot load Faro's kernels: "
-              + CUresult.stringFor(status)
-              + ". They need compute capability 8.0 or later, and a driver as new as the nvcc that built them");
-    }
+    module = load(image);
     layout = function("layout");
     allowSharedBytes(layout, MAX_LAYOUT_SHARED_BYTES);
     multiprocessors =
@@ -80,7 +74,19 @@ final class Kernels implements AutoCloseable {
     }
   }
 
-  private static int attribute(CUdevice device, int which) {
+  static CUmodule load(byte[] image) {
+    CUmodule loaded = new CUmodule();
+    int status = JCudaDriver.cuModuleLoadData(loaded, image);
+    if (status != CUresult.CUDA_SUCCESS) {
+      throw new IllegalStateException(
+          "Cannot load Faro's kernels: "
+              + CUresult.stringFor(status)
+              + ". They need compute capability 8.0 or later, and a driver as new as the nvcc that built them");
+    }
+    return loaded;
+  }
+
+  static int attribute(CUdevice device, int which) {
     int[] value = {0};
     check(JCudaDriver.cuDeviceGetAttribute(value, which, device));
     return value[0];
@@ -92,8 +98,8 @@ final class Kernels implements AutoCloseable {
             function, CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes));
   }
 
-  static byte[] image() {
-    try (InputStream in = Kernels.class.getResourceAsStream("kernels.fatbin")) {
+  static byte[] image(String name) {
+    try (InputStream in = Kernels.class.getResourceAsStream(name + ".fatbin")) {
       if (in == null) {
         throw new IllegalStateException(
             "This faro-moe.jar is CPU only, because it was built without nvcc. Build it with nvcc on the PATH, or use the CPU back end");

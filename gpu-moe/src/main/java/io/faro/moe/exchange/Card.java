@@ -16,7 +16,8 @@ import java.util.UUID;
  * @param terms what must be equal on all ranks
  * @param secret rank 0's is the one that all use
  */
-record Card(String terms, String host, String process, String device, String secret) {
+record Card(
+    String terms, String host, String process, String device, String secret, Residency residency) {
   private static final String THIS_PROCESS = UUID.randomUUID().toString();
 
   static Card own(Shape shape, Backend backend, Wiring wiring) throws IOException {
@@ -26,14 +27,45 @@ record Card(String terms, String host, String process, String device, String sec
         host,
         THIS_PROCESS,
         backend.identity(),
-        HexFormat.of().formatHex(Secret.nonce()));
+        HexFormat.of().formatHex(Secret.nonce()),
+        residency(shape, backend, wiring.residency()));
+  }
+
+  private static Residency residency(Shape shape, Backend backend, Residency wanted) {
+    if (wanted == Residency.ALWAYS && !backend.canKeepKernelsResident()) {
+      throw new IllegalArgumentException(
+          "Low latency is on, but it needs a GPU with cooperative launches, and this rank has "
+              + backend.description()
+              + ". Set it to auto or off");
+    }
+    return wanted == Residency.NEVER
+            || shape.smallTokens() == 0
+            || !backend.canKeepKernelsResident()
+            || (wanted == Residency.IF_ALONE && backend.hasUsersElsewhere())
+        ? Residency.NEVER
+        : wanted;
+  }
+
+  boolean allowsResidentKernel(List<Card> all) {
+    return residency == Residency.ALWAYS
+        || (residency == Residency.IF_ALONE
+            && all.stream()
+                    .filter(card -> card.host.equals(host) && card.device.equals(device))
+                    .count()
+                == 1);
   }
 
   List<String> toFields() {
-    return List.of(terms, host, process, device, secret);
+    return List.of(terms, host, process, device, secret, residency.name());
   }
 
   static Card of(List<String> fields) {
-    return new Card(fields.get(0), fields.get(1), fields.get(2), fields.get(3), fields.get(4));
+    return new Card(
+        fields.get(0),
+        fields.get(1),
+        fields.get(2),
+        fields.get(3),
+        fields.get(4),
+        Residency.valueOf(fields.get(5)));
   }
 }

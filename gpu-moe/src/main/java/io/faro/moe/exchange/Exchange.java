@@ -5,6 +5,7 @@ import io.faro.moe.backend.HostMemory;
 import io.faro.moe.backend.Job;
 import io.faro.moe.backend.Patience;
 import io.faro.moe.backend.Shape;
+import io.faro.moe.ring.Counters;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -20,7 +21,8 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Ranks wait for each other on the host only, never in a kernel. A rank comes to a meeting when
  * its device has finished, so the meeting on counts also tells everyone that the buffers are no
- * longer being read. A lone rank has no meetings, and its calls only start work.
+ * longer being read. A lone rank has no meetings, and unless the resident kernel serves them, its
+ * calls only start work.
  */
 public final class Exchange implements AutoCloseable {
   private static final int[] NOTHING = {};
@@ -40,7 +42,12 @@ public final class Exchange implements AutoCloseable {
 
   private final ByteBuffer table;
   private final long tableAddress;
+  private final long tableOnDevice;
+
+  /** Of each bin, and then 1 if this rank would give the batch to its resident kernel. */
   private final int[] counts;
+
+  private @Nullable Resident resident;
 
   /** The stream that last worked on the staging buffers, which all slots share. */
   private long stagingStream;
@@ -57,13 +64,14 @@ public final class Exchange implements AutoCloseable {
             FAULT_BYTES + Math.max(8 * shape.bins(), shape.ranks() * Job.PEER_BYTES));
     table = host.slice(FAULT_BYTES, host.capacity() - FAULT_BYTES).order(ByteOrder.nativeOrder());
     tableAddress = HostMemory.addressOf(host) + FAULT_BYTES;
-    counts = new int[shape.bins()];
+    counts = new int[shape.bins() + 1];
     group = new Group(shape, backend, wiring);
     meetings = new Meetings(group.mailboxes, wiring.rank(), patience);
     staged = new StagedPeers(group);
     turns = new Turns(group.sharesDevice);
     try {
       long faultAddress = backend.pin(host);
+      tableOnDevice = faultAddress + FAULT_BYTES;
       backend.fill(
           group.memory() + group.plan.scratchStart,
           group.plan.scratchEnd - group.plan.scratchStart,
@@ -73,7 +81,7 @@ public final class Exchange implements AutoCloseable {
         Slot slot = new Slot(group, number, faultAddress);
         if (shape.ranks() > 1) {
           // The host needs the counts at once, so the kernel writes them into its memory.
-          slot.job.counts = faultAddress + FAULT_BYTES;
+          slot.job.counts = tableOnDevice;
         }
         slot.writePeers(group, table.clear());
         backend.copy(slot.job.peers, tableAddress, table.position(), 0);
@@ -81,6 +89,7 @@ public final class Exchange implements AutoCloseable {
         slots.add(slot);
       }
       table.clear();
+      resident = group.lowLatency ? new Resident(group, slots) : null;
     } catch (IOException | RuntimeException e) {
       failure = e;
       close();
@@ -118,7 +127,11 @@ public final class Exchange implements AutoCloseable {
   }
 
   public long stagedBytes() {
-    return staged.sentBytes();
+    return staged.sentBytes() + (resident == null ? 0 : resident.sentBytes());
+  }
+
+  public @Nullable Counters ringCounters() {
+    return resident == null ? null : resident.counters();
   }
 
   /**
@@ -136,12 +149,16 @@ public final class Exchange implements AutoCloseable {
     job.weights = weights;
     try {
       moveTo(slot, stream);
-      backend.run(Job.Kernel.LAYOUT, job, stream);
-      if (shape.ranks() == 1) {
-        meetings.meet(Meetings.Phase.COUNTS, slot.number, refusal, NOTHING);
-        backend.run(Job.Kernel.SCATTER, job, stream);
-      } else {
+      if (shape.ranks() > 1) {
         dispatchWithPeers(slot, stream, refusal);
+      } else if (refusal != null) {
+        throw new IllegalArgumentException(refusal);
+      } else {
+        slot.lowLatency = ranResident(Job.Kernel.SCATTER, slot, stream);
+        if (!slot.lowLatency) {
+          backend.run(Job.Kernel.LAYOUT, job, stream);
+          backend.run(Job.Kernel.SCATTER, job, stream);
+        }
       }
     } catch (IllegalArgumentException refused) {
       throw refused;
@@ -151,6 +168,15 @@ public final class Exchange implements AutoCloseable {
     }
     slot.inFlight = true;
     return slot;
+  }
+
+  /** For a lone rank. */
+  private boolean ranResident(Job.Kernel kernel, Slot slot, long stream) throws IOException {
+    if (resident == null || !resident.takesOver(slot, stream)) {
+      return false;
+    }
+    resident.run(kernel, slot);
+    return true;
   }
 
   private Slot freeSlot() {
@@ -166,9 +192,16 @@ public final class Exchange implements AutoCloseable {
 
   private void dispatchWithPeers(Slot slot, long stream, @Nullable String refusal)
       throws IOException {
-
+    Resident small = resident != null && resident.suits(slot.job.count) ? resident : null;
+    if (small == null) {
+      backend.run(Job.Kernel.LAYOUT, slot.job, stream);
+    }
     long deviceNanos = await(stream, Meetings.Phase.COUNTS);
-    table.asIntBuffer().get(counts);
+    if (small != null) {
+      small.run(Job.Kernel.LAYOUT, slot);
+    }
+    table.asIntBuffer().get(counts, 0, shape.bins());
+    counts[shape.bins()] = small == null ? 0 : 1;
     int[][] all =
         meet(
             Meetings.Phase.COUNTS,
@@ -177,12 +210,16 @@ public final class Exchange implements AutoCloseable {
             refusal != null ? refusal : takeFault(),
             counts);
     Placement.compute(shape, slot.job.rank, all, table.asIntBuffer());
+    int tableBytes = 4 * (shape.experts() + shape.expertsOf(slot.job.rank) + 1);
+    slot.lowLatency = Arrays.stream(all).allMatch(theirs -> theirs[shape.bins()] == 1);
+    if (small != null && slot.lowLatency) {
+      small.sendRows(slot, all, tableOnDevice, tableBytes);
+      meet(Meetings.Phase.ROWS, slot, 0, null, NOTHING);
+      small.receiveRows(slot);
+      return;
+    }
     turns.beforeLaunch();
-    backend.copy(
-        slot.job.bases,
-        tableAddress,
-        4L * (shape.experts() + shape.expertsOf(slot.job.rank) + 1),
-        stream);
+    backend.copy(slot.job.bases, tableAddress, tableBytes, stream);
     backend.run(Job.Kernel.SCATTER, slot.job, stream);
     deviceNanos = await(stream, Meetings.Phase.ROWS);
     staged.dispatch(slot, all, stream);
@@ -211,20 +248,15 @@ public final class Exchange implements AutoCloseable {
     checkUsable();
     try {
       moveTo(slot, stream);
-      staged.startPartialSums(slot, stream);
-      meet(
-          Meetings.Phase.OUTPUTS,
-          slot,
-          shape.ranks() == 1 ? 0 : await(stream, Meetings.Phase.OUTPUTS),
-          refusal,
-          NOTHING);
-      if (slot.job.staged) {
-        staged.combine(slot);
-      }
       slot.job.output = output;
       slot.job.normalise = normalise;
-      turns.beforeLaunch();
-      backend.run(Job.Kernel.GATHER, slot.job, stream);
+      if (shape.ranks() > 1) {
+        combineWithPeers(slot, stream, refusal);
+      } else if (refusal != null) {
+        throw new IllegalArgumentException(refusal);
+      } else if (!ranResident(Job.Kernel.GATHER, slot, stream)) {
+        backend.run(Job.Kernel.GATHER, slot.job, stream);
+      }
     } catch (IllegalArgumentException refused) {
       throw refused;
     } catch (IOException | RuntimeException e) {
@@ -232,6 +264,24 @@ public final class Exchange implements AutoCloseable {
       throw e;
     }
     slot.inFlight = false;
+  }
+
+  private void combineWithPeers(Slot slot, long stream, @Nullable String refusal)
+      throws IOException {
+    if (resident != null && slot.lowLatency) {
+      long deviceNanos = await(stream, Meetings.Phase.OUTPUTS);
+      resident.sendPartialSums(slot);
+      meet(Meetings.Phase.OUTPUTS, slot, deviceNanos, refusal, NOTHING);
+      resident.gather(slot);
+      return;
+    }
+    staged.startPartialSums(slot, stream);
+    meet(Meetings.Phase.OUTPUTS, slot, await(stream, Meetings.Phase.OUTPUTS), refusal, NOTHING);
+    if (slot.job.staged) {
+      staged.combine(slot);
+    }
+    turns.beforeLaunch();
+    backend.run(Job.Kernel.GATHER, slot.job, stream);
   }
 
   public boolean anyRank(boolean mine) throws IOException {
@@ -324,9 +374,21 @@ public final class Exchange implements AutoCloseable {
     group.mesh.disconnect();
   }
 
+  /** Whether a stuck kernel is still on the device after closing. Freeing anything would hang. */
+  public boolean isAbandoned() {
+    return resident != null && resident.isAbandoned();
+  }
+
   /** Waits until peers have finished with this rank's memory, unless the group has failed. */
   @Override
   public void close() {
+    if (resident != null) {
+      resident.close();
+    }
+    if (isAbandoned()) {
+      breakUp(new IllegalStateException("It has been closed"));
+      return;
+    }
     try {
       for (Slot slot : slots) {
         patience.drain(backend, slot.stream);

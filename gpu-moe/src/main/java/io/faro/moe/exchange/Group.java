@@ -32,6 +32,12 @@ final class Group implements AutoCloseable {
   /** By rank, in rising order, for the staged peers. */
   final Map<Integer, Lanes> lanes = new TreeMap<>();
 
+  /** Whether all ranks give small batches to their resident kernels. */
+  final boolean lowLatency;
+
+  /** In the order of {@link #lanes}, with {@link #lowLatency}. */
+  final List<Express> express = new ArrayList<>();
+
   final Map<Integer, Mailbox> mailboxes = new TreeMap<>();
 
   private final Map<String, Transport> transports = new HashMap<>();
@@ -49,6 +55,7 @@ final class Group implements AutoCloseable {
               .map(Card::of)
               .toList();
       checkTerms(cards);
+      lowLatency = cards.stream().allMatch(card -> card.allowsResidentKernel(cards));
       List<List<String>> reach =
           Steps.together(
               wiring,
@@ -176,6 +183,11 @@ final class Group implements AutoCloseable {
           Lanes added = new Lanes(backend, mesh, wiring.patience(), transport, peer, shape);
           cleanup.add(added::close);
           lanes.put(peer, added);
+          if (lowLatency) {
+            Express small = new Express(backend, mesh, wiring.patience(), transport, peer, shape);
+            cleanup.add(small::close);
+            express.add(small);
+          }
         }
       }
       if (staged.get(peer)) {
@@ -205,16 +217,25 @@ final class Group implements AutoCloseable {
     }
     mailboxes.values().forEach(Mailbox::offer);
     lanes.values().forEach(Lanes::offerInbox);
+    express.forEach(Express::offerInbox);
     for (Mailbox each : mailboxes.values()) {
       each.accept();
     }
     for (Lanes each : lanes.values()) {
       each.acceptInbox();
     }
+    for (Express each : express) {
+      each.acceptInbox();
+    }
   }
 
   long memory() {
     return links.get(wiring.rank()).memory();
+  }
+
+  /** Of the staged peer with this place among them: our wire rows, and later their partial sums. */
+  long ourTokens(int staged) {
+    return memory() + plan.staging.get(staged).ourTokens();
   }
 
   /** Lets go of the peers' memory, which should happen before they free it. */

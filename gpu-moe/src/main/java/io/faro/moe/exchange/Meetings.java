@@ -45,9 +45,9 @@ final class Meetings {
     this.patience = patience;
   }
 
-  /** Room for an agenda, a refusal and all counts. */
+  /** Room for an agenda, a refusal, all counts and the mode. */
   static int noteBytes(Shape shape) {
-    return 100 + 3 * MAX_REFUSAL_CHARS + 4 * shape.bins();
+    return 100 + 3 * MAX_REFUSAL_CHARS + 4 * (shape.bins() + 1);
   }
 
   /**

@@ -1,6 +1,7 @@
 package io.faro.moe.exchange;
 
 import io.faro.moe.backend.Job;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,6 +22,9 @@ public final class Slot {
   final int[] outboundRows;
 
   boolean inFlight;
+
+  /** Whether the resident kernel dispatched the batch. */
+  boolean lowLatency;
 
   /** The stream that last worked on these buffers. */
   long stream;
@@ -46,8 +50,6 @@ public final class Slot {
     job.fault = faultAddress;
     for (int i = 0; i < outboundRows.length; i++) {
       Job theirs = new Job(group.shape, group.wiring.rank(), true);
-      theirs.tokens = memory + group.plan.staging.get(i).theirTokens();
-      theirs.output = theirs.tokens;
       theirs.routes = memory + scratch.inboundRoutes().get(i);
       theirs.peers = job.peers;
       theirs.bases = job.bases;
@@ -62,11 +64,27 @@ public final class Slot {
       out.putLong(link.memory() + symmetric.rows())
           .putLong(link.memory() + symmetric.scales())
           .putLong(link.memory() + symmetric.outputs());
-      out.putLong(
-          link.kind() == Link.Kind.STAGED
-              ? group.memory() + group.plan.staging.get(staged++).ourTokens()
-              : 0);
+      out.putLong(link.kind() == Link.Kind.STAGED ? group.ourTokens(staged++) : 0);
     }
+  }
+
+  /** Notes from all ranks' counts how many wire rows go to each staged peer, and come from it. */
+  void expect(Group group, int[][] counts, int maxTokens) throws IOException {
+    int staged = 0;
+    for (int peer : group.lanes.keySet()) {
+      Job theirs = inbound.get(staged);
+      theirs.count = counts[peer][group.shape.experts() + job.rank];
+      if (theirs.count < 0 || theirs.count > maxTokens) {
+        throw new IOException("Rank " + peer + " announces " + theirs.count + " tokens");
+      }
+      theirs.tokens = group.memory() + group.plan.staging.get(staged).theirTokens();
+      theirs.output = theirs.tokens;
+      outboundRows[staged++] = counts[job.rank][group.shape.experts() + peer];
+    }
+  }
+
+  public boolean isLowLatency() {
+    return lowLatency;
   }
 
   public long offsets() {

@@ -19,7 +19,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class StagedPeers implements AutoCloseable {
   private final Group group;
-  private final List<Integer> ranks;
   private final List<Lanes> lanes;
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Threads.named("faro-moe-lane"));
@@ -27,28 +26,23 @@ final class StagedPeers implements AutoCloseable {
 
   StagedPeers(Group group) {
     this.group = group;
-    ranks = List.copyOf(group.lanes.keySet());
     lanes = List.copyOf(group.lanes.values());
   }
 
   /** The wire rows must be complete. Their expansion is only started. */
   void dispatch(Slot slot, int[][] counts, long stream) throws IOException {
     Shape shape = group.shape;
+    slot.expect(group, counts, shape.capacity());
     List<Callable<@Nullable Void>> work = new ArrayList<>();
-    for (int i = 0; i < ranks.size(); i++) {
+    for (int i = 0; i < lanes.size(); i++) {
       Job inbound = slot.inbound.get(i);
-      inbound.count = counts[ranks.get(i)][shape.experts() + inbound.rank];
-      if (inbound.count < 0 || inbound.count > shape.capacity()) {
-        throw new IOException("Rank " + ranks.get(i) + " announces " + inbound.count + " tokens");
-      }
-      slot.outboundRows[i] = counts[inbound.rank][shape.experts() + ranks.get(i)];
       long outBytes = (long) slot.outboundRows[i] * shape.wireBytes();
       sentBytes += outBytes;
       work.addAll(
           lanes
               .get(i)
               .plan(
-                  ourTokens(i),
+                  group.ourTokens(i),
                   outBytes,
                   inbound.tokens,
                   (long) inbound.count * shape.wireBytes(),
@@ -65,7 +59,7 @@ final class StagedPeers implements AutoCloseable {
   /** The partial sums must be complete. */
   void combine(Slot slot) throws IOException {
     List<Callable<@Nullable Void>> work = new ArrayList<>();
-    for (int i = 0; i < ranks.size(); i++) {
+    for (int i = 0; i < lanes.size(); i++) {
       Job inbound = slot.inbound.get(i);
       long outBytes = (long) inbound.count * group.shape.partialBytes();
       sentBytes += outBytes;
@@ -75,15 +69,11 @@ final class StagedPeers implements AutoCloseable {
               .plan(
                   inbound.output,
                   outBytes,
-                  ourTokens(i),
+                  group.ourTokens(i),
                   (long) slot.outboundRows[i] * group.shape.partialBytes(),
                   "combine (partial sums)"));
     }
     runAll(work);
-  }
-
-  private long ourTokens(int peer) {
-    return group.memory() + group.plan.staging.get(peer).ourTokens();
   }
 
   /**

@@ -17,6 +17,7 @@ public record Wiring(
     AllGather allGather,
     Patience patience,
     boolean transportOnly,
+    Residency residency,
     List<String> transports,
     Path shmFolder,
     VerbsOptions verbs,

@@ -1,6 +1,7 @@
 package io.faro.moe.spark;
 
 import io.faro.moe.Device;
+import io.faro.moe.LowLatency;
 import io.faro.moe.MoeConfig;
 import io.faro.moe.MoeContext;
 import io.faro.moe.MoeOptions;
@@ -10,6 +11,7 @@ import io.faro.shuffle.conf.Settings;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -37,6 +39,7 @@ public final class SparkRanks {
             .withTimeout(Duration.ofMillis(settings.get(Setting.MOE_TIMEOUT)))
             .withCancellation(task::killTaskIfInterrupted)
             .withTransportOnly(settings.get(Setting.MOE_TRANSPORT_ONLY))
+            .withLowLatency(lowLatency(settings.get(Setting.MOE_LOW_LATENCY)))
             .withTransports(settings.get(Setting.TRANSPORTS))
             .withShmFolder(settings.get(Setting.SHM_DIR))
             .withRdma(settings.get(Setting.INTERFACE), settings.get(Setting.TRAFFIC_CLASS));
@@ -48,6 +51,13 @@ public final class SparkRanks {
             settings.spark().wireEncryption().map(options::withinOneHost).orElse(options));
     task.addTaskCompletionListener((TaskCompletionListener) ignored -> context.close());
     return context;
+  }
+
+  /** Tasks that each get a fraction of a GPU share it, even if the others have not started yet. */
+  private static LowLatency lowLatency(String setting) {
+    LowLatency wanted = LowLatency.valueOf(setting.toUpperCase(Locale.ROOT));
+    boolean shared = SparkEnv.get().conf().getDouble("spark.task.resource.gpu.amount", 1) < 1;
+    return wanted == LowLatency.AUTO && shared ? LowLatency.OFF : wanted;
   }
 
   private static Device device(String backend, @Nullable ResourceInformation gpus) {

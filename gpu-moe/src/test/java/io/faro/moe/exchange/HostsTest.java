@@ -23,6 +23,7 @@ class HostsTest {
             withAnotherHost,
             new Patience(1000, () -> {}),
             true,
+            Residency.NEVER,
             transports,
             Path.of("/dev/shm"),
             VerbsOptions.DEFAULTS,

@@ -138,15 +138,17 @@ public final class Setting<T> {
           "Completion queues, each with a thread that polls for 50 microseconds and then sleeps.");
 
   public static final Setting<String> MOE_BACKEND =
-      new Setting<>(
+      autoOr(
           "moe.backend",
-          "auto",
-          "auto, cpu or cuda",
-          text -> {
-            require(text.matches("(?i)auto|cpu|cuda"));
-            return text.toLowerCase(Locale.ROOT);
-          },
+          "cpu",
+          "cuda",
           "Where MoE ranks run. `auto` is `cuda` if Spark gives the task a GPU, and otherwise `cpu`.");
+  public static final Setting<String> MOE_LOW_LATENCY =
+      autoOr(
+          "moe.lowLatency",
+          "on",
+          "off",
+          "Whether a resident kernel serves batches of up to 32 tokens. `auto` says yes if every rank has its GPU to itself.");
   public static final Setting<Boolean> MOE_TRANSPORT_ONLY =
       flag("moe.transportOnly", false, "Reach all MoE peers by transport WRITE, as between hosts.");
   public static final Setting<Long> MOE_TIMEOUT =
@@ -171,6 +173,19 @@ public final class Setting<T> {
   private static Setting<Boolean> flag(String name, boolean byDefault, String meaning) {
     return new Setting<>(
         name, Boolean.toString(byDefault), "true or false", ConfText::parseFlag, meaning);
+  }
+
+  private static Setting<String> autoOr(String name, String one, String other, String meaning) {
+    return new Setting<>(
+        name,
+        "auto",
+        "auto, " + one + " or " + other,
+        text -> {
+          String choice = text.toLowerCase(Locale.ROOT);
+          require(List.of("auto", one, other).contains(choice));
+          return choice;
+        },
+        meaning);
   }
 
   private static Setting<Integer> number(

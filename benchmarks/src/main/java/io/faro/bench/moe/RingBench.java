@@ -1,0 +1,185 @@
+package io.faro.bench.moe;
+
+import static io.faro.bench.report.Grid.format;
+
+import io.faro.bench.moe.Latencies.Figure;
+import io.faro.bench.moe.Latencies.Way;
+import io.faro.bench.report.Grid;
+import io.faro.bench.report.ReportFiles;
+import io.faro.moe.backend.Backend;
+import io.faro.moe.backend.Encoding;
+import io.faro.moe.backend.Patience;
+import io.faro.moe.cuda.CudaBackend;
+import io.faro.moe.ring.Counters;
+import io.faro.moe.ring.Limits;
+import io.faro.moe.ring.Reply;
+import io.faro.moe.ring.Request;
+import io.faro.moe.ring.Ring;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** The resident kernel on GPU 0. Every reply is checked. */
+@CommandLine.Command(
+    name = "ring",
+    description = "The resident kernel on GPU 0, beside launched kernels and CUDA graphs.")
+public final class RingBench implements Callable<Integer> {
+  static final String RESIDENT = "resident";
+  static final String LAUNCHED = "launched";
+  static final String GRAPH = "CUDA graph";
+
+  private static final int CALLS = 40_000;
+  private static final int MESSAGES = 100_000_000;
+  private static final int BURST = 128;
+  private static final int LAPS = 10_000;
+  private static final int PRELOADED = 1 << 18;
+  private static final Patience PATIENCE = new Patience(60_000, () -> {});
+
+  @CommandLine.Option(
+      names = "--preloaded",
+      description = "Only launch the kernel once, on a full ring, until it ends. This is for ncu.")
+  boolean preloaded;
+
+  @CommandLine.Option(
+      names = "--json",
+      paramLabel = "FILE",
+      description = "Where to write the results (default: in target/bench).")
+  @Nullable Path json;
+
+  private final Sums sums = new Sums();
+  private final Map<String, Object> results = new LinkedHashMap<>();
+  private long sent;
+
+  @Override
+  public Integer call() throws IOException {
+    ReportFiles.check(json);
+    List<Figure> figures = new ArrayList<>();
+    try (Backend backend = openGpu()) {
+      results.put("gpu", backend.description());
+      if (preloaded) {
+        drainPreloaded(backend);
+        return 0;
+      }
+      try (LaunchedSums launched = new LaunchedSums(backend);
+          Ring ring = open(backend, Limits.DEFAULTS.slots())) {
+        figures.addAll(
+            Latencies.measure(
+                "64 bytes there and back",
+                List.of(
+                    new Way(
+                        RESIDENT,
+                        ring::activate,
+                        () -> sums.check(sent, ring.call(sums.request(sent++))),
+                        ring::stop),
+                    new Way(LAUNCHED, () -> launched.add(false)),
+                    new Way(GRAPH, () -> launched.add(true))),
+                CALLS));
+      }
+      try (Ring ring = open(backend, Limits.DEFAULTS.slots())) {
+        ring.activate();
+        pipeline(ring);
+        relay(ring);
+      }
+    }
+    for (int tokens : new int[] {1, 4, 16, 32}) {
+      figures.addAll(SmallBatches.measure(tokens));
+    }
+    results.forEach((name, value) -> System.out.println(name + ": " + value));
+    print(figures);
+    results.put("latencies", figures);
+    System.out.println("Wrote " + ReportFiles.writeJson(json, "ring", results));
+    return 0;
+  }
+
+  private static Backend openGpu() throws IOException {
+    try {
+      return new CudaBackend(0);
+    } catch (IllegalStateException e) {
+      throw new IOException("This needs a GPU. " + e.getMessage(), e);
+    }
+  }
+
+  private static Ring open(Backend backend, int slots) {
+    Limits limits = new Limits(slots, Limits.DEFAULTS.idle(), Limits.DEFAULTS.hostSilence());
+    return new Ring(backend, Encoding.BF16, List.of(), limits, PATIENCE);
+  }
+
+  private void pipeline(Ring ring) throws IOException {
+    int each = MESSAGES / GpuClock.TURNS;
+    List<Double> rates = new ArrayList<>();
+    for (int first = 0; first < MESSAGES; first += each) {
+      long startNanos = System.nanoTime();
+      stream(ring, first, first + each);
+      rates.add(1e3 * each / (System.nanoTime() - startNanos));
+    }
+    ring.stop();
+    Counters counters = ring.counters();
+    if (counters.served() != MESSAGES
+        || counters.answered() != MESSAGES
+        || counters.invalidSlots() != 0) {
+      throw new IOException(MESSAGES + " requests have led to " + counters);
+    }
+    results.put("pipelined, million replies a second", Timing.median(rates));
+    results.put("pipelined", counters);
+  }
+
+  private void stream(Ring ring, long first, long end) throws IOException {
+    for (long next = first, taken = first; taken < end; ) {
+      while (next < end && ring.offer(sums.request(next))) {
+        next++;
+      }
+      for (long until = Math.min(end, taken + BURST); taken < until; taken++) {
+        sums.check(taken, ring.take());
+      }
+    }
+  }
+
+  private void relay(Ring ring) throws IOException {
+    List<Double> hops = new ArrayList<>();
+    ring.activate();
+    for (int turn = 0; turn < GpuClock.TURNS; turn++) {
+      Reply reply = ring.call(new Request().relay(LAPS, 1));
+      if (reply.goodLaps() != LAPS) {
+        throw new IOException("Only " + reply.goodLaps() + " of " + LAPS + " laps came back right");
+      }
+      hops.add((double) reply.elapsedNanos() / LAPS / reply.hopsInLap());
+    }
+    results.put("block to block, ns one way", Timing.median(hops));
+  }
+
+  private void drainPreloaded(Backend backend) throws IOException {
+    try (Ring ring = open(backend, PRELOADED)) {
+      while (ring.offer(sums.request(sent))) {
+        sent++;
+      }
+      ring.activate();
+      for (long taken = 0; taken < sent; taken++) {
+        sums.check(taken, ring.take());
+      }
+      ring.stop();
+      System.out.println(ring.counters());
+    }
+  }
+
+  private static void print(List<Figure> figures) {
+    Grid grid =
+        new Grid("As the host sees it", "case", "way", "median us", "p99 us", "resident's gain");
+    double resident = 0;
+    for (Figure each : figures) {
+      resident = each.way().equals(RESIDENT) ? each.medianUs() : resident;
+      grid.add(
+          each.what(),
+          each.way(),
+          format("%.2f", each.medianUs()),
+          format("%.2f", each.p99Us()),
+          format("%.2fx", each.medianUs() / resident));
+    }
+    System.out.print(grid.toText());
+  }
+}

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -102,7 +103,7 @@ abstract class LowLatencyContract extends ThreadRanks {
                     streams.get(batch % 3 % 2));
             round.dispatch();
             assertThat(round.dispatched.isLowLatency())
-                .isEqualTo(java.util.Arrays.stream(counts).allMatch(count -> count <= 32));
+                .isEqualTo(Arrays.stream(counts).allMatch(count -> count <= 32));
             inFlight.add(round);
             while (inFlight.size() > batch % 4 / 2 + batch % 2 || inFlight.size() == 2) {
               inFlight.remove().finish(false);

@@ -36,6 +36,7 @@ public final class RingBench implements Callable<Integer> {
 
   private static final int CALLS = 40_000;
   private static final int MESSAGES = 100_000_000;
+  private static final int PIPELINED_SLOTS = 4096;
   private static final int BURST = 128;
   private static final int LAPS = 10_000;
   private static final int PRELOADED = 1 << 18;
@@ -81,7 +82,7 @@ public final class RingBench implements Callable<Integer> {
                     new Way(GRAPH, () -> launched.add(true))),
                 CALLS));
       }
-      try (Ring ring = open(backend, Limits.DEFAULTS.slots())) {
+      try (Ring ring = open(backend, PIPELINED_SLOTS)) {
         ring.activate();
         pipeline(ring);
         relay(ring);

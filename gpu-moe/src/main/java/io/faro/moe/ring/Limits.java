@@ -10,7 +10,7 @@ import java.time.Duration;
  */
 public record Limits(int slots, Duration idle, Duration hostSilence) {
   public static final Limits DEFAULTS =
-      new Limits(1024, Duration.ofMillis(2), Duration.ofSeconds(2));
+      new Limits(512, Duration.ofMillis(2), Duration.ofSeconds(2));
 
   private static final int MAX_SLOTS = 1 << 20;
 

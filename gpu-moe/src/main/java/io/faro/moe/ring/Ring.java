@@ -39,6 +39,7 @@ public final class Ring implements AutoCloseable {
   private long sent;
   private long answered;
   private boolean closed;
+  private boolean abandoned;
 
   /**
    * It starts stopped.
@@ -185,7 +186,7 @@ public final class Ring implements AutoCloseable {
 
   /** Whether closing has left a kernel behind. Whatever waits for the whole device then hangs. */
   public boolean isAbandoned() {
-    return ABANDONED.stream().anyMatch(each -> each == memory);
+    return abandoned;
   }
 
   @Override
@@ -201,6 +202,7 @@ public final class Ring implements AutoCloseable {
       LoggerFactory.getLogger(Ring.class)
           .warn("Keeping the memory of a kernel that does not end", stuck);
       ABANDONED.add(memory);
+      abandoned = true;
       return;
     } catch (IllegalStateException faulted) {
       LoggerFactory.getLogger(Ring.class).debug("Closing on a failed device", faulted);

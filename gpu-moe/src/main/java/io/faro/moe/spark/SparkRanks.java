@@ -84,7 +84,8 @@ public final class SparkRanks {
 
     @Override
     public List<String> allGather(String text) {
-      return List.of(task.allGather(text));
+      // Each of Spark's barrier calls sleeps for a second.
+      return task.numPartitions() == 1 ? List.of(text) : List.of(task.allGather(text));
     }
   }
 }

@@ -17,6 +17,7 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * A thread that keeps the kernel's side of the protocol. Like the kernel, it gets only an address.
  */
+@SuppressWarnings("EnumOrdinal") // The codes are in the order of the enums.
 public final class Consumer implements ResidentKernel {
   public enum Trouble {
     NONE,

@@ -9,6 +9,7 @@ import io.faro.moe.backend.HostMemory;
 import io.faro.moe.backend.Patience;
 import io.faro.moe.cuda.CudaBackend;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
 import java.nio.file.Path;
@@ -278,8 +279,7 @@ abstract class RingContract {
 
   @Test
   void messagesAllocateNothing() throws Exception {
-    var threads =
-        (com.sun.management.ThreadMXBean) java.lang.management.ManagementFactory.getThreadMXBean();
+    var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
     float[] operand = new float[8];
     try (Ring ring = ring(512)) {
       ring.call(twice(0));

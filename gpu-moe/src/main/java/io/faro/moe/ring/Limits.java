@@ -3,6 +3,8 @@ package io.faro.moe.ring;
 import java.time.Duration;
 
 /**
+ * The size of a ring, and when its kernel ends by itself.
+ *
  * @param slots of each ring: a power of two
  * @param idle after so long without a request, the kernel ends. The next request starts it again.
  *     Whatever waits for the whole device, as freeing memory does, may wait this long.

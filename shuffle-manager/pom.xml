@@ -38,6 +38,31 @@
   <build>
     <plugins>
       <plugin>
+        <!-- The doctor runs without Spark, and so needs the logging API that Spark otherwise brings. -->
+        <artifactId>maven-dependency-plugin</artifactId>
+        <version>3.11.0</version>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.slf4j</groupId>
+                  <artifactId>slf4j-api</artifactId>
+                  <version>2.0.17</version>
+                  <overWrite>true</overWrite>
+                  <includes>org/**,META-INF/LICENSE.txt</includes>
+                  <outputDirectory>${project.build.outputDirectory}/META-INF/faro/logging</outputDirectory>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <execution>
@@ -73,7 +98,14 @@
                 </filter>
               </filters>
               <transformers>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer"/>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+                  <mainClass>io.faro.cli.Main</mainClass>
+                  <manifestEntries>
+                    <Add-Opens>java.base/sun.nio.ch</Add-Opens>
+                    <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
+                    <Implementation-Version>${project.version}</Implementation-Version>
+                  </manifestEntries>
+                </transformer>
               </transformers>
             </configuration>
           </execution>

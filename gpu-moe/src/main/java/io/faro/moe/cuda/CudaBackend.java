@@ -63,6 +63,13 @@ public final class CudaBackend implements Backend {
     users.incrementAndGet();
   }
 
+  /** Of the GPUs that this process sees. It throws with the cause and the fix if there is none. */
+  public static int count() {
+    var unused = Kernels.image("kernels");
+    Driver.load();
+    return devices().size();
+  }
+
   private static List<CUdevice> devices() {
     int[] count = {0};
     check(JCudaDriver.cuDeviceGetCount(count));

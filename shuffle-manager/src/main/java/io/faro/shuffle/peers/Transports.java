@@ -23,6 +23,15 @@ import org.slf4j.LoggerFactory;
 public final class Transports {
   private static final Logger LOG = LoggerFactory.getLogger(Transports.class);
 
+  /** Nothing is broken, so this is worth no warning. */
+  private static final class Absent extends IOException {
+    private static final long serialVersionUID = 1;
+
+    Absent(String why) {
+      super(why);
+    }
+  }
+
   private Transports() {}
 
   public static List<Transport> open(
@@ -38,20 +47,9 @@ public final class Transports {
     boolean failed = false;
     for (String name : names) {
       try {
-        if (name.equals(ShmTransport.NAME)) {
-          opened.add(
-              switchboard.attach(
-                  receiver ->
-                      ShmTransport.open(settings.get(Setting.SHM_DIR), secret, budget, receiver)));
-        } else if (settings.spark().whyHostsNeedTcp().isPresent()) {
-          problems.add(name + ": " + settings.spark().whyHostsNeedTcp().get());
-        } else if (VerbsTransport.hostHasDevice()) {
-          opened.add(
-              switchboard.attach(
-                  receiver -> openVerbs(settings, sparkHost, secret, budget, receiver)));
-        } else {
-          problems.add(name + ": this host has no RDMA device");
-        }
+        opened.add(switchboard.attach(receiver -> open(name, settings, sparkHost, secret, budget, receiver)));
+      } catch (Absent e) {
+        problems.add(name + ": " + e.getMessage());
       } catch (IOException | LinkageError e) {
         problems.add(
             name
@@ -78,9 +76,17 @@ public final class Transports {
     return opened;
   }
 
-  private static Transport openVerbs(
-      Settings settings, String sparkHost, Secret secret, Budget budget, Receiver receiver)
+  /** One transport, by its name in the settings. */
+  public static Transport open(
+      String name, Settings settings, String sparkHost, Secret secret, Budget budget, Receiver receiver)
       throws IOException {
+    if (name.equals(ShmTransport.NAME)) {
+      return ShmTransport.open(settings.get(Setting.SHM_DIR), secret, budget, receiver);
+    } else if (settings.spark().whyHostsNeedTcp().isPresent()) {
+      throw new Absent(settings.spark().whyHostsNeedTcp().get());
+    } else if (!VerbsTransport.hostHasDevice()) {
+      throw new Absent("this host has no RDMA device");
+    }
     try {
       Configurator.setLevel("com.ibm.disni", Level.WARN); // It logs every control call at INFO.
     } catch (LinkageError | ClassCastException e) {

@@ -8,14 +8,14 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** How much memory this process may pin. */
-final class Memlock {
-  static final String FIX =
+public final class Memlock {
+  public static final String FIX =
       "raise it with 'ulimit -l unlimited', LimitMEMLOCK=infinity or the IPC_LOCK capability";
   private static final int CAP_IPC_LOCK = 14;
 
   private Memlock() {}
 
-  static long limitBytes() throws IOException {
+  public static long limitBytes() throws IOException {
     // The kernel honours the capability only in the first user namespace, which maps every id.
     boolean firstNamespace =
         field("/proc/self/uid_map", "(?m)^\\s*0\\s+0\\s+(\\d+)").equals("4294967295");

@@ -40,6 +40,11 @@ public final class VerbsTransport implements Transport {
     return devices != null && devices.length > 0;
   }
 
+  /** {@link #open} does this too. */
+  public static void loadLibrary() throws IOException {
+    Native.load();
+  }
+
   /**
    * Opens the first usable device, and lowers {@code budget} to what it and the memlock limit
    * allow.

@@ -1,0 +1,56 @@
+package io.faro.moe.doctor;
+
+import io.faro.doctor.ExtraCheck;
+import io.faro.doctor.Finding;
+import io.faro.moe.backend.Backend;
+import io.faro.moe.backend.Encoding;
+import io.faro.moe.backend.Patience;
+import io.faro.moe.cuda.CudaBackend;
+import io.faro.moe.ring.Limits;
+import io.faro.moe.ring.Ring;
+import io.faro.moe.ring.SelfTest;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Runs the resident kernel's self-test on each GPU, and opens cuBLAS. */
+public final class GpuCheck implements ExtraCheck {
+  private static final Patience PATIENCE = new Patience(10_000, () -> {});
+
+  /** For the service loader. */
+  public GpuCheck() {}
+
+  @Override
+  public List<Finding> run() {
+    int gpus;
+    try {
+      gpus = CudaBackend.count();
+    } catch (IllegalStateException e) {
+      return List.of(Finding.warn("gpu", "None can be used, so MoE runs on the CPU", String.valueOf(e.getMessage())));
+    }
+    List<Finding> findings = new ArrayList<>();
+    for (int gpu = 0; gpu < gpus; gpu++) {
+      try (Backend backend = new CudaBackend(gpu)) {
+        try (Ring ring = new Ring(backend, Encoding.BF16, List.of(), Limits.DEFAULTS, PATIENCE)) {
+          int multiprocessor = SelfTest.run(ring).multiprocessor();
+          findings.add(Finding.ok("gpu", gpu + " is " + backend.description() + "; a kernel on SM " + multiprocessor + " has answered rightly"));
+        }
+        if (gpu == gpus - 1) {
+          findings.add(cublas(backend));
+        }
+      } catch (IOException | IllegalStateException e) {
+        findings.add(Finding.fail("gpu", gpu + ": " + e.getMessage(), "See whether nvidia-smi shows it healthy and free"));
+      }
+    }
+    return findings;
+  }
+
+  private static Finding cublas(Backend backend) {
+    try {
+      backend.openAlgebra(Encoding.BF16, 0).close();
+      return Finding.ok("cublas", "It loads");
+    } catch (IllegalStateException e) {
+      return Finding.warn("cublas", "It does not load, so only your own experts can run on the GPU", String.valueOf(e.getMessage()));
+    }
+  }
+}

@@ -1,0 +1,2 @@
+/** The commands of faro.jar. Internal. */
+package io.faro.cli;

@@ -1,0 +1,2 @@
+/** The cluster check. Internal. */
+package io.faro.shuffle.check;

@@ -1,0 +1,124 @@
+package io.faro.doctor;
+
+import io.faro.transport.Budget;
+import io.faro.transport.Secret;
+import io.faro.transport.shm.ShmTransport;
+import io.faro.transport.verbs.VerbsOptions;
+import io.faro.transport.verbs.VerbsTransport;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Queue;
+import java.util.ServiceLoader;
+
+/** The doctor's command line. A path counts as working only if it has moved verified bytes. */
+public final class Doctor {
+  private static final String USAGE =
+      """
+      usage: java -jar faro.jar doctor [OPTION...]
+
+        --json            Print JSON.
+        --require NAME    Fail unless this works: shm, verbs or gpu. It may be repeated.
+        --interface NAME  As spark.faro.verbs.interface: an interface or an IPv4 subnet.
+        --shm-dir FOLDER  As spark.faro.shm.dir (default: /dev/shm).
+
+      With faro-moe.jar beside faro.jar it also runs a kernel on each GPU.
+      The exit status is 0 if a one-sided path works, 1 if none or not all that is required, and 2 for a wrong option.""";
+
+  private final List<String> required = new ArrayList<>();
+  private final List<Finding> findings = new ArrayList<>();
+  private final List<String> working = new ArrayList<>();
+  private boolean json;
+  private String network = "";
+  private Path shmFolder = Path.of("/dev/shm");
+
+  private Doctor() {}
+
+  /** Returns the exit status. */
+  public static int run(List<String> arguments) {
+    if (arguments.contains("--help") || arguments.contains("-h")) {
+      System.out.println(USAGE);
+      return 0;
+    }
+    Doctor doctor = new Doctor();
+    try {
+      doctor.parse(new ArrayDeque<>(arguments));
+    } catch (IllegalArgumentException e) {
+      System.err.println("faro: " + e.getMessage() + "\n" + USAGE);
+      return 2;
+    }
+    return doctor.examine();
+  }
+
+  private void parse(Queue<String> words) {
+    while (!words.isEmpty()) {
+      String option = words.remove();
+      switch (option) {
+        case "--json" -> json = true;
+        case "--shm-dir" -> shmFolder = Path.of(value(option, words)).toAbsolutePath();
+        case "--interface" -> network = value(option, words);
+        case "--require" -> required.add(value(option, words));
+        default -> throw new IllegalArgumentException("There is no option " + Diagnosis.quoted(option));
+      }
+    }
+    if (!List.of("shm", "verbs", "gpu").containsAll(required)) {
+      throw new IllegalArgumentException("--require takes shm, verbs or gpu");
+    }
+    try {
+      VerbsOptions.checkNetwork(network);
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException("--interface " + Diagnosis.quoted(network) + " is " + e.getMessage(), e);
+    }
+  }
+
+  private static String value(String option, Queue<String> words) {
+    if (words.isEmpty()) {
+      throw new IllegalArgumentException(option + " needs a value");
+    }
+    return words.remove();
+  }
+
+  private int examine() {
+    findings.addAll(HostChecks.run(shmFolder));
+    Secret secret = new Secret(HexFormat.of().formatHex(Secret.nonce()));
+    tryPath(ShmTransport.NAME, "Make the folder writable, or name another in spark.faro.shm.dir",
+        receiver -> ShmTransport.open(shmFolder, secret, budget(), receiver));
+    if (VerbsTransport.hostHasDevice()) {
+      VerbsOptions options = new VerbsOptions(network, "", 0, -1, 1);
+      tryPath(VerbsTransport.NAME, "Fix the findings above, then try 'rping' from rdmacm-utils",
+          receiver -> VerbsTransport.open(options, secret, budget(), receiver));
+    }
+    List<String> usable = new ArrayList<>(working);
+    for (ExtraCheck extra : ServiceLoader.load(ExtraCheck.class, Doctor.class.getClassLoader())) {
+      for (Finding finding : extra.run()) {
+        findings.add(finding);
+        if (finding.status() == Finding.Status.OK) {
+          usable.add(finding.check());
+        }
+      }
+    }
+    if (required.contains("gpu") && findings.stream().noneMatch(each -> each.check().equals("gpu"))) {
+      findings.add(Finding.fail("gpu", "It was not checked", "Put faro-moe.jar beside faro.jar"));
+    }
+    Diagnosis diagnosis = new Diagnosis(findings, working);
+    System.out.println(json ? diagnosis.toJson() : diagnosis.toText());
+    return !working.isEmpty() && usable.containsAll(required) ? 0 : 1;
+  }
+
+  private static Budget budget() {
+    return new Budget(1 << 20, 16, 2);
+  }
+
+  private void tryPath(String name, String fix, Station.Opener opener) {
+    try (Station owner = new Station(opener);
+        Station reader = new Station(opener)) {
+      findings.add(Finding.ok(name, "Within this process: " + reader.visit(owner.card())));
+      working.add(name);
+    } catch (IOException | LinkageError e) {
+      findings.add(Finding.fail(name, e.toString(), fix));
+    }
+  }
+}

@@ -32,7 +32,7 @@ import org.objectweb.asm.Type;
 @Tag("cluster")
 class LinkageIT {
   /** Loaded only where Spark has what it names. */
-  private static final String GUARDED = "io/faro/shuffle/compat/RowChecksums$Present.class";
+  private static final Set<String> GUARDED = Set.of("io/faro/shuffle/compat/RowChecksums$Present.class", "io/faro/shuffle/compat/UiTab$Page.class");
 
   private record Member(String owner, String name, String descriptor) {}
 
@@ -89,7 +89,7 @@ class LinkageIT {
               .filter(
                   each ->
                       each.getName().matches("io/faro/.*\\.class")
-                          && !each.getName().equals(GUARDED))
+                          && !GUARDED.contains(each.getName()))
               .toList()) {
         new ClassReader(jar.getInputStream(entry))
             .accept(
@@ -109,7 +109,7 @@ class LinkageIT {
     }
     members.removeIf(
         member ->
-            member.owner().matches("java/.*|\\[.*") || GUARDED.equals(member.owner() + ".class"));
+            member.owner().matches("java/.*|\\[.*") || GUARDED.contains(member.owner() + ".class"));
     return members;
   }
 

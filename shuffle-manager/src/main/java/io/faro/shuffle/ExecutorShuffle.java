@@ -12,7 +12,12 @@ import io.faro.shuffle.read.BlockRequest;
 import io.faro.shuffle.read.FaroShuffleReader;
 import io.faro.shuffle.write.Writers;
 import io.faro.transport.Threads;
+import io.faro.shuffle.metrics.FaroSource;
+import io.faro.shuffle.metrics.TaskReport;
+import io.faro.transport.Budget;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -41,6 +46,7 @@ final class ExecutorShuffle implements AutoCloseable {
   private final Writers writers;
   private final CompletableFuture<Joined> joining;
   private final long setUpNanos;
+  private final Counters totals = new Counters();
   private final AtomicBoolean startCounted = new AtomicBoolean();
 
   /** {@code spentNanos} is what reading the settings took. */
@@ -49,7 +55,7 @@ final class ExecutorShuffle implements AutoCloseable {
     long startNanos = System.nanoTime();
     this.settings = settings;
     this.env = env;
-    writers = new Writers(settings, env, resolver, this::report);
+    writers = new Writers(settings, env, resolver, counters -> report(TaskReport.NO_SHUFFLE, counters));
     joining =
         CompletableFuture.supplyAsync(
             () -> join(resolver), work -> Threads.named("faro-start").newThread(work).start());
@@ -79,7 +85,15 @@ final class ExecutorShuffle implements AutoCloseable {
       throw e;
     }
     running = node;
+    env.metricsSystem().registerSource(new FaroSource(gauges(node)));
     return new Joined(directory, node);
+  }
+
+  /** In local mode the driver has the same counters already. */
+  private List<Supplier<Map<String, Long>>> gauges(Node node) {
+    Supplier<Map<String, Long>> holdings = () -> node.holdings().byName();
+    Supplier<Map<String, Long>> budget = () -> Map.of("pinned.budget", node.budget().maxBytes());
+    return env.executorId().equals("driver") ? List.of(holdings, budget) : List.of(holdings, budget, totals::byName);
   }
 
   /** Waits until peers can find this executor, within Spark's RPC time-outs. */
@@ -101,7 +115,7 @@ final class ExecutorShuffle implements AutoCloseable {
       Counters start = new Counters();
       start.add(Counter.EXECUTORS, 1);
       start.add(Counter.START_NANOS, setUpNanos + System.nanoTime() - startNanos);
-      joined.directory().report(start);
+      send(joined, TaskReport.NO_SHUFFLE, start);
     }
     return joined;
   }
@@ -111,8 +125,14 @@ final class ExecutorShuffle implements AutoCloseable {
   }
 
   /** A writer reports before it hands in its output, so no output is known before its owner. */
-  private void report(Counters counters) {
-    joined().directory().report(counters);
+  private void report(int shuffleId, Counters counters) {
+    send(joined(), shuffleId, counters);
+  }
+
+  private void send(Joined joined, int shuffleId, Counters counters) {
+    totals.addAll(counters.toArray());
+    Budget budget = joined.node().budget();
+    joined.directory().report(new TaskReport(env.executorId(), shuffleId, counters, budget.pinnedBytes(), budget.maxBytes()));
   }
 
   private OutputFiles locate(
@@ -138,7 +158,7 @@ final class ExecutorShuffle implements AutoCloseable {
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
     return new FaroShuffleReader<>(
-        joined().node().sources(), env, dependency, request, context, metrics, this::report);
+        joined().node().sources(), env, dependency, request, context, metrics, counters -> report(request.shuffleId(), counters));
   }
 
   static Holdings holdings() {

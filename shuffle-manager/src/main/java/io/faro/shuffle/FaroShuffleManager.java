@@ -7,7 +7,10 @@ import io.faro.shuffle.conf.Settings;
 import io.faro.shuffle.peers.DirectoryEndpoint;
 import io.faro.shuffle.read.BlockRequest;
 import io.faro.shuffle.write.Writers;
+import io.faro.shuffle.ui.Observatory;
+import java.util.Locale;
 import java.util.Optional;
+import org.apache.spark.SparkContext$;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
@@ -32,7 +35,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
   private final Settings settings;
   private final boolean active;
   private final long constructionNanos;
-  private boolean directoryOpen;
+  private @Nullable Observatory observatory;
   private boolean stopped;
   private volatile @Nullable ExecutorShuffle executor;
 
@@ -45,6 +48,11 @@ public final class FaroShuffleManager extends SortShuffleManager {
     active = settings.mode() != Mode.OFF && obstacle.isEmpty();
     if (isDriver) {
       Setting.unknownKeys(conf).forEach(LOG::warn);
+      if (active) {
+        LOG.info("Faro {} serves shuffles: mode {}, transports {}",
+            FaroShuffleManager.class.getPackage().getImplementationVersion(),
+            settings.mode().name().toLowerCase(Locale.ROOT), settings.get(Setting.TRANSPORTS));
+      }
       if (settings.mode() != Mode.OFF) {
         obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
         settings
@@ -70,9 +78,9 @@ public final class FaroShuffleManager extends SortShuffleManager {
   }
 
   private synchronized void openDirectory() {
-    if (!directoryOpen) {
-      DirectoryEndpoint.open(SparkEnv.get().rpcEnv());
-      directoryOpen = true;
+    if (observatory == null) {
+      observatory = new Observatory(SparkContext$.MODULE$.getActive().get());
+      DirectoryEndpoint.open(SparkEnv.get().rpcEnv(), observatory::add);
     }
   }
 
@@ -140,6 +148,9 @@ public final class FaroShuffleManager extends SortShuffleManager {
 
   @Override
   public synchronized void stop() {
+    if (observatory != null && !stopped) {
+      LOG.info("Faro's tasks have read {}", observatory.summary());
+    }
     stopped = true;
     ExecutorShuffle started = executor;
     if (started != null) {

@@ -45,6 +45,7 @@ public final class FetchTask {
   private final Tally written = new Tally(Counter.WRITE_BLOCKS, Counter.WRITE_BYTES);
   private long waitedNanos;
   private long transferNanos;
+  private long transfers;
   private boolean warned;
 
   private static final class Tally {
@@ -92,6 +93,7 @@ public final class FetchTask {
 
   void countTransferTime(long nanos) {
     transferNanos += nanos;
+    transfers++;
   }
 
   /** Call once, when the task ends. */
@@ -101,6 +103,9 @@ public final class FetchTask {
       counters.add(tally.bytesCounter, tally.bytes);
     }
     counters.add(Counter.REMOTE_TASKS, read.blocks + written.blocks > 0 ? 1 : 0);
+    counters.add(Counter.TRANSFERS, transfers);
+    counters.add(Counter.TRANSFER_NANOS, transferNanos);
+    counters.add(Counter.WAIT_NANOS, waitedNanos);
     metrics.incFetchWaitTime(TimeUnit.NANOSECONDS.toMillis(waitedNanos));
     metrics.incRemoteReqsDuration(TimeUnit.NANOSECONDS.toMillis(transferNanos));
   }

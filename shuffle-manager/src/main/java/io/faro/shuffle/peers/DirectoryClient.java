@@ -1,7 +1,7 @@
 package io.faro.shuffle.peers;
 
 import io.faro.shuffle.compat.SparkInternals;
-import io.faro.shuffle.metrics.Counters;
+import io.faro.shuffle.metrics.TaskReport;
 import io.faro.transport.Secret;
 import java.util.Arrays;
 import java.util.List;
@@ -44,8 +44,8 @@ public final class DirectoryClient implements Directory {
   }
 
   /** One message, with no reply, that reaches the driver ahead of the task's result. */
-  public void report(Counters counters) {
-    driver.send(counters.toArray());
+  public void report(TaskReport report) {
+    driver.send(report.toMessage());
   }
 
   private Object ask(String verb, List<String> arguments) {

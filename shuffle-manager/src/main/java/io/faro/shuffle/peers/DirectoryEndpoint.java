@@ -3,6 +3,9 @@ package io.faro.shuffle.peers;
 import io.faro.shuffle.compat.SparkInternals;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.transport.Secret;
+import io.faro.shuffle.metrics.TaskReport;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
@@ -27,6 +30,7 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   static final String REGISTER = "register";
   static final String LOOK_UP = "lookUp";
   private static final String TOTALS = "totals";
+  private static final String PASS_ON = "passOn";
 
   /** Executors come and go for as long as an application runs. The least asked for are dropped. */
   private static final int MAX_EXECUTORS = 20_000;
@@ -38,12 +42,17 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   private final Map<String, String[]> executors = new LinkedHashMap<>(16, 0.75f, true);
   private final Counters totals = new Counters();
 
-  private DirectoryEndpoint(RpcEnv rpcEnv) {
+  private final List<TaskReport> pending = new ArrayList<>();
+  private final Consumer<List<TaskReport>> observer;
+
+  private DirectoryEndpoint(RpcEnv rpcEnv, Consumer<List<TaskReport>> observer) {
+    this.observer = observer;
     this.rpcEnv = rpcEnv;
   }
 
-  public static void open(RpcEnv rpcEnv) {
-    DirectoryEndpoint endpoint = new DirectoryEndpoint(rpcEnv);
+  /** The observer gets the reports that have queued up together in one call. */
+  public static void open(RpcEnv rpcEnv, Consumer<List<TaskReport>> observer) {
+    DirectoryEndpoint endpoint = new DirectoryEndpoint(rpcEnv, observer);
     rpcEnv.setupEndpoint(NAME, endpoint);
     current = endpoint;
   }
@@ -65,7 +74,28 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
 
   @Override
   public PartialFunction<Object, BoxedUnit> receive() {
-    return handler(report -> totals.addAll((long[]) report));
+    return handler(
+        message -> {
+          if (message instanceof Object[] fields) {
+            add(TaskReport.fromMessage(fields));
+          } else {
+            passOn();
+          }
+        });
+  }
+
+  private void add(TaskReport report) {
+    totals.addAll(report.counters().toArray());
+    pending.add(report);
+    if (pending.size() == 1) {
+      self().send(PASS_ON);
+    }
+  }
+
+  private void passOn() {
+    List<TaskReport> reports = List.copyOf(pending);
+    pending.clear();
+    observer.accept(reports);
   }
 
   @Override

@@ -1,0 +1,108 @@
+package io.faro.shuffle.ui;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.spark.scheduler.AccumulableInfo;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+
+/** Adds events up, live or from a log, in bounded memory. The oldest details give way. */
+final class ActivityListener extends SparkListener {
+  static final int MAX_SHUFFLES = 1000;
+  static final int MAX_EXECUTORS = 2000;
+  static final int MAX_PAIRS = 20_000;
+  static final int MAX_MOE_STAGES = 20;
+
+  private static final Pattern EXPERT = Pattern.compile("faro\\.moe\\.expert\\.(\\d{1,4})\\.tokens");
+
+  private final Map<String, Long> totals = new HashMap<>();
+  private final Map<String, Activity.Executor> executors = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<Integer, Activity.Shuffle> shuffles = new LinkedHashMap<>(16, 0.75f, true);
+  private final TreeMap<Integer, List<Long>> loads = new TreeMap<>();
+  private int pairs;
+
+  @Override
+  public synchronized void onOtherEvent(SparkListenerEvent event) {
+    if (event instanceof FaroEvent faro && faro.format() == FaroEvent.FORMAT) {
+      faro.entries().forEach(this::add);
+      dropOldest();
+    }
+  }
+
+  private void add(FaroEvent.Entry entry) {
+    addTo(totals, entry);
+    Activity.Executor before = executors.getOrDefault(entry.executor(), new Activity.Executor(new HashMap<>(), 0, 0, 0));
+    addTo(before.counters(), entry);
+    executors.put(entry.executor(),
+        new Activity.Executor(before.counters(), entry.pinnedBytes(), Math.max(before.peakPinnedBytes(), entry.pinnedBytes()), entry.budgetBytes()));
+    if (entry.shuffle() >= 0) {
+      Activity.Shuffle shuffle = shuffles.computeIfAbsent(entry.shuffle(), id -> new Activity.Shuffle(new HashMap<>(), new HashMap<>()));
+      addTo(shuffle.counters(), entry);
+      pairs += shuffle.byExecutor().containsKey(entry.executor()) ? 0 : 1;
+      addTo(shuffle.byExecutor().computeIfAbsent(entry.executor(), id -> new HashMap<>()), entry);
+    }
+  }
+
+  private static void addTo(Map<String, Long> sums, FaroEvent.Entry entry) {
+    entry.counters().forEach((name, amount) -> sums.merge(name, amount, Long::sum));
+  }
+
+  private void dropOldest() {
+    while (executors.size() > MAX_EXECUTORS) {
+      executors.remove(executors.keySet().iterator().next());
+    }
+    for (var oldest = shuffles.values().iterator(); shuffles.size() > MAX_SHUFFLES || pairs > MAX_PAIRS; ) {
+      Map<String, Map<String, Long>> details = oldest.next().byExecutor();
+      pairs -= details.size();
+      details.clear();
+      if (shuffles.size() > MAX_SHUFFLES) {
+        oldest.remove();
+      }
+    }
+  }
+
+  @Override
+  public synchronized void onStageCompleted(SparkListenerStageCompleted completed) {
+    List<Long> load = new ArrayList<>();
+    for (var each = completed.stageInfo().accumulables().valuesIterator(); each.hasNext(); ) {
+      AccumulableInfo info = each.next();
+      Matcher name = EXPERT.matcher(info.name().isDefined() ? info.name().get() : "");
+      // From a log, the value is text.
+      String tokens = info.value().isDefined() ? String.valueOf(info.value().get()) : "";
+      if (name.matches() && tokens.matches("\\d{1,18}")) {
+        int expert = Integer.parseInt(name.group(1));
+        while (load.size() <= expert) {
+          load.add(0L);
+        }
+        load.set(expert, Long.parseLong(tokens));
+      }
+    }
+    if (!load.isEmpty()) {
+      loads.put(completed.stageInfo().stageId(), List.copyOf(load));
+      if (loads.size() > MAX_MOE_STAGES) {
+        loads.pollFirstEntry();
+      }
+    }
+  }
+
+  synchronized Activity snapshot() {
+    Map<String, Activity.Executor> executorsNow = new HashMap<>();
+    executors.forEach((id, each) -> executorsNow.put(id,
+                new Activity.Executor(Map.copyOf(each.counters()), each.pinnedBytes(), each.peakPinnedBytes(), each.budgetBytes())));
+    Map<Integer, Activity.Shuffle> shufflesNow = new HashMap<>();
+    shuffles.forEach(
+        (id, each) -> {
+          Map<String, Map<String, Long>> details = new HashMap<>();
+          each.byExecutor().forEach((executor, counters) -> details.put(executor, Map.copyOf(counters)));
+          shufflesNow.put(id, new Activity.Shuffle(Map.copyOf(each.counters()), details));
+        });
+    return new Activity(Map.copyOf(totals), executorsNow, shufflesNow, Map.copyOf(loads));
+  }
+}

@@ -1,0 +1,106 @@
+package io.faro.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.bench.cluster.SparkHome;
+import io.faro.bench.cluster.Workspace;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The doctor and the cluster check, from the packaged jar. */
+class DoctorIT {
+  private static final Duration LIMIT = Duration.ofMinutes(10);
+
+  private static List<String> doctor(Path jar, String... options) {
+    return Stream.concat(Stream.of(Workspace.java(), "-XX:TieredStopAtLevel=1", "-jar", jar.toString(), "doctor"), Stream.of(options)).toList();
+  }
+
+  private static Command run(String... options) throws Exception {
+    return Command.run("doctor", doctor(Workspace.faroJar(), options), LIMIT);
+  }
+
+  private static List<String> check(String version, String... more) throws IOException {
+    Map<String, String> settings = new HashMap<>(Map.of(
+                "spark.master", "local-cluster[2,2,1024]",
+                "spark.cores.max", "4",
+                "spark.scheduler.maxRegisteredResourcesWaitingTime", "600s",
+                "spark.network.timeout", "600s",
+                "spark.driver.host", "127.0.0.1",
+                "spark.ui.enabled", "false",
+                "spark.driver.extraJavaOptions", Submit.QUICK_JVM,
+                "spark.executor.extraJavaOptions", Submit.QUICK_JVM));
+    Stream.of(more).map(each -> each.split("=", 2)).forEach(pair -> settings.put(pair[0], pair[1]));
+    List<String> words = SparkHome.ofVersion(version).submit(settings, Workspace.faroJar(), "io.faro.cli.Main");
+    words.add("check");
+    return words;
+  }
+
+  @Test
+  void itNeedsOnlyJavaAndPrintsOnlyJson(@TempDir Path folder) throws Exception {
+    Path alone = Files.copy(Workspace.faroJar(), Files.createDirectory(folder.resolve("a b")).resolve("faro.jar"));
+    JsonNode report = new ObjectMapper().readTree(Command.run("doctor", doctor(alone, "--json"), LIMIT).succeeded().output());
+    assertThat(report.get("working").get(0).asText()).isEqualTo("shm");
+    assertThat(report.findValuesAsText("check"))
+        .contains("java", "native library", "libibverbs", "devices", "memlock", "vm.max_map_count", "shared memory", "shm")
+        .doesNotContain("gpu");
+    Command withoutMoe = Command.run("doctor", doctor(alone, "--require", "gpu"), LIMIT);
+    assertThat(withoutMoe.status()).isOne();
+    assertThat(withoutMoe.output()).contains("Put faro-moe.jar beside faro.jar");
+    assertThat(run().succeeded().output()).containsPattern("(?m)^\\w+ +gpu ");
+  }
+
+  @Test
+  void theExitStatusSaysWhatIsWrong() throws Exception {
+    Command noFolder = run("--shm-dir", "/no/such/folder", "--require", "shm");
+    assertThat(noFolder.status()).isOne();
+    assertThat(noFolder.output()).contains("FAIL  shm", "Fix: Mount a tmpfs");
+    for (String[] wrong : new String[][] {{"--jsn"}, {"--require"}, {"--require", "tcp"}, {"--interface", "10.0.0.300"}}) {
+      assertThat(run(wrong).status()).isEqualTo(2);
+    }
+  }
+
+  @Test
+  @Tag("guest")
+  void inTheGuestRdmaWorks() throws Exception {
+    assertThat(Command.inGuest("guest-doctor", doctor(Workspace.faroJar(), "--require", "verbs"), LIMIT).succeeded().output())
+        .contains("rxe0 port 1 is ACTIVE: RoCE", "OK    address", " mtu ", "OK    verbs", "RDMA works on this host");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {SparkHome.OLDEST, SparkHome.NEWEST})
+  @Tag("cluster")
+  void theClusterCheckPrintsAMatrix(String version) throws Exception {
+    assertThat(Command.run("check-" + version, check(version), LIMIT).succeeded().output())
+        .containsPattern("(?m)^0 on \\S+ +- +shm [\\d.]+ GB/s [\\d.]+ us$")
+        .contains("All 2 pairs have moved verified data");
+  }
+
+  @Test
+  @Tag("slow")
+  void theClusterCheckFailsWithTheReason() throws Exception {
+    Command run = Command.run("check-tcp", check(SparkHome.NEWEST, "spark.faro.transports=shm", "spark.faro.shm.dir=/no/such/folder"), LIMIT);
+    assertThat(run.status()).isOne();
+    assertThat(run.output()).contains("tcp for 2 pairs", "/no/such/folder", "2 of 2 pairs have no one-sided path");
+  }
+
+  @Test
+  @Tag("slow")
+  void inTheGuestTheClusterCheckUsesVerbs() throws Exception {
+    List<String> words = check(SparkHome.NEWEST, "spark.faro.transports=verbs", "spark.executor.heartbeatInterval=120s");
+    words.addAll(0, List.of("env", "SPARK_LOCAL_IP=127.0.0.1"));
+    assertThat(Command.inGuest("guest-check", words, LIMIT).succeeded().output()).containsPattern("verbs [\\d.]+ GB/s");
+  }
+}

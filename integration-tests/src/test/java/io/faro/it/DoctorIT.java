@@ -25,7 +25,11 @@ class DoctorIT {
   private static final Duration LIMIT = Duration.ofMinutes(10);
 
   private static List<String> doctor(Path jar, String... options) {
-    return Stream.concat(Stream.of(Workspace.java(), "-XX:TieredStopAtLevel=1", "-jar", jar.toString(), "doctor"), Stream.of(options)).toList();
+    return Stream.concat(
+            Stream.of(
+                Workspace.java(), "-XX:TieredStopAtLevel=1", "-jar", jar.toString(), "doctor"),
+            Stream.of(options))
+        .toList();
   }
 
   private static Command run(String... options) throws Exception {
@@ -33,7 +37,9 @@ class DoctorIT {
   }
 
   private static List<String> check(String version, String... more) throws IOException {
-    Map<String, String> settings = new HashMap<>(Map.of(
+    Map<String, String> settings =
+        new HashMap<>(
+            Map.of(
                 "spark.master", "local-cluster[2,2,1024]",
                 "spark.cores.max", "4",
                 "spark.scheduler.maxRegisteredResourcesWaitingTime", "600s",
@@ -43,18 +49,31 @@ class DoctorIT {
                 "spark.driver.extraJavaOptions", Submit.QUICK_JVM,
                 "spark.executor.extraJavaOptions", Submit.QUICK_JVM));
     Stream.of(more).map(each -> each.split("=", 2)).forEach(pair -> settings.put(pair[0], pair[1]));
-    List<String> words = SparkHome.ofVersion(version).submit(settings, Workspace.faroJar(), "io.faro.cli.Main");
+    List<String> words =
+        SparkHome.ofVersion(version).submit(settings, Workspace.faroJar(), "io.faro.cli.Main");
     words.add("check");
     return words;
   }
 
   @Test
   void itNeedsOnlyJavaAndPrintsOnlyJson(@TempDir Path folder) throws Exception {
-    Path alone = Files.copy(Workspace.faroJar(), Files.createDirectory(folder.resolve("a b")).resolve("faro.jar"));
-    JsonNode report = new ObjectMapper().readTree(Command.run("doctor", doctor(alone, "--json"), LIMIT).succeeded().output());
+    Path alone =
+        Files.copy(
+            Workspace.faroJar(), Files.createDirectory(folder.resolve("a b")).resolve("faro.jar"));
+    JsonNode report =
+        new ObjectMapper()
+            .readTree(Command.run("doctor", doctor(alone, "--json"), LIMIT).succeeded().output());
     assertThat(report.get("working").get(0).asText()).isEqualTo("shm");
     assertThat(report.findValuesAsText("check"))
-        .contains("java", "native library", "libibverbs", "devices", "memlock", "vm.max_map_count", "shared memory", "shm")
+        .contains(
+            "java",
+            "native library",
+            "libibverbs",
+            "devices",
+            "memlock",
+            "vm.max_map_count",
+            "shared memory",
+            "shm")
         .doesNotContain("gpu");
     Command withoutMoe = Command.run("doctor", doctor(alone, "--require", "gpu"), LIMIT);
     assertThat(withoutMoe.status()).isOne();
@@ -67,7 +86,10 @@ class DoctorIT {
     Command noFolder = run("--shm-dir", "/no/such/folder", "--require", "shm");
     assertThat(noFolder.status()).isOne();
     assertThat(noFolder.output()).contains("FAIL  shm", "Fix: Mount a tmpfs");
-    for (String[] wrong : new String[][] {{"--jsn"}, {"--require"}, {"--require", "tcp"}, {"--interface", "10.0.0.300"}}) {
+    for (String[] wrong :
+        new String[][] {
+          {"--jsn"}, {"--require"}, {"--require", "tcp"}, {"--interface", "10.0.0.300"}
+        }) {
       assertThat(run(wrong).status()).isEqualTo(2);
     }
   }
@@ -75,8 +97,17 @@ class DoctorIT {
   @Test
   @Tag("guest")
   void inTheGuestRdmaWorks() throws Exception {
-    assertThat(Command.inGuest("guest-doctor", doctor(Workspace.faroJar(), "--require", "verbs"), LIMIT).succeeded().output())
-        .contains("rxe0 port 1 is ACTIVE: RoCE", "OK    address", " mtu ", "OK    verbs", "RDMA works on this host");
+    assertThat(
+            Command.inGuest(
+                    "guest-doctor", doctor(Workspace.faroJar(), "--require", "verbs"), LIMIT)
+                .succeeded()
+                .output())
+        .contains(
+            "rxe0 port 1 is ACTIVE: RoCE",
+            "OK    address",
+            " mtu ",
+            "OK    verbs",
+            "RDMA works on this host");
   }
 
   @ParameterizedTest
@@ -91,16 +122,29 @@ class DoctorIT {
   @Test
   @Tag("slow")
   void theClusterCheckFailsWithTheReason() throws Exception {
-    Command run = Command.run("check-tcp", check(SparkHome.NEWEST, "spark.faro.transports=shm", "spark.faro.shm.dir=/no/such/folder"), LIMIT);
+    Command run =
+        Command.run(
+            "check-tcp",
+            check(
+                SparkHome.NEWEST,
+                "spark.faro.transports=shm",
+                "spark.faro.shm.dir=/no/such/folder"),
+            LIMIT);
     assertThat(run.status()).isOne();
-    assertThat(run.output()).contains("tcp for 2 pairs", "/no/such/folder", "2 of 2 pairs have no one-sided path");
+    assertThat(run.output())
+        .contains("tcp for 2 pairs", "/no/such/folder", "2 of 2 pairs have no one-sided path");
   }
 
   @Test
   @Tag("slow")
   void inTheGuestTheClusterCheckUsesVerbs() throws Exception {
-    List<String> words = check(SparkHome.NEWEST, "spark.faro.transports=verbs", "spark.executor.heartbeatInterval=120s");
+    List<String> words =
+        check(
+            SparkHome.NEWEST,
+            "spark.faro.transports=verbs",
+            "spark.executor.heartbeatInterval=120s");
     words.addAll(0, List.of("env", "SPARK_LOCAL_IP=127.0.0.1"));
-    assertThat(Command.inGuest("guest-check", words, LIMIT).succeeded().output()).containsPattern("verbs [\\d.]+ GB/s");
+    assertThat(Command.inGuest("guest-check", words, LIMIT).succeeded().output())
+        .containsPattern("verbs [\\d.]+ GB/s");
   }
 }

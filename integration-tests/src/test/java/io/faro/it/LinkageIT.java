@@ -32,7 +32,10 @@ import org.objectweb.asm.Type;
 @Tag("cluster")
 class LinkageIT {
   /** Loaded only where Spark has what it names. */
-  private static final Set<String> GUARDED = Set.of("io/faro/shuffle/compat/RowChecksums$Present.class", "io/faro/shuffle/compat/UiTab$Page.class");
+  private static final Set<String> GUARDED =
+      Set.of(
+          "io/faro/shuffle/compat/RowChecksums$Present.class",
+          "io/faro/shuffle/compat/UiTab$Page.class");
 
   private record Member(String owner, String name, String descriptor) {}
 

@@ -22,7 +22,8 @@ public final class Main {
 
   private Main() {}
 
-  public static void main(String[] args) throws IOException, ReflectiveOperationException, URISyntaxException {
+  public static void main(String[] args)
+      throws IOException, ReflectiveOperationException, URISyntaxException {
     List<String> words = List.of(args);
     if (!words.isEmpty() && words.get(0).equals("doctor")) {
       System.exit(doctor(words.subList(1, words.size())));
@@ -42,16 +43,24 @@ public final class Main {
   }
 
   /** The jar keeps the logging API in a folder of its own, where it cannot clash with Spark's. */
-  private static int doctor(List<String> arguments) throws IOException, ReflectiveOperationException, URISyntaxException {
+  private static int doctor(List<String> arguments)
+      throws IOException, ReflectiveOperationException, URISyntaxException {
     URL jar = Main.class.getProtectionDomain().getCodeSource().getLocation();
-    List<URL> path = new ArrayList<>(List.of(jar, new URI("jar:" + jar + "!/META-INF/faro/logging/").toURL()));
+    List<URL> path =
+        new ArrayList<>(List.of(jar, new URI("jar:" + jar + "!/META-INF/faro/logging/").toURL()));
     Path moe = Path.of(jar.toURI()).resolveSibling("faro-moe.jar");
     if (Files.exists(moe)) {
       path.add(moe.toUri().toURL());
     }
     System.setProperty("slf4j.internal.verbosity", "ERROR");
     // It stays open, for the transports' threads.
-    ClassLoader loader = new URLClassLoader(path.toArray(URL[]::new), ClassLoader.getPlatformClassLoader());
-    return (Integer) requireNonNull(loader.loadClass("io.faro.doctor.Doctor").getMethod("run", List.class).invoke(null, arguments));
+    ClassLoader loader =
+        new URLClassLoader(path.toArray(URL[]::new), ClassLoader.getPlatformClassLoader());
+    return (Integer)
+        requireNonNull(
+            loader
+                .loadClass("io.faro.doctor.Doctor")
+                .getMethod("run", List.class)
+                .invoke(null, arguments));
   }
 }

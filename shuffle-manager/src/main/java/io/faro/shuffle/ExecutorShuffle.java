@@ -5,23 +5,23 @@ import io.faro.shuffle.conf.Settings;
 import io.faro.shuffle.files.OutputFiles;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
+import io.faro.shuffle.metrics.FaroSource;
 import io.faro.shuffle.metrics.Holdings;
+import io.faro.shuffle.metrics.TaskReport;
 import io.faro.shuffle.peers.DirectoryClient;
 import io.faro.shuffle.peers.Transports;
 import io.faro.shuffle.read.BlockRequest;
 import io.faro.shuffle.read.FaroShuffleReader;
 import io.faro.shuffle.write.Writers;
-import io.faro.transport.Threads;
-import io.faro.shuffle.metrics.FaroSource;
-import io.faro.shuffle.metrics.TaskReport;
 import io.faro.transport.Budget;
+import io.faro.transport.Threads;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -55,7 +55,8 @@ final class ExecutorShuffle implements AutoCloseable {
     long startNanos = System.nanoTime();
     this.settings = settings;
     this.env = env;
-    writers = new Writers(settings, env, resolver, counters -> report(TaskReport.NO_SHUFFLE, counters));
+    writers =
+        new Writers(settings, env, resolver, counters -> report(TaskReport.NO_SHUFFLE, counters));
     joining =
         CompletableFuture.supplyAsync(
             () -> join(resolver), work -> Threads.named("faro-start").newThread(work).start());
@@ -93,7 +94,9 @@ final class ExecutorShuffle implements AutoCloseable {
   private List<Supplier<Map<String, Long>>> gauges(Node node) {
     Supplier<Map<String, Long>> holdings = () -> node.holdings().byName();
     Supplier<Map<String, Long>> budget = () -> Map.of("pinned.budget", node.budget().maxBytes());
-    return env.executorId().equals("driver") ? List.of(holdings, budget) : List.of(holdings, budget, totals::byName);
+    return env.executorId().equals("driver")
+        ? List.of(holdings, budget)
+        : List.of(holdings, budget, totals::byName);
   }
 
   /** Waits until peers can find this executor, within Spark's RPC time-outs. */
@@ -132,7 +135,11 @@ final class ExecutorShuffle implements AutoCloseable {
   private void send(Joined joined, int shuffleId, Counters counters) {
     totals.addAll(counters.toArray());
     Budget budget = joined.node().budget();
-    joined.directory().report(new TaskReport(env.executorId(), shuffleId, counters, budget.pinnedBytes(), budget.maxBytes()));
+    joined
+        .directory()
+        .report(
+            new TaskReport(
+                env.executorId(), shuffleId, counters, budget.pinnedBytes(), budget.maxBytes()));
   }
 
   private OutputFiles locate(
@@ -158,7 +165,13 @@ final class ExecutorShuffle implements AutoCloseable {
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
     return new FaroShuffleReader<>(
-        joined().node().sources(), env, dependency, request, context, metrics, counters -> report(request.shuffleId(), counters));
+        joined().node().sources(),
+        env,
+        dependency,
+        request,
+        context,
+        metrics,
+        counters -> report(request.shuffleId(), counters));
   }
 
   static Holdings holdings() {

@@ -6,13 +6,13 @@ import io.faro.shuffle.conf.Setting;
 import io.faro.shuffle.conf.Settings;
 import io.faro.shuffle.peers.DirectoryEndpoint;
 import io.faro.shuffle.read.BlockRequest;
-import io.faro.shuffle.write.Writers;
 import io.faro.shuffle.ui.Observatory;
+import io.faro.shuffle.write.Writers;
 import java.util.Locale;
 import java.util.Optional;
-import org.apache.spark.SparkContext$;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext$;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleHandle;
@@ -49,9 +49,11 @@ public final class FaroShuffleManager extends SortShuffleManager {
     if (isDriver) {
       Setting.unknownKeys(conf).forEach(LOG::warn);
       if (active) {
-        LOG.info("Faro {} serves shuffles: mode {}, transports {}",
+        LOG.info(
+            "Faro {} serves shuffles: mode {}, transports {}",
             FaroShuffleManager.class.getPackage().getImplementationVersion(),
-            settings.mode().name().toLowerCase(Locale.ROOT), settings.get(Setting.TRANSPORTS));
+            settings.mode().name().toLowerCase(Locale.ROOT),
+            settings.get(Setting.TRANSPORTS));
       }
       if (settings.mode() != Mode.OFF) {
         obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));

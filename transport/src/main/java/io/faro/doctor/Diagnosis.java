@@ -13,7 +13,13 @@ record Diagnosis(List<Finding> findings, List<String> working) {
   String toText() {
     StringBuilder text = new StringBuilder();
     for (Finding each : findings) {
-      text.append(String.format(Locale.ROOT, "%-5s %-17s %s%n", each.status(), each.check(), printable(each.detail())));
+      text.append(
+          String.format(
+              Locale.ROOT,
+              "%-5s %-17s %s%n",
+              each.status(),
+              each.check(),
+              printable(each.detail())));
       if (!each.fix().isEmpty()) {
         text.append(" ".repeat(24)).append("Fix: ").append(printable(each.fix())).append('\n');
       }
@@ -38,8 +44,14 @@ record Diagnosis(List<Finding> findings, List<String> working) {
         + working.stream().map(Diagnosis::quoted).collect(Collectors.joining(", "))
         + "], \"findings\": [\n"
         + findings.stream()
-            .map(each -> "  {\"check\": %s, \"status\": %s, \"detail\": %s, \"fix\": %s}".formatted(
-                        quoted(each.check()), quoted(each.status().name().toLowerCase(Locale.ROOT)), quoted(each.detail()), quoted(each.fix())))
+            .map(
+                each ->
+                    "  {\"check\": %s, \"status\": %s, \"detail\": %s, \"fix\": %s}"
+                        .formatted(
+                            quoted(each.check()),
+                            quoted(each.status().name().toLowerCase(Locale.ROOT)),
+                            quoted(each.detail()),
+                            quoted(each.fix())))
             .collect(Collectors.joining(",\n"))
         + "\n]}";
   }
@@ -47,7 +59,11 @@ record Diagnosis(List<Finding> findings, List<String> working) {
   /** In ASCII, whatever the terminal's encoding. A JSON library would clash with Spark's. */
   static String quoted(String text) {
     return text.chars()
-        .mapToObj(c -> c == '"' || c == '\\' ? "\\" + (char) c : c < ' ' || c > '~' ? "\\u%04x".formatted(c) : Character.toString(c))
+        .mapToObj(
+            c ->
+                c == '"' || c == '\\'
+                    ? "\\" + (char) c
+                    : c < ' ' || c > '~' ? "\\u%04x".formatted(c) : Character.toString(c))
         .collect(Collectors.joining("", "\"", "\""));
   }
 }

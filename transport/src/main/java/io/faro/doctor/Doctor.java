@@ -61,7 +61,8 @@ public final class Doctor {
         case "--shm-dir" -> shmFolder = Path.of(value(option, words)).toAbsolutePath();
         case "--interface" -> network = value(option, words);
         case "--require" -> required.add(value(option, words));
-        default -> throw new IllegalArgumentException("There is no option " + Diagnosis.quoted(option));
+        default ->
+            throw new IllegalArgumentException("There is no option " + Diagnosis.quoted(option));
       }
     }
     if (!List.of("shm", "verbs", "gpu").containsAll(required)) {
@@ -70,7 +71,8 @@ public final class Doctor {
     try {
       VerbsOptions.checkNetwork(network);
     } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException("--interface " + Diagnosis.quoted(network) + " is " + e.getMessage(), e);
+      throw new IllegalArgumentException(
+          "--interface " + Diagnosis.quoted(network) + " is " + e.getMessage(), e);
     }
   }
 
@@ -84,11 +86,15 @@ public final class Doctor {
   private int examine() {
     findings.addAll(HostChecks.run(shmFolder));
     Secret secret = new Secret(HexFormat.of().formatHex(Secret.nonce()));
-    tryPath(ShmTransport.NAME, "Make the folder writable, or name another in spark.faro.shm.dir",
+    tryPath(
+        ShmTransport.NAME,
+        "Make the folder writable, or name another in spark.faro.shm.dir",
         receiver -> ShmTransport.open(shmFolder, secret, budget(), receiver));
     if (VerbsTransport.hostHasDevice()) {
       VerbsOptions options = new VerbsOptions(network, "", 0, -1, 1);
-      tryPath(VerbsTransport.NAME, "Fix the findings above, then try 'rping' from rdmacm-utils",
+      tryPath(
+          VerbsTransport.NAME,
+          "Fix the findings above, then try 'rping' from rdmacm-utils",
           receiver -> VerbsTransport.open(options, secret, budget(), receiver));
     }
     List<String> usable = new ArrayList<>(working);
@@ -100,7 +106,8 @@ public final class Doctor {
         }
       }
     }
-    if (required.contains("gpu") && findings.stream().noneMatch(each -> each.check().equals("gpu"))) {
+    if (required.contains("gpu")
+        && findings.stream().noneMatch(each -> each.check().equals("gpu"))) {
       findings.add(Finding.fail("gpu", "It was not checked", "Put faro-moe.jar beside faro.jar"));
     }
     Diagnosis diagnosis = new Diagnosis(findings, working);

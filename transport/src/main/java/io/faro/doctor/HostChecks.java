@@ -22,7 +22,14 @@ final class HostChecks {
 
   static List<Finding> run(Path shmFolder) {
     List<Finding> findings = new ArrayList<>();
-    findings.add(Finding.ok("java", Runtime.version() + " on " + System.getProperty("os.name") + " " + System.getProperty("os.arch")));
+    findings.add(
+        Finding.ok(
+            "java",
+            Runtime.version()
+                + " on "
+                + System.getProperty("os.name")
+                + " "
+                + System.getProperty("os.arch")));
     findings.addAll(libraries());
     findings.addAll(new Devices(HostFiles.REAL, HostChecks::addressesOf).check());
     try {
@@ -39,22 +46,36 @@ final class HostChecks {
     try {
       VerbsTransport.loadLibrary();
     } catch (IOException | LinkageError e) {
-      String cause = String.valueOf(e.getCause() == null ? e.getMessage() : e.getCause().getMessage());
+      String cause =
+          String.valueOf(e.getCause() == null ? e.getMessage() : e.getCause().getMessage());
       // Without a device, nothing is lost.
-      Finding.Status status = VerbsTransport.hostHasDevice() ? Finding.Status.FAIL : Finding.Status.WARN;
+      Finding.Status status =
+          VerbsTransport.hostHasDevice() ? Finding.Status.FAIL : Finding.Status.WARN;
       return List.of(
           cause.matches("(?s).*lib(ibverbs|rdmacm).*")
-              ? new Finding("libibverbs", status, cause, "apt-get install ibverbs-providers librdmacm1, or dnf install libibverbs librdmacm")
-              : new Finding("native library", status, cause, "Give -Djava.io.tmpdir a writable folder that allows execution, and use a jar that was built for this architecture"));
+              ? new Finding(
+                  "libibverbs",
+                  status,
+                  cause,
+                  "apt-get install ibverbs-providers librdmacm1, or dnf install libibverbs librdmacm")
+              : new Finding(
+                  "native library",
+                  status,
+                  cause,
+                  "Give -Djava.io.tmpdir a writable folder that allows execution, and use a jar that was built for this architecture"));
     }
     List<String> loaded =
-        HostFiles.REAL.text("proc/self/maps").lines()
+        HostFiles.REAL
+            .text("proc/self/maps")
+            .lines()
             .filter(line -> line.matches(".*/lib(ibverbs|rdmacm)\\.so.*"))
             .map(line -> line.substring(line.lastIndexOf('/') + 1))
             .distinct()
             .sorted()
             .toList();
-    return List.of(Finding.ok("native library", "It loads"), Finding.ok("libibverbs", String.join(", ", loaded)));
+    return List.of(
+        Finding.ok("native library", "It loads"),
+        Finding.ok("libibverbs", String.join(", ", loaded)));
   }
 
   private static List<String> addressesOf(String name) {
@@ -62,7 +83,10 @@ final class HostChecks {
       NetworkInterface link = NetworkInterface.getByName(name);
       return link == null
           ? List.of()
-          : link.inetAddresses().filter(Inet4Address.class::isInstance).map(InetAddress::getHostAddress).toList();
+          : link.inetAddresses()
+              .filter(Inet4Address.class::isInstance)
+              .map(InetAddress::getHostAddress)
+              .toList();
     } catch (SocketException e) {
       return List.of();
     }
@@ -72,15 +96,21 @@ final class HostChecks {
     if (bytes >= AMPLE_BYTES) {
       return Finding.ok("memlock", bytes == Long.MAX_VALUE ? "No limit" : bytes / MIB + " MiB");
     }
-    return Finding.warn("memlock",
-        bytes / 1024 + " KiB, " + (bytes < MIB ? "too little for RDMA" : "so RDMA can register few outputs"),
+    return Finding.warn(
+        "memlock",
+        bytes / 1024
+            + " KiB, "
+            + (bytes < MIB ? "too little for RDMA" : "so RDMA can register few outputs"),
         "Where executors start, " + Memlock.FIX);
   }
 
   static Finding mapCount(long count) {
     return count == 0 || count >= USUAL_MAP_COUNT
         ? Finding.ok("vm.max_map_count", count == 0 ? "Not reported" : Long.toString(count))
-        : Finding.warn("vm.max_map_count", count + ", which executors with many outputs may reach", "sysctl vm.max_map_count=" + USUAL_MAP_COUNT);
+        : Finding.warn(
+            "vm.max_map_count",
+            count + ", which executors with many outputs may reach",
+            "sysctl vm.max_map_count=" + USUAL_MAP_COUNT);
   }
 
   private static Finding sharedMemory(Path folder) {
@@ -90,9 +120,13 @@ final class HostChecks {
       String detail = folder + " has " + free / MIB + " MiB free";
       return free >= AMPLE_BYTES
           ? Finding.ok("shared memory", detail)
-          : Finding.warn("shared memory", detail, "Enlarge it, as with docker's --shm-size, or " + elsewhere);
+          : Finding.warn(
+              "shared memory", detail, "Enlarge it, as with docker's --shm-size, or " + elsewhere);
     } catch (IOException e) {
-      return Finding.fail("shared memory", "Cannot use " + folder + ": " + e, "Mount a tmpfs there, or " + elsewhere);
+      return Finding.fail(
+          "shared memory",
+          "Cannot use " + folder + ": " + e,
+          "Mount a tmpfs there, or " + elsewhere);
     }
   }
 }

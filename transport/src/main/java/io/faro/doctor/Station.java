@@ -92,9 +92,15 @@ public final class Station implements Receiver, AutoCloseable {
         Connection connection = await(transport.connect(addressOn(card), deadline()))) {
       Batch whole = batch(local, theirs, BYTES);
       Batch small = batch(local, theirs, SMALL_BYTES);
-      double read = medianNanos(local, expected, MAX_TURNS, () -> await(connection.read(whole, deadline())));
+      double read =
+          medianNanos(local, expected, MAX_TURNS, () -> await(connection.read(whole, deadline())));
       double write = medianNanos(slab, expected, MAX_TURNS, () -> askForWrite(connection, slab));
-      double latency = medianNanos(local, Arrays.copyOf(expected, SMALL_BYTES), SMALL_READS, () -> await(connection.read(small, deadline())));
+      double latency =
+          medianNanos(
+              local,
+              Arrays.copyOf(expected, SMALL_BYTES),
+              SMALL_READS,
+              () -> await(connection.read(small, deadline())));
       return new Measurement(1e9 * BYTES / read, 1e9 * BYTES / write, latency / 1e3);
     }
   }
@@ -105,11 +111,13 @@ public final class Station implements Receiver, AutoCloseable {
     return batch;
   }
 
-  private static double medianNanos(Region target, byte[] expected, int mostTurns, Turn turn) throws IOException {
+  private static double medianNanos(Region target, byte[] expected, int mostTurns, Turn turn)
+      throws IOException {
     long[] nanos = new long[mostTurns];
     byte[] zeros = new byte[expected.length];
     int turns = 0;
-    for (Deadline end = Deadline.afterMs(MEASURING_MS); turns < 3 || (turns < mostTurns && !end.hasPassed()); ) {
+    for (Deadline end = Deadline.afterMs(MEASURING_MS);
+        turns < 3 || (turns < mostTurns && !end.hasPassed()); ) {
       target.memory().put(0, zeros);
       long startNanos = System.nanoTime();
       turn.run();
@@ -133,7 +141,10 @@ public final class Station implements Receiver, AutoCloseable {
   @Override
   public void onMessage(Connection connection, byte[] message) {
     Region source = own;
-    RemoteRegion slab = message.length == RemoteRegion.WIRE_BYTES ? RemoteRegion.readFrom(ByteBuffer.wrap(message)) : null;
+    RemoteRegion slab =
+        message.length == RemoteRegion.WIRE_BYTES
+            ? RemoteRegion.readFrom(ByteBuffer.wrap(message))
+            : null;
     if (Arrays.equals(message, WRITTEN)) {
       written.complete(null);
     } else if (source == null || slab == null || slab.sizeBytes() < BYTES) {
@@ -154,7 +165,9 @@ public final class Station implements Receiver, AutoCloseable {
     try {
       return future.join();
     } catch (CompletionException e) {
-      throw e.getCause() instanceof IOException cause ? cause : new IOException("The peer did not answer", e);
+      throw e.getCause() instanceof IOException cause
+          ? cause
+          : new IOException("The peer did not answer", e);
     }
   }
 

@@ -21,16 +21,22 @@ class DoctorTest {
     Files.writeString(root.resolve(file), text + "\n");
   }
 
-  private void port(String device, String state, String layer, String link, int mtu) throws IOException {
+  private void port(String device, String state, String layer, String link, int mtu)
+      throws IOException {
     String folder = "sys/class/infiniband/" + device;
     write(folder + "/ports/1/state", state);
     write(folder + "/ports/1/link_layer", layer);
-    write(folder + (layer.equals("Ethernet") ? "/ports/1/gid_attrs/ndevs/0" : "/device/net/" + link), link);
+    write(
+        folder + (layer.equals("Ethernet") ? "/ports/1/gid_attrs/ndevs/0" : "/device/net/" + link),
+        link);
     write("sys/class/net/" + link + "/mtu", Integer.toString(mtu));
   }
 
   private List<String> findings() {
-    List<Finding> all = new Devices(new HostFiles(root), link -> link.equals("bare") ? List.of() : List.of("10.0.0.1")).check();
+    List<Finding> all =
+        new Devices(
+                new HostFiles(root), link -> link.equals("bare") ? List.of() : List.of("10.0.0.1"))
+            .check();
     assertThat(all).allMatch(each -> each.fix().isEmpty() == (each.status() == Finding.Status.OK));
     return all.stream().map(each -> each.check() + " " + each.status()).toList();
   }
@@ -44,7 +50,18 @@ class DoctorTest {
     port("b", "4: ACTIVE", "Ethernet", "bare", 9000);
     port("c", "4: ACTIVE", "Ethernet", "eth2", 1500);
     port("d", "4: ACTIVE", "InfiniBand", "ib0", 2044);
-    assertThat(findings()).containsExactly("devices OK", "port WARN", "port OK", "address WARN", "port OK", "address OK", "mtu WARN", "port OK", "address OK", "mtu OK");
+    assertThat(findings())
+        .containsExactly(
+            "devices OK",
+            "port WARN",
+            "port OK",
+            "address WARN",
+            "port OK",
+            "address OK",
+            "mtu WARN",
+            "port OK",
+            "address OK",
+            "mtu OK");
   }
 
   @Test
@@ -57,7 +74,8 @@ class DoctorTest {
 
   @Test
   void aVisitChecksEveryByte() throws IOException {
-    Station.Opener shm = receiver -> ShmTransport.open(root, new Secret("s"), new Budget(1 << 20, 16, 2), receiver);
+    Station.Opener shm =
+        receiver -> ShmTransport.open(root, new Secret("s"), new Budget(1 << 20, 16, 2), receiver);
     try (Station owner = new Station(shm);
         Station reader = new Station(shm)) {
       assertThat(reader.visit(owner.card()).writeBytesPerSecond()).isPositive();
@@ -69,6 +87,7 @@ class DoctorTest {
   @Test
   void textStaysText() {
     assertThat(Diagnosis.quoted("a\"\\\né")).isEqualTo("\"a\\\"\\\\\\u000a\\u00e9\"");
-    assertThat(new Diagnosis(List.of(Finding.ok("x", "a\033[2Jb")), List.of()).toText()).contains("a [2Jb");
+    assertThat(new Diagnosis(List.of(Finding.ok("x", "a\033[2Jb")), List.of()).toText())
+        .contains("a [2Jb");
   }
 }

@@ -26,20 +26,34 @@ public final class GpuCheck implements ExtraCheck {
     try {
       gpus = CudaBackend.count();
     } catch (IllegalStateException e) {
-      return List.of(Finding.warn("gpu", "None can be used, so MoE runs on the CPU", String.valueOf(e.getMessage())));
+      return List.of(
+          Finding.warn(
+              "gpu", "None can be used, so MoE runs on the CPU", String.valueOf(e.getMessage())));
     }
     List<Finding> findings = new ArrayList<>();
     for (int gpu = 0; gpu < gpus; gpu++) {
       try (Backend backend = new CudaBackend(gpu)) {
         try (Ring ring = new Ring(backend, Encoding.BF16, List.of(), Limits.DEFAULTS, PATIENCE)) {
           int multiprocessor = SelfTest.run(ring).multiprocessor();
-          findings.add(Finding.ok("gpu", gpu + " is " + backend.description() + "; a kernel on SM " + multiprocessor + " has answered rightly"));
+          findings.add(
+              Finding.ok(
+                  "gpu",
+                  gpu
+                      + " is "
+                      + backend.description()
+                      + "; a kernel on SM "
+                      + multiprocessor
+                      + " has answered rightly"));
         }
         if (gpu == gpus - 1) {
           findings.add(cublas(backend));
         }
       } catch (IOException | IllegalStateException e) {
-        findings.add(Finding.fail("gpu", gpu + ": " + e.getMessage(), "See whether nvidia-smi shows it healthy and free"));
+        findings.add(
+            Finding.fail(
+                "gpu",
+                gpu + ": " + e.getMessage(),
+                "See whether nvidia-smi shows it healthy and free"));
       }
     }
     return findings;
@@ -50,7 +64,10 @@ public final class GpuCheck implements ExtraCheck {
       backend.openAlgebra(Encoding.BF16, 0).close();
       return Finding.ok("cublas", "It loads");
     } catch (IllegalStateException e) {
-      return Finding.warn("cublas", "It does not load, so only your own experts can run on the GPU", String.valueOf(e.getMessage()));
+      return Finding.warn(
+          "cublas",
+          "It does not load, so only your own experts can run on the GPU",
+          String.valueOf(e.getMessage()));
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.faro.shuffle.check;
 
+import io.faro.shuffle.compat.Scala;
 import io.faro.shuffle.conf.Setting;
 import io.faro.shuffle.conf.Settings;
 import io.faro.transport.Deadline;
@@ -13,7 +14,6 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
-import io.faro.shuffle.compat.Scala;
 import scala.Function1;
 import scala.collection.Iterator;
 import scala.reflect.ClassTag;
@@ -34,21 +34,32 @@ public final class ClusterCheck {
             // A barrier stage needs these, and its results need no class registered.
             .set("spark.dynamicAllocation.enabled", "false")
             .set("spark.serializer", "org.apache.spark.serializer.JavaSerializer");
-    Settings.of(conf).spark().obstacle().ifPresent(why -> System.out.println("With these settings Faro leaves all shuffles to Spark: " + why));
+    Settings.of(conf)
+        .spark()
+        .obstacle()
+        .ifPresent(
+            why ->
+                System.out.println(
+                    "With these settings Faro leaves all shuffles to Spark: " + why));
     Setting.unknownKeys(conf).forEach(System.out::println);
     try (JavaSparkContext spark = new JavaSparkContext(conf)) {
       int slots = awaitSlots(spark.sc());
       JavaRDD<Integer> tasks = spark.parallelize(Collections.nCopies(slots, 0), slots);
       ClassTag<Visit> tag = ClassTag.apply(Visit.class);
       Task task = new Task(HexFormat.of().formatHex(Secret.nonce()));
-      List<Visit> visits = tasks.rdd().barrier().mapPartitions(task, false, tag).toJavaRDD().collect();
+      List<Visit> visits =
+          tasks.rdd().barrier().mapPartitions(task, false, tag).toJavaRDD().collect();
       System.out.println(Matrix.of(visits));
       long tcp = visits.stream().filter(visit -> visit.path().equals(Visit.TCP)).count();
       if (tcp > 0) {
         throw new IllegalStateException(
-            tcp + " of " + visits.size() + " pairs have no one-sided path. Run 'java -jar faro.jar doctor' on their hosts");
+            tcp
+                + " of "
+                + visits.size()
+                + " pairs have no one-sided path. Run 'java -jar faro.jar doctor' on their hosts");
       }
-      System.out.println("All " + visits.size() + " pairs have moved verified data by READ and by WRITE.");
+      System.out.println(
+          "All " + visits.size() + " pairs have moved verified data by READ and by WRITE.");
     }
   }
 
@@ -57,7 +68,8 @@ public final class ClusterCheck {
     Deadline deadline = Deadline.afterMs(EXECUTORS_WAIT_MS);
     Deadline settled = deadline;
     for (int known = 0; ; LockSupport.parkNanos(100_000_000)) {
-      int slots = spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
+      int slots =
+          spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
       if (slots != known) {
         known = slots;
         settled = Deadline.afterMs(spark.isLocal() ? 0 : SETTLED_MS);
@@ -65,12 +77,14 @@ public final class ClusterCheck {
       if (slots > 0 && (settled.hasPassed() || deadline.hasPassed())) {
         return slots;
       } else if (deadline.hasPassed()) {
-        throw new IllegalStateException("No executor has come within two minutes. Check that the cluster has room for one");
+        throw new IllegalStateException(
+            "No executor has come within two minutes. Check that the cluster has room for one");
       }
     }
   }
 
-  private record Task(String token) implements Function1<Iterator<Integer>, Iterator<Visit>>, Serializable {
+  private record Task(String token)
+      implements Function1<Iterator<Integer>, Iterator<Visit>>, Serializable {
     @Override
     public Iterator<Visit> apply(Iterator<Integer> unused) {
       return Scala.iterator(Visits.run(token).iterator());

@@ -8,6 +8,7 @@ import java.io.Serializable;
  * @param path the transport that worked, or "tcp" if a shuffle would fall back
  * @param detail the figures, or why none worked
  */
-record Visit(String reader, String readersHost, String owner, String path, String detail) implements Serializable {
+record Visit(String reader, String readersHost, String owner, String path, String detail)
+    implements Serializable {
   static final String TCP = "tcp";
 }

@@ -66,11 +66,16 @@ final class Visits implements AutoCloseable {
 
   private String offer(String token) {
     org.apache.spark.SecurityManager security = env.securityManager();
-    Secret secret = new Secret(token + (security.isAuthenticationEnabled() ? security.getSecretKey() : ""));
+    Secret secret =
+        new Secret(token + (security.isAuthenticationEnabled() ? security.getSecretKey() : ""));
     List<String> fields = new ArrayList<>(List.of(PeerInfo.thisHost()));
     for (String name : names) {
       try {
-        Station station = new Station(receiver -> Transports.open(name, settings, host(), secret, new Budget(4 << 20, 64, 8), receiver));
+        Station station =
+            new Station(
+                receiver ->
+                    Transports.open(
+                        name, settings, host(), secret, new Budget(4 << 20, 64, 8), receiver));
         stations.put(name, station);
         fields.add(station.card());
       } catch (IOException | LinkageError e) {
@@ -94,13 +99,23 @@ final class Visits implements AutoCloseable {
         problems.add(name + ": " + own.get(i + 1).substring(1));
       } else if (card.startsWith(PROBLEM)) {
         problems.add(name + ", at the owner: " + card.substring(1));
-      } else if (name.equals(ShmTransport.NAME) && !(own.get(0).equals(theirs.get(0)) && ShmTransport.isVisible(Station.addressOn(card)))) {
+      } else if (name.equals(ShmTransport.NAME)
+          && !(own.get(0).equals(theirs.get(0))
+              && ShmTransport.isVisible(Station.addressOn(card)))) {
         problems.add(name + ": they share no host or no " + Setting.SHM_DIR.key());
       } else {
         try {
           Measurement found = station.visit(card);
-          return new Visit(env.executorId(), host(), owner, name,
-              String.format(Locale.ROOT, "%.2f GB/s %.1f us", found.readBytesPerSecond() / 1e9, found.latencyMicros()));
+          return new Visit(
+              env.executorId(),
+              host(),
+              owner,
+              name,
+              String.format(
+                  Locale.ROOT,
+                  "%.2f GB/s %.1f us",
+                  found.readBytesPerSecond() / 1e9,
+                  found.latencyMicros()));
         } catch (IOException e) {
           problems.add(name + ": " + e.getMessage());
         }

@@ -40,7 +40,8 @@ public final class UiTab extends SparkUITab {
     Object[] arguments = new Object[FRAME.getParameterCount()];
     Arrays.fill(arguments, false);
     Function0<Unparsed> body = () -> new Unparsed(html);
-    System.arraycopy(new Object[] {request, "Faro", body, this, Option.empty()}, 0, arguments, 0, 5);
+    System.arraycopy(
+        new Object[] {request, "Faro", body, this, Option.empty()}, 0, arguments, 0, 5);
     return SparkInternals.call(FRAME, UIUtils$.MODULE$, arguments);
   }
 
@@ -59,13 +60,16 @@ public final class UiTab extends SparkUITab {
     }
 
     @Override
-    public scala.collection.immutable.Seq<Node> render(jakarta.servlet.http.HttpServletRequest request) {
-      return (scala.collection.immutable.Seq<Node>) tab.framed(request, content.render(request.getParameter(parameter)));
+    public scala.collection.immutable.Seq<Node> render(
+        jakarta.servlet.http.HttpServletRequest request) {
+      return (scala.collection.immutable.Seq<Node>)
+          tab.framed(request, content.render(request.getParameter(parameter)));
     }
 
     @SuppressWarnings({"unused", "EffectivelyPrivate"}) // It overrides on Spark 3.5.
     public scala.collection.Seq<Node> render(javax.servlet.http.HttpServletRequest request) {
-      return (scala.collection.Seq<Node>) tab.framed(request, content.render(request.getParameter(parameter)));
+      return (scala.collection.Seq<Node>)
+          tab.framed(request, content.render(request.getParameter(parameter)));
     }
   }
 }

@@ -35,7 +35,9 @@ public enum Counter {
       "remote.ownerCpuNanos",
       "CPU time of the owners' threads that answered look-ups and requests."),
   TRANSFERS("remote.transfers", "Batches of blocks that came by READ or WRITE."),
-  TRANSFER_NANOS("remote.transferNanos", "Their time from the request until the task had them. The mean is the fetch latency."),
+  TRANSFER_NANOS(
+      "remote.transferNanos",
+      "Their time from the request until the task had them. The mean is the fetch latency."),
   WAIT_NANOS("remote.waitNanos", "The time that tasks waited for transfers, look-ups and buffers."),
   WRITER_OUTPUTS("writer.outputs", "Map outputs that Faro's writer wrote."),
   WRITER_SPILLS("writer.spills", "Times that Faro's writer spilled."),

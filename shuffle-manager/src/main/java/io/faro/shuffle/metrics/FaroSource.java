@@ -14,7 +14,12 @@ public final class FaroSource implements Source {
   /** Each group always gives the same names. */
   public FaroSource(List<Supplier<Map<String, Long>>> groups) {
     for (Supplier<Map<String, Long>> group : groups) {
-      group.get().keySet().forEach(name -> registry.register(name, (Gauge<Long>) () -> group.get().getOrDefault(name, 0L)));
+      group
+          .get()
+          .keySet()
+          .forEach(
+              name ->
+                  registry.register(name, (Gauge<Long>) () -> group.get().getOrDefault(name, 0L)));
     }
   }
 

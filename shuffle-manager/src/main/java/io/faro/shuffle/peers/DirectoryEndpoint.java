@@ -2,13 +2,13 @@ package io.faro.shuffle.peers;
 
 import io.faro.shuffle.compat.SparkInternals;
 import io.faro.shuffle.metrics.Counters;
-import io.faro.transport.Secret;
 import io.faro.shuffle.metrics.TaskReport;
+import io.faro.transport.Secret;
 import java.util.ArrayList;
-import java.util.List;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;

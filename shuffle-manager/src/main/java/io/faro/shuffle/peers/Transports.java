@@ -47,7 +47,9 @@ public final class Transports {
     boolean failed = false;
     for (String name : names) {
       try {
-        opened.add(switchboard.attach(receiver -> open(name, settings, sparkHost, secret, budget, receiver)));
+        opened.add(
+            switchboard.attach(
+                receiver -> open(name, settings, sparkHost, secret, budget, receiver)));
       } catch (Absent e) {
         problems.add(name + ": " + e.getMessage());
       } catch (IOException | LinkageError e) {
@@ -78,7 +80,12 @@ public final class Transports {
 
   /** One transport, by its name in the settings. */
   public static Transport open(
-      String name, Settings settings, String sparkHost, Secret secret, Budget budget, Receiver receiver)
+      String name,
+      Settings settings,
+      String sparkHost,
+      Secret secret,
+      Budget budget,
+      Receiver receiver)
       throws IOException {
     if (name.equals(ShmTransport.NAME)) {
       return ShmTransport.open(settings.get(Setting.SHM_DIR), secret, budget, receiver);

@@ -10,7 +10,8 @@ public record Activity(
     Map<Integer, Shuffle> shuffles,
     Map<Integer, List<Long>> expertLoadByStage) {
   /** The peak is that of its reports. */
-  public record Executor(Map<String, Long> counters, long pinnedBytes, long peakPinnedBytes, long budgetBytes) {}
+  public record Executor(
+      Map<String, Long> counters, long pinnedBytes, long peakPinnedBytes, long budgetBytes) {}
 
   /** {@code byExecutor} is empty once newer shuffles have needed the room. */
   public record Shuffle(Map<String, Long> counters, Map<String, Map<String, Long>> byExecutor) {}

@@ -20,7 +20,8 @@ final class ActivityListener extends SparkListener {
   static final int MAX_PAIRS = 20_000;
   static final int MAX_MOE_STAGES = 20;
 
-  private static final Pattern EXPERT = Pattern.compile("faro\\.moe\\.expert\\.(\\d{1,4})\\.tokens");
+  private static final Pattern EXPERT =
+      Pattern.compile("faro\\.moe\\.expert\\.(\\d{1,4})\\.tokens");
 
   private final Map<String, Long> totals = new HashMap<>();
   private final Map<String, Activity.Executor> executors = new LinkedHashMap<>(16, 0.75f, true);
@@ -38,12 +39,20 @@ final class ActivityListener extends SparkListener {
 
   private void add(FaroEvent.Entry entry) {
     addTo(totals, entry);
-    Activity.Executor before = executors.getOrDefault(entry.executor(), new Activity.Executor(new HashMap<>(), 0, 0, 0));
+    Activity.Executor before =
+        executors.getOrDefault(entry.executor(), new Activity.Executor(new HashMap<>(), 0, 0, 0));
     addTo(before.counters(), entry);
-    executors.put(entry.executor(),
-        new Activity.Executor(before.counters(), entry.pinnedBytes(), Math.max(before.peakPinnedBytes(), entry.pinnedBytes()), entry.budgetBytes()));
+    executors.put(
+        entry.executor(),
+        new Activity.Executor(
+            before.counters(),
+            entry.pinnedBytes(),
+            Math.max(before.peakPinnedBytes(), entry.pinnedBytes()),
+            entry.budgetBytes()));
     if (entry.shuffle() >= 0) {
-      Activity.Shuffle shuffle = shuffles.computeIfAbsent(entry.shuffle(), id -> new Activity.Shuffle(new HashMap<>(), new HashMap<>()));
+      Activity.Shuffle shuffle =
+          shuffles.computeIfAbsent(
+              entry.shuffle(), id -> new Activity.Shuffle(new HashMap<>(), new HashMap<>()));
       addTo(shuffle.counters(), entry);
       pairs += shuffle.byExecutor().containsKey(entry.executor()) ? 0 : 1;
       addTo(shuffle.byExecutor().computeIfAbsent(entry.executor(), id -> new HashMap<>()), entry);
@@ -58,7 +67,8 @@ final class ActivityListener extends SparkListener {
     while (executors.size() > MAX_EXECUTORS) {
       executors.remove(executors.keySet().iterator().next());
     }
-    for (var oldest = shuffles.values().iterator(); shuffles.size() > MAX_SHUFFLES || pairs > MAX_PAIRS; ) {
+    for (var oldest = shuffles.values().iterator();
+        shuffles.size() > MAX_SHUFFLES || pairs > MAX_PAIRS; ) {
       Map<String, Map<String, Long>> details = oldest.next().byExecutor();
       pairs -= details.size();
       details.clear();
@@ -94,13 +104,21 @@ final class ActivityListener extends SparkListener {
 
   synchronized Activity snapshot() {
     Map<String, Activity.Executor> executorsNow = new HashMap<>();
-    executors.forEach((id, each) -> executorsNow.put(id,
-                new Activity.Executor(Map.copyOf(each.counters()), each.pinnedBytes(), each.peakPinnedBytes(), each.budgetBytes())));
+    executors.forEach(
+        (id, each) ->
+            executorsNow.put(
+                id,
+                new Activity.Executor(
+                    Map.copyOf(each.counters()),
+                    each.pinnedBytes(),
+                    each.peakPinnedBytes(),
+                    each.budgetBytes())));
     Map<Integer, Activity.Shuffle> shufflesNow = new HashMap<>();
     shuffles.forEach(
         (id, each) -> {
           Map<String, Map<String, Long>> details = new HashMap<>();
-          each.byExecutor().forEach((executor, counters) -> details.put(executor, Map.copyOf(counters)));
+          each.byExecutor()
+              .forEach((executor, counters) -> details.put(executor, Map.copyOf(counters)));
           shufflesNow.put(id, new Activity.Shuffle(Map.copyOf(each.counters()), details));
         });
     return new Activity(Map.copyOf(totals), executorsNow, shufflesNow, Map.copyOf(loads));

@@ -18,7 +18,8 @@ final class ActivityPage {
   static final String PARAMETER = "shuffle";
 
   private static final int EXPERTS_IN_ROW = 8;
-  private static final Comparator<String> BY_NUMBER = Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder());
+  private static final Comparator<String> BY_NUMBER =
+      Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder());
 
   private final Activity activity;
   private final List<Html> parts = new ArrayList<>();
@@ -41,18 +42,36 @@ final class ActivityPage {
     Figures all = new Figures(activity.totals());
     long total = Figures.PATHS.stream().mapToLong(all::get).sum();
     parts.add(text("Bytes that tasks have read").in("h4"));
-    parts.add(Html.table("faro-paths", Figures.PATH_NAMES,
-            List.of(Figures.PATHS.stream().map(path -> Html.bar(all.get(path), total, Figures.size(all.get(path)))).toList())));
+    parts.add(
+        Html.table(
+            "faro-paths",
+            Figures.PATH_NAMES,
+            List.of(
+                Figures.PATHS.stream()
+                    .map(path -> Html.bar(all.get(path), total, Figures.size(all.get(path))))
+                    .toList())));
     parts.add(text("Fallbacks to TCP").in("h4"));
     parts.add(
         all.fallbacks().isEmpty()
             ? text("None.").in("p")
-            : Html.table("faro-fallbacks", List.of("Reason", "Blocks", "Meaning"),
-                all.fallbacks().stream().map(reason -> List.of(text(reason.publicName()), text(all.get(reason)), text(reason.meaning()))).toList()));
+            : Html.table(
+                "faro-fallbacks",
+                List.of("Reason", "Blocks", "Meaning"),
+                all.fallbacks().stream()
+                    .map(
+                        reason ->
+                            List.of(
+                                text(reason.publicName()),
+                                text(all.get(reason)),
+                                text(reason.meaning())))
+                    .toList()));
     executors();
     List<List<Html>> rows = new ArrayList<>();
-    new TreeMap<>(activity.shuffles()).descendingMap()
-        .forEach((id, shuffle) -> rows.add(cells(Html.link("?" + PARAMETER + "=" + id, id), shuffle.counters())));
+    new TreeMap<>(activity.shuffles())
+        .descendingMap()
+        .forEach(
+            (id, shuffle) ->
+                rows.add(cells(Html.link("?" + PARAMETER + "=" + id, id), shuffle.counters())));
     parts.add(text("Shuffles").in("h4"));
     parts.add(Html.table("faro-shuffles", heads("Shuffle"), rows));
     new TreeMap<>(activity.expertLoadByStage()).descendingMap().forEach(this::experts);
@@ -64,12 +83,19 @@ final class ActivityPage {
         .forEach(
             (id, executor) -> {
               List<Html> row = cells(text(id), executor.counters());
-              row.add(Html.bar(executor.pinnedBytes(), executor.budgetBytes(), Figures.size(executor.pinnedBytes()) + " of " + Figures.size(executor.budgetBytes())));
+              row.add(
+                  Html.bar(
+                      executor.pinnedBytes(),
+                      executor.budgetBytes(),
+                      Figures.size(executor.pinnedBytes())
+                          + " of "
+                          + Figures.size(executor.budgetBytes())));
               row.add(text(Figures.size(executor.peakPinnedBytes())));
               rows.add(row);
             });
     parts.add(text("Executors").in("h4"));
-    parts.add(Html.table("faro-executors", heads("Executor", "Pinned at its last task", "Peak"), rows));
+    parts.add(
+        Html.table("faro-executors", heads("Executor", "Pinned at its last task", "Peak"), rows));
   }
 
   private void experts(int stage, List<Long> load) {
@@ -77,22 +103,34 @@ final class ActivityPage {
     List<List<Html>> rows = new ArrayList<>();
     for (int first = 0; first < load.size(); first += EXPERTS_IN_ROW) {
       List<Html> row = new ArrayList<>(List.of(text(first)));
-      load.subList(first, Math.min(load.size(), first + EXPERTS_IN_ROW)).forEach(tokens -> row.add(Html.bar(tokens, most, tokens)));
+      load.subList(first, Math.min(load.size(), first + EXPERTS_IN_ROW))
+          .forEach(tokens -> row.add(Html.bar(tokens, most, tokens)));
       rows.add(row);
     }
     parts.add(text("MoE tokens for each expert, stage " + stage).in("h4"));
-    parts.add(Html.table("faro-experts-" + stage,
-            Stream.concat(Stream.of("Expert"), IntStream.range(0, Math.min(load.size(), EXPERTS_IN_ROW)).mapToObj(i -> "+" + i)).toList(), rows));
+    parts.add(
+        Html.table(
+            "faro-experts-" + stage,
+            Stream.concat(
+                    Stream.of("Expert"),
+                    IntStream.range(0, Math.min(load.size(), EXPERTS_IN_ROW))
+                        .mapToObj(i -> "+" + i))
+                .toList(),
+            rows));
   }
 
   private void oneShuffle(String id) {
-    Activity.Shuffle shuffle = id.matches("\\d{1,9}") ? activity.shuffles().get(Integer.parseInt(id)) : null;
+    Activity.Shuffle shuffle =
+        id.matches("\\d{1,9}") ? activity.shuffles().get(Integer.parseInt(id)) : null;
     parts.add(text("Shuffle " + id).in("h4"));
     if (shuffle == null || shuffle.byExecutor().isEmpty()) {
-      parts.add(text("No task has read it, or newer shuffles have taken the place of its details.").in("p"));
+      parts.add(
+          text("No task has read it, or newer shuffles have taken the place of its details.")
+              .in("p"));
     } else {
       List<List<Html>> rows = new ArrayList<>();
-      sorted(shuffle.byExecutor()).forEach((executor, counters) -> rows.add(cells(text(executor), counters)));
+      sorted(shuffle.byExecutor())
+          .forEach((executor, counters) -> rows.add(cells(text(executor), counters)));
       parts.add(Html.table("faro-readers", heads("Executor"), rows));
     }
     parts.add(Html.link("./", "All shuffles"));
@@ -105,7 +143,11 @@ final class ActivityPage {
   }
 
   private static List<String> heads(String first, String... last) {
-    return Stream.of(List.of(first), Figures.PATH_NAMES, List.of("Fallbacks, in blocks", "Fetch latency", "Tasks waited"), List.of(last))
+    return Stream.of(
+            List.of(first),
+            Figures.PATH_NAMES,
+            List.of("Fallbacks, in blocks", "Fetch latency", "Tasks waited"),
+            List.of(last))
         .flatMap(List::stream)
         .toList();
   }
@@ -113,7 +155,8 @@ final class ActivityPage {
   private static List<Html> cells(Html first, Map<String, Long> counters) {
     Figures figures = new Figures(counters);
     List<Html> cells = new ArrayList<>(List.of(first));
-    Figures.PATHS.forEach(path -> cells.add(text(figures.get(path) == 0 ? "" : Figures.size(figures.get(path)))));
+    Figures.PATHS.forEach(
+        path -> cells.add(text(figures.get(path) == 0 ? "" : Figures.size(figures.get(path)))));
     cells.add(text(figures.fallbacksInShort()));
     cells.add(text(figures.meanTransfer()));
     cells.add(text(Figures.milliseconds(figures.get(Counter.WAIT_NANOS))));

@@ -17,5 +17,10 @@ public record FaroEvent(int format, List<Entry> entries) implements SparkListene
    * @param shuffle the one that was read, or -1
    * @param counters those that are not 0, by their public names
    */
-  public record Entry(String executor, int shuffle, Map<String, Long> counters, long pinnedBytes, long budgetBytes) {}
+  public record Entry(
+      String executor,
+      int shuffle,
+      Map<String, Long> counters,
+      long pinnedBytes,
+      long budgetBytes) {}
 }

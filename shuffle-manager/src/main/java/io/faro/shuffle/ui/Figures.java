@@ -11,7 +11,8 @@ import org.apache.spark.util.Utils$;
 /** Counters by name, as the tab and the driver's summary put them. */
 record Figures(Map<String, Long> counters) {
   static final List<String> PATH_NAMES = List.of("Mapped", "READ", "WRITE", "TCP");
-  static final List<Counter> PATHS = List.of(Counter.MAPPED_BYTES, Counter.READ_BYTES, Counter.WRITE_BYTES, Counter.TCP_BYTES);
+  static final List<Counter> PATHS =
+      List.of(Counter.MAPPED_BYTES, Counter.READ_BYTES, Counter.WRITE_BYTES, Counter.TCP_BYTES);
 
   long get(Counter counter) {
     return counters.getOrDefault(counter.publicName(), 0L);
@@ -22,7 +23,9 @@ record Figures(Map<String, Long> counters) {
   }
 
   List<Counter> fallbacks() {
-    return Arrays.stream(Counter.values()).filter(counter -> counter.publicName().startsWith("fallback.") && get(counter) > 0).toList();
+    return Arrays.stream(Counter.values())
+        .filter(counter -> counter.publicName().startsWith("fallback.") && get(counter) > 0)
+        .toList();
   }
 
   String fallbacksInShort() {
@@ -32,7 +35,9 @@ record Figures(Map<String, Long> counters) {
   }
 
   String meanTransfer() {
-    return get(Counter.TRANSFERS) == 0 ? "" : milliseconds(get(Counter.TRANSFER_NANOS) / get(Counter.TRANSFERS));
+    return get(Counter.TRANSFERS) == 0
+        ? ""
+        : milliseconds(get(Counter.TRANSFER_NANOS) / get(Counter.TRANSFERS));
   }
 
   static String milliseconds(long nanos) {
@@ -41,7 +46,11 @@ record Figures(Map<String, Long> counters) {
 
   String summary() {
     return "%s mapped, %s by READ, %s by WRITE and %s by TCP; fallbacks in blocks: %s"
-        .formatted(size(get(Counter.MAPPED_BYTES)), size(get(Counter.READ_BYTES)), size(get(Counter.WRITE_BYTES)), size(get(Counter.TCP_BYTES)),
+        .formatted(
+            size(get(Counter.MAPPED_BYTES)),
+            size(get(Counter.READ_BYTES)),
+            size(get(Counter.WRITE_BYTES)),
+            size(get(Counter.TCP_BYTES)),
             fallbacks().isEmpty() ? "none" : fallbacksInShort());
   }
 }

@@ -13,7 +13,10 @@ import org.apache.spark.util.kvstore.KVStore;
 import scala.collection.immutable.Seq;
 import scala.runtime.BoxedUnit;
 
-/** Gives a History Server that has faro.jar on its class path the tab, for applications that used Faro. */
+/**
+ * Gives a History Server that has faro.jar on its class path the tab, for applications that used
+ * Faro.
+ */
 public final class HistoryPlugin implements AppHistoryServerPlugin, HistoryListeners {
   /** For the service loader. */
   public HistoryPlugin() {}

@@ -24,13 +24,25 @@ record Html(String markup) {
   }
 
   static Html bar(long value, long most, Object label) {
-    return new Html("<meter value=\"" + value + "\" max=\"" + Math.max(1, most) + "\"></meter> " + text(label).markup);
+    return new Html(
+        "<meter value=\""
+            + value
+            + "\" max=\""
+            + Math.max(1, most)
+            + "\"></meter> "
+            + text(label).markup);
   }
 
   static Html table(String id, List<String> heads, List<List<Html>> rows) {
     Html head = row(heads.stream().map(Html::text).toList(), "th").in("thead");
     Html body = all(rows.stream().map(cells -> row(cells, "td")).toList()).in("tbody");
-    return new Html("<table id=\"" + escapeHtml4(id) + "\" class=\"table table-bordered table-sm table-striped\">" + head.markup + body.markup + "</table>");
+    return new Html(
+        "<table id=\""
+            + escapeHtml4(id)
+            + "\" class=\"table table-bordered table-sm table-striped\">"
+            + head.markup
+            + body.markup
+            + "</table>");
   }
 
   private static Html row(List<Html> cells, String tag) {

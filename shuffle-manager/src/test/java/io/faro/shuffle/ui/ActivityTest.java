@@ -25,7 +25,8 @@ class ActivityTest {
         .contains("4.0 KiB", "timedOut 10", "1024.0 B of 4.0 KiB", "&lt;b&gt;7", "?shuffle=3")
         .doesNotContain("<b>");
     assertThat(ActivityPage.render(listener.snapshot(), "3")).contains("&lt;b&gt;7");
-    assertThat(ActivityPage.render(listener.snapshot(), "<i>")).contains("&lt;i&gt;", "No task has read it");
+    assertThat(ActivityPage.render(listener.snapshot(), "<i>"))
+        .contains("&lt;i&gt;", "No task has read it");
   }
 
   @Test
@@ -33,14 +34,24 @@ class ActivityTest {
     listener.onOtherEvent(JsonProtocol.sparkEventFromJson(STORED));
     var serializer = new KVUtils.KVStoreScalaSerializer();
     StoredActivity stored = new StoredActivity(listener.snapshot());
-    assertThat(serializer.deserialize(serializer.serialize(stored), StoredActivity.class)).isEqualTo(stored);
+    assertThat(serializer.deserialize(serializer.serialize(stored), StoredActivity.class))
+        .isEqualTo(stored);
   }
 
   @Test
   void oldDetailsGiveWayAndTheTotalsStay() {
     for (int shuffle = 0; shuffle < 1200; shuffle++) {
       for (int executor = 0; executor < 50; executor++) {
-        listener.onOtherEvent(new FaroEvent(1, List.of(new FaroEvent.Entry(Integer.toString(2 * shuffle + executor), shuffle, Map.of("tcp.bytes", 1L), 0, 0))));
+        listener.onOtherEvent(
+            new FaroEvent(
+                1,
+                List.of(
+                    new FaroEvent.Entry(
+                        Integer.toString(2 * shuffle + executor),
+                        shuffle,
+                        Map.of("tcp.bytes", 1L),
+                        0,
+                        0))));
       }
     }
     Activity activity = listener.snapshot();
@@ -48,6 +59,8 @@ class ActivityTest {
     assertThat(activity.executors()).hasSize(ActivityListener.MAX_EXECUTORS);
     assertThat(activity.shuffles()).hasSize(ActivityListener.MAX_SHUFFLES);
     assertThat(activity.shuffles().get(1199).byExecutor()).hasSize(50);
-    assertThat(activity.shuffles().values().stream().mapToInt(each -> each.byExecutor().size()).sum()).isEqualTo(ActivityListener.MAX_PAIRS);
+    assertThat(
+            activity.shuffles().values().stream().mapToInt(each -> each.byExecutor().size()).sum())
+        .isEqualTo(ActivityListener.MAX_PAIRS);
   }
 }

@@ -27,6 +27,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <faro.root>${maven.multiModuleProjectDirectory}</faro.root>
+    <faro.dist>${faro.root}/target/dist</faro.dist>
+    <faro.repository>${settings.localRepository}</faro.repository>
     <spark.version>4.3.0</spark.version>
     <junit.version>5.14.5</junit.version>
     <!-- Test tiers are JUnit tags. The faro script chooses among them. -->
@@ -92,6 +94,63 @@
         <plugin>
           <artifactId>maven-shade-plugin</artifactId>
           <version>3.6.2</version>
+        </plugin>
+        <!-- A module that sets faro.jar to a name lists the next three plugins. -->
+        <plugin>
+          <artifactId>maven-source-plugin</artifactId>
+          <version>3.4.0</version>
+          <configuration>
+            <outputDirectory>${faro.dist}</outputDirectory>
+            <finalName>${faro.jar}</finalName>
+            <attach>false</attach>
+          </configuration>
+          <executions>
+            <execution>
+              <goals>
+                <goal>jar-no-fork</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <version>3.12.0</version>
+          <configuration>
+            <jarOutputDirectory>${faro.dist}</jarOutputDirectory>
+            <finalName>${faro.jar}</finalName>
+            <attach>false</attach>
+            <doclint>all,-missing</doclint>
+            <show>public</show>
+            <quiet>true</quiet>
+            <notimestamp>true</notimestamp>
+            <bottom>Faro is under the Apache License 2.0.</bottom>
+            <detectOfflineLinks>false</detectOfflineLinks>
+          </configuration>
+          <executions>
+            <execution>
+              <goals>
+                <goal>jar</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
+          <artifactId>maven-install-plugin</artifactId>
+          <version>3.2.0</version>
+          <configuration>
+            <!-- The modules are internal. -->
+            <skip>true</skip>
+            <!-- install-file installs a finished jar instead, with a POM that needs nothing. -->
+            <file>${faro.dist}/${faro.jar}.jar</file>
+            <sources>${faro.dist}/${faro.jar}-sources.jar</sources>
+            <javadoc>${faro.dist}/${faro.jar}-javadoc.jar</javadoc>
+            <groupId>${project.groupId}</groupId>
+            <artifactId>${faro.jar}</artifactId>
+            <version>${project.version}</version>
+            <packaging>jar</packaging>
+            <generatePom>true</generatePom>
+            <localRepositoryPath>${faro.repository}</localRepositoryPath>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>

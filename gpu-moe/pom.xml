@@ -8,6 +8,10 @@
   </parent>
   <artifactId>faro-gpu-moe</artifactId>
 
+  <properties>
+    <faro.jar>faro-moe</faro.jar>
+  </properties>
+
   <dependencies>
     <!-- faro.jar brings these two. Only the spark package uses the second, for its settings. -->
     <dependency>
@@ -98,7 +102,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
-              <outputFile>${faro.root}/target/dist/faro-moe.jar</outputFile>
+              <outputFile>${faro.dist}/${faro.jar}.jar</outputFile>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>
@@ -115,6 +119,29 @@
                 </filter>
               </filters>
             </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <configuration>
+          <sourceFileIncludes>
+            <include>io/faro/moe/*.java</include>
+            <include>io/faro/moe/spark/*.java</include>
+          </sourceFileIncludes>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>install</phase>
+            <goals>
+              <goal>install-file</goal>
+            </goals>
           </execution>
         </executions>
       </plugin>

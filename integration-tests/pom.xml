@@ -57,6 +57,12 @@
       <groupId>io.faro</groupId>
       <artifactId>faro-gpu-moe</artifactId>
       <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.jsoup</groupId>
+      <artifactId>jsoup</artifactId>
+      <version>1.24.1</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -76,6 +82,7 @@
         <configuration>
           <systemPropertyVariables>
             <faro.root>${faro.root}</faro.root>
+            <faro.version>${project.version}</faro.version>
           </systemPropertyVariables>
         </configuration>
         <executions>

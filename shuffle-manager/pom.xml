@@ -8,6 +8,10 @@
   </parent>
   <artifactId>faro-shuffle-manager</artifactId>
 
+  <properties>
+    <faro.jar>faro</faro.jar>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.faro</groupId>
@@ -80,7 +84,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
-              <outputFile>${faro.root}/target/dist/faro.jar</outputFile>
+              <outputFile>${faro.dist}/${faro.jar}.jar</outputFile>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>
@@ -108,6 +112,48 @@
                 </transformer>
               </transformers>
             </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <!-- faro.jar holds the transport, so its sources jar does too. -->
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <version>3.6.2</version>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>add-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>${faro.root}/transport/src/main/java</source>
+              </sources>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <configuration>
+          <sourceFileIncludes>
+            <include>io/faro/shuffle/FaroShuffleManager.java</include>
+            <include>io/faro/shuffle/FaroMetrics.java</include>
+          </sourceFileIncludes>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>install</phase>
+            <goals>
+              <goal>install-file</goal>
+            </goals>
           </execution>
         </executions>
       </plugin>

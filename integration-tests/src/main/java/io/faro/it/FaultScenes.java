@@ -20,7 +20,10 @@ import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.TaskInfo;
+import org.apache.spark.ShuffleDependency;
 import scala.Tuple2;
+import scala.concurrent.Await;
+import scala.concurrent.duration.Duration;
 
 /** Harm to real executors. */
 final class FaultScenes {
@@ -32,6 +35,7 @@ final class FaultScenes {
     scenes.put("pausedOwner", FaultScenes::pausedOwner);
     scenes.put("ownerKilledInMidFetch", FaultScenes::ownerKilledInMidFetch);
     scenes.put("cutUnderAMapping", FaultScenes::cutUnderAMapping);
+    scenes.put("deletedOutput", FaultScenes::deletedOutput);
     scenes.put("fullDisk", FaultScenes::fullDisk);
     scenes.put("executorLogs", FaultScenes::executorLogs);
   }
@@ -107,17 +111,28 @@ final class FaultScenes {
     return answer;
   }
 
-  private static String cutUnderAMapping(Scene scene) throws Exception {
-    JavaPairRDD<Long, Long> shuffled = scene.finishedShuffle();
+  private static Path firstMapsData(Scene scene) throws Exception {
     String name = "_" + scene.finishedMaps().get(0).taskId() + "_0.data";
-    Path data =
-        EveryExecutor.ask(scene.context, Leaks::temporaryAndShuffleFiles).values().stream()
+    return EveryExecutor.ask(scene.context, Leaks::temporaryAndShuffleFiles).values().stream()
             .flatMap(List::stream)
             .filter(file -> file.endsWith(name))
             .map(Path::of)
             .findFirst()
             .orElseThrow();
-    Files.write(data, new byte[0]);
+  }
+
+  private static String deletedOutput(Scene scene) throws Exception {
+    JavaPairRDD<Long, Long> shuffled = Scene.shuffle(scene.input());
+    // Only the maps run, so that nobody has the file open.
+    ShuffleDependency<?, ?, ?> maps = (ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().iterator().next();
+    Await.ready(scene.context.sc().submitMapStage(maps), Duration.Inf());
+    Files.delete(firstMapsData(scene));
+    return Scene.answer(shuffled);
+  }
+
+  private static String cutUnderAMapping(Scene scene) throws Exception {
+    JavaPairRDD<Long, Long> shuffled = scene.finishedShuffle();
+    Files.write(firstMapsData(scene), new byte[0]);
     String answer = Scene.answer(shuffled);
     Scene.require(scene.finishedMaps().size() > RddJobs.MAPS, "the map ran again");
     Scene.require(scene.lostExecutors().isEmpty(), "no executor died");

@@ -25,8 +25,10 @@ public final class Jobs {
     FaultScenes.addTo(SCENES);
     SchedulerScenes.addTo(SCENES);
     SCENES.put("streaming", StreamingScene::play);
-    // Not a method reference, which would load Faro's classes on stock Spark too.
+    // Not method references, which would load Faro's classes on stock Spark too.
     SCENES.put("strangers", scene -> StrangerScene.play(scene));
+    SCENES.put("moeStage", scene -> ObservedScenes.moeStage(scene));
+    SCENES.put("onShow", scene -> ObservedScenes.onShow(scene));
     RddJobs.addTo(ALL);
     SqlJobs.addTo(ALL);
   }

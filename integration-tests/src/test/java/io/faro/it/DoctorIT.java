@@ -17,8 +17,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** The doctor and the cluster check, from the packaged jar. */
 class DoctorIT {
@@ -110,10 +108,19 @@ class DoctorIT {
             "RDMA works on this host");
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {SparkHome.OLDEST, SparkHome.NEWEST})
+  @Test
   @Tag("cluster")
-  void theClusterCheckPrintsAMatrix(String version) throws Exception {
+  void theClusterCheckPrintsAMatrix() throws Exception {
+    assertMatrix(SparkHome.NEWEST);
+  }
+
+  @Test
+  @Tag("slow")
+  void theClusterCheckRunsOnTheOldestSpark() throws Exception {
+    assertMatrix(SparkHome.OLDEST);
+  }
+
+  private static void assertMatrix(String version) throws Exception {
     assertThat(Command.run("check-" + version, check(version), LIMIT).succeeded().output())
         .containsPattern("(?m)^0 on \\S+ +- +shm [\\d.]+ GB/s [\\d.]+ us$")
         .contains("All 2 pairs have moved verified data");

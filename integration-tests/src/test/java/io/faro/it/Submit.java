@@ -26,6 +26,7 @@ final class Submit {
   private final Map<String, String> settings = new LinkedHashMap<>();
 
   private final List<String> prefix = new ArrayList<>();
+  private final List<String> options = new ArrayList<>();
 
   private Submit(String name, String version) throws IOException {
     this.name = name + "-" + version;
@@ -85,6 +86,11 @@ final class Submit {
     return this;
   }
 
+  Submit withOptions(String... words) {
+    options.addAll(List.of(words));
+    return this;
+  }
+
   /** Starts spark-submit through another command, such as env. */
   Submit through(String... words) {
     prefix.addAll(List.of(words));
@@ -93,6 +99,7 @@ final class Submit {
 
   List<String> command(List<String> jobs) {
     List<String> words = home.submit(settings, JOBS_JAR, Jobs.class.getName());
+    words.addAll(words.size() - 1, options);
     words.addAll(0, prefix);
     words.addAll(jobs);
     return words;

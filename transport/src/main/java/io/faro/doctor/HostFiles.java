@@ -1,6 +1,8 @@
 package io.faro.doctor;
 
+import java.io.BufferedInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,8 +14,9 @@ record HostFiles(Path root) {
   static final HostFiles REAL = new HostFiles(Path.of("/"));
 
   String text(String file) {
-    try {
-      return Files.readString(root.resolve(file), StandardCharsets.ISO_8859_1).strip();
+    // A number in /proc/sys comes only in one read, and Files.readString asks for a byte first.
+    try (InputStream in = new BufferedInputStream(Files.newInputStream(root.resolve(file)))) {
+      return new String(in.readAllBytes(), StandardCharsets.ISO_8859_1).strip();
     } catch (IOException e) {
       return "";
     }

@@ -73,6 +73,11 @@ class DoctorTest {
   }
 
   @Test
+  void aKernelsNumberIsReadWhole() {
+    assertThat(HostFiles.REAL.number("proc/sys/vm/max_map_count")).isGreaterThan(1000);
+  }
+
+  @Test
   void aVisitChecksEveryByte() throws IOException {
     Station.Opener shm =
         receiver -> ShmTransport.open(root, new Secret("s"), new Budget(1 << 20, 16, 2), receiver);

@@ -1,0 +1,46 @@
+package io.faro.it;
+
+import io.faro.bench.cluster.Workspace;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Programs from conda-forge. */
+final class Conda {
+  static final String PYSPARK = "pyspark=4.1.2";
+  static final Path SCRIPTS = Workspace.root().resolve("integration-tests/src/test/python");
+
+  private Conda() {}
+
+  static String environment(String pinned) throws Exception {
+    String output =
+        Command.run("conda-" + pinned, List.of(Workspace.root().resolve("scripts/conda-env").toString(), pinned), Duration.ofMinutes(20))
+            .succeeded()
+            .output()
+            .strip();
+    return output.substring(output.lastIndexOf('\n') + 1);
+  }
+
+  /** PySpark's own spark-submit, on two executors. {@code variables} are arguments of env. */
+  static Command pySpark(String name, List<String> variables, String... options) throws Exception {
+    String environment = environment(PYSPARK);
+    List<String> words = new ArrayList<>(List.of("env", "-u", "SPARK_HOME"));
+    words.addAll(variables);
+    words.addAll(List.of("PATH=" + environment + "/bin:" + System.getenv("PATH"), "SPARK_SCALA_VERSION=2.13",
+            environment + "/bin/spark-submit", "--master", "local-cluster[2,1,1024]"));
+    for (String setting :
+        List.of(
+            "spark.driver.host=127.0.0.1",
+            "spark.ui.enabled=false",
+            "spark.cores.max=2",
+            "spark.scheduler.minRegisteredResourcesRatio=1",
+            "spark.shuffle.reduceLocality.enabled=false",
+            "spark.driver.extraJavaOptions=" + Submit.QUICK_JVM,
+            "spark.executor.extraJavaOptions=" + Submit.QUICK_JVM)) {
+      words.addAll(List.of("--conf", setting));
+    }
+    words.addAll(List.of(options));
+    return Command.run("pyspark-" + name, words, Duration.ofMinutes(10)).succeeded();
+  }
+}

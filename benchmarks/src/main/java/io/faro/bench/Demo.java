@@ -5,7 +5,7 @@ import io.faro.bench.cluster.Cluster;
 import io.faro.bench.cluster.Contest;
 import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
-import io.faro.bench.moe.StageApplication;
+import io.faro.bench.moe.MoeDemo;
 import io.faro.bench.report.Report;
 import io.faro.bench.report.TextReport;
 import java.io.IOException;
@@ -40,7 +40,7 @@ final class Demo implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     if (name.equals("moe")) {
-      StageApplication.demo(backend);
+      MoeDemo.run(backend);
       return 0;
     } else if (!name.equals("tpcds")) {
       throw new IllegalArgumentException("There is no demo '" + name + "'; choose tpcds or moe");

@@ -84,4 +84,10 @@ public final class Dispatched {
   public long deviceClockNanos() throws IOException {
     return context.exchange.deviceClockNanos(slot);
   }
+
+  void checkInFlight(MoeContext user) {
+    if (context != user || !slot.isInFlight()) {
+      throw new IllegalStateException("The batch has been combined already, or is another context's");
+    }
+  }
 }

@@ -1,5 +1,6 @@
 package io.faro.moe;
 
+import io.faro.moe.exchange.Steps;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.exchange.Exchange;
 import io.faro.moe.exchange.Link;
@@ -58,7 +59,7 @@ public final class MoeContext implements AutoCloseable {
       MoeConfig config, Device device, Rendezvous rendezvous, MoeOptions options)
       throws IOException {
     Wiring wiring = options.wiring(rendezvous);
-    Backend backend = Exchange.openTogether(wiring, device::open);
+    Backend backend = Steps.openTogether(wiring, device::open);
     try {
       MoeContext context =
           new MoeContext(
@@ -132,10 +133,7 @@ public final class MoeContext implements AutoCloseable {
    */
   public void combine(Dispatched batch, DeviceBuffer output, boolean normalise, DeviceStream stream)
       throws IOException {
-    if (batch.context != this || !batch.slot.isInFlight()) {
-      throw new IllegalStateException(
-          "The batch has been combined already, or is another context's");
-    }
+    batch.checkInFlight(this);
     String refusal =
         check(
             check(null, stream),

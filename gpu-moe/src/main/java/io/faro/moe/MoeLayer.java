@@ -108,10 +108,8 @@ public final class MoeLayer implements Experts {
   @Override
   public void runExperts(Dispatched batch, DeviceStream stream) throws IOException {
     checkOpen();
-    if (batch.context != context || !batch.slot.isInFlight()) {
-      throw new IllegalStateException(
-          "The batch has been combined already, or is another context's");
-    } else if (replacement != null) {
+    batch.checkInFlight(context);
+    if (replacement != null) {
       replacement.runExperts(batch, stream);
       return;
     }

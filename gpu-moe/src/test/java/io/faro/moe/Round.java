@@ -1,5 +1,6 @@
 package io.faro.moe;
 
+import java.nio.IntBuffer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -97,6 +98,8 @@ final class Round {
   private void runExperts() throws IOException {
     int hidden = config.hidden();
     int[] offsets = dispatched.offsets();
+    assertThat(ByteBuffer.wrap(dispatched.deviceOffsets().read(stream)).order(ByteOrder.LITTLE_ENDIAN).asIntBuffer())
+        .isEqualTo(IntBuffer.wrap(offsets));
     int rows = offsets[offsets.length - 1];
     ElementType rowType = config.fp8Dispatch() ? ElementType.FP8 : config.type();
     int groups = config.fp8Dispatch() ? (hidden + 127) / 128 : 0;

@@ -28,18 +28,9 @@ final class Conda {
     List<String> words = new ArrayList<>(List.of("env", "-u", "SPARK_HOME"));
     words.addAll(variables);
     words.addAll(List.of("PATH=" + environment + "/bin:" + System.getenv("PATH"), "SPARK_SCALA_VERSION=2.13",
-            environment + "/bin/spark-submit", "--master", "local-cluster[2,1,1024]"));
-    for (String setting :
-        List.of(
-            "spark.driver.host=127.0.0.1",
-            "spark.ui.enabled=false",
-            "spark.cores.max=2",
-            "spark.scheduler.minRegisteredResourcesRatio=1",
-            "spark.shuffle.reduceLocality.enabled=false",
-            "spark.driver.extraJavaOptions=" + Submit.QUICK_JVM,
-            "spark.executor.extraJavaOptions=" + Submit.QUICK_JVM)) {
-      words.addAll(List.of("--conf", setting));
-    }
+            environment + "/bin/spark-submit"));
+    Submit.twoExecutors(1).forEach((key, value) -> words.addAll(List.of("--conf", key + "=" + value)));
+    words.addAll(List.of("--conf", "spark.shuffle.reduceLocality.enabled=false"));
     words.addAll(List.of(options));
     return Command.run("pyspark-" + name, words, Duration.ofMinutes(10)).succeeded();
   }

@@ -35,17 +35,8 @@ class DoctorIT {
   }
 
   private static List<String> check(String version, String... more) throws IOException {
-    Map<String, String> settings =
-        new HashMap<>(
-            Map.of(
-                "spark.master", "local-cluster[2,2,1024]",
-                "spark.cores.max", "4",
-                "spark.scheduler.maxRegisteredResourcesWaitingTime", "600s",
-                "spark.network.timeout", "600s",
-                "spark.driver.host", "127.0.0.1",
-                "spark.ui.enabled", "false",
-                "spark.driver.extraJavaOptions", Submit.QUICK_JVM,
-                "spark.executor.extraJavaOptions", Submit.QUICK_JVM));
+    Map<String, String> settings = Submit.twoExecutors(2);
+    settings.put("spark.network.timeout", "600s");
     Stream.of(more).map(each -> each.split("=", 2)).forEach(pair -> settings.put(pair[0], pair[1]));
     List<String> words =
         SparkHome.ofVersion(version).submit(settings, Workspace.faroJar(), "io.faro.cli.Main");

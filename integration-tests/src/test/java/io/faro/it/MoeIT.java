@@ -26,27 +26,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class MoeIT {
   static List<String> command(String version, Map<String, String> settings, String... arguments)
       throws IOException {
-    Map<String, String> all =
-        new LinkedHashMap<>(
-            Map.of(
-                "spark.master",
-                "local-cluster[2,1,1024]",
-                "spark.driver.host",
-                "127.0.0.1",
-                "spark.ui.enabled",
-                "false",
-                "spark.jars",
-                Workspace.faroJar() + "," + Workspace.moeJar(),
-                "spark.cores.max",
-                "2",
-                "spark.scheduler.minRegisteredResourcesRatio",
-                "1",
-                "spark.scheduler.maxRegisteredResourcesWaitingTime",
-                "600s",
-                "spark.driver.extraJavaOptions",
-                Submit.QUICK_JVM,
-                "spark.executor.extraJavaOptions",
-                Submit.QUICK_JVM));
+    Map<String, String> all = new LinkedHashMap<>(Submit.twoExecutors(1));
+    all.put("spark.jars", Workspace.faroJar() + "," + Workspace.moeJar());
     all.putAll(settings);
     Path jobJar =
         Path.of(SparkMoeJob.class.getProtectionDomain().getCodeSource().getLocation().getPath());

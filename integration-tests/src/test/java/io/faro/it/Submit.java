@@ -31,19 +31,19 @@ final class Submit {
   private Submit(String name, String version) throws IOException {
     this.name = name + "-" + version;
     home = SparkHome.ofVersion(version);
-    with("spark.master", "local-cluster[2,1,1024]");
-    with("spark.driver.host", "127.0.0.1");
-    with("spark.ui.enabled", "false");
+    settings.putAll(twoExecutors(1));
     with("spark.jars", Workspace.benchJar().toString());
     with("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
     with("spark.sql.shuffle.partitions", "12");
     // Both executors must hold outputs, and read the other's.
-    with("spark.cores.max", "2");
-    with("spark.scheduler.minRegisteredResourcesRatio", "1");
-    with("spark.scheduler.maxRegisteredResourcesWaitingTime", "600s");
     with("spark.shuffle.reduceLocality.enabled", "false");
-    with("spark.driver.extraJavaOptions", QUICK_JVM);
-    with("spark.executor.extraJavaOptions", QUICK_JVM);
+  }
+
+  static Map<String, String> twoExecutors(int cores) {
+    Map<String, String> settings = new HashMap<>(SparkHome.localCluster(2, cores, 1024));
+    settings.put("spark.driver.extraJavaOptions", QUICK_JVM);
+    settings.put("spark.executor.extraJavaOptions", QUICK_JVM);
+    return settings;
   }
 
   static Submit stock(String name, String version) throws IOException {

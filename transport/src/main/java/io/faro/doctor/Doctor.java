@@ -1,5 +1,6 @@
 package io.faro.doctor;
 
+import io.faro.transport.Transport;
 import io.faro.transport.Budget;
 import io.faro.transport.Secret;
 import io.faro.transport.shm.ShmTransport;
@@ -85,7 +86,7 @@ public final class Doctor {
 
   private int examine() {
     findings.addAll(HostChecks.run(shmFolder));
-    Secret secret = new Secret(HexFormat.of().formatHex(Secret.nonce()));
+    Secret secret = new Secret(Secret.randomText());
     tryPath(
         ShmTransport.NAME,
         "Make the folder writable, or name another in spark.faro.shm.dir",
@@ -119,7 +120,7 @@ public final class Doctor {
     return new Budget(1 << 20, 16, 2);
   }
 
-  private void tryPath(String name, String fix, Station.Opener opener) {
+  private void tryPath(String name, String fix, Transport.Opener opener) {
     try (Station owner = new Station(opener);
         Station reader = new Station(opener)) {
       findings.add(Finding.ok(name, "Within this process: " + reader.visit(owner.card())));

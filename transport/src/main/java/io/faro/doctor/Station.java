@@ -37,10 +37,6 @@ public final class Station implements Receiver, AutoCloseable {
   private static final long TIMEOUT_MS = 20_000;
   private static final byte[] WRITTEN = {1};
 
-  public interface Opener {
-    Transport open(Receiver receiver) throws IOException;
-  }
-
   private interface Turn {
     void run() throws IOException;
   }
@@ -50,7 +46,7 @@ public final class Station implements Receiver, AutoCloseable {
   private volatile @Nullable Region own;
   private volatile CompletableFuture<Void> written = new CompletableFuture<>();
 
-  public Station(Opener opener) throws IOException {
+  public Station(Transport.Opener opener) throws IOException {
     transport = opener.open(this);
     try {
       Region region = transport.allocate(BYTES, Access.REMOTE_READ);

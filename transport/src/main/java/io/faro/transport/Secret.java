@@ -1,5 +1,6 @@
 package io.faro.transport;
 
+import java.util.HexFormat;
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
@@ -38,6 +39,11 @@ public final class Secret {
     byte[] nonce = new byte[NONCE_BYTES];
     RANDOM.nextBytes(nonce);
     return nonce;
+  }
+
+  /** A nonce in hex. */
+  public static String randomText() {
+    return HexFormat.of().formatHex(nonce());
   }
 
   /** Answers the other side's challenge. */

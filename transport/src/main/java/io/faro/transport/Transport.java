@@ -6,6 +6,10 @@ import java.util.concurrent.CompletableFuture;
 
 /** One process's endpoint: it registers memory, accepts peers and connects to them. Thread-safe. */
 public interface Transport extends AutoCloseable {
+  interface Opener {
+    Transport open(Receiver receiver) throws IOException;
+  }
+
   /** The name that settings use for this kind of transport. */
   String name();
 

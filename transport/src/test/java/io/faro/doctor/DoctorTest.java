@@ -1,5 +1,6 @@
 package io.faro.doctor;
 
+import io.faro.transport.Transport;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -79,7 +80,7 @@ class DoctorTest {
 
   @Test
   void aVisitChecksEveryByte() throws IOException {
-    Station.Opener shm =
+    Transport.Opener shm =
         receiver -> ShmTransport.open(root, new Secret("s"), new Budget(1 << 20, 16, 2), receiver);
     try (Station owner = new Station(shm);
         Station reader = new Station(shm)) {

@@ -71,10 +71,6 @@ public final class FaultyTransport implements Transport {
     }
   }
 
-  public interface Opener {
-    Transport open(Receiver receiver) throws IOException;
-  }
-
   private final Script script;
   private final Transport real;
   private final Random random = new Random(1);

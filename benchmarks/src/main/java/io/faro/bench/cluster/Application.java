@@ -33,17 +33,8 @@ public final class Application implements AutoCloseable {
   Application(String name, SparkHome home, Map<String, String> settings, boolean local)
       throws IOException {
     this.name = name;
-    log =
-        Files.createDirectories(Workspace.root().resolve("target/bench/logs"))
-            .resolve(name + ".log");
-    ProcessBuilder builder =
-        new ProcessBuilder(home.submit(settings, Workspace.benchJar(), Driver.class.getName()))
-            .directory(requireNonNull(log.getParent()).toFile())
-            .redirectError(log.toFile());
-    if (local) {
-      builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
-    }
-    process = builder.start();
+    log = Workspace.root().resolve("target/bench/logs/" + name + ".log");
+    process = SparkHome.start(home.submit(settings, Workspace.benchJar(), Driver.class.getName()), log, local);
     replies = process.inputReader(StandardCharsets.UTF_8);
     requests = process.outputWriter(StandardCharsets.UTF_8);
   }

@@ -49,6 +49,27 @@ public record SparkHome(Path folder) {
         "1");
   }
 
+  /** The settings of an application that waits for all its executors on this host. */
+  public static Map<String, String> localCluster(int executors, int cores, int mebibytes) {
+    return Map.of(
+        "spark.master", "local-cluster[" + executors + "," + cores + "," + mebibytes + "]",
+        "spark.cores.max", Integer.toString(executors * cores),
+        "spark.scheduler.minRegisteredResourcesRatio", "1",
+        "spark.scheduler.maxRegisteredResourcesWaitingTime", "600s",
+        "spark.driver.host", "127.0.0.1",
+        "spark.ui.enabled", "false");
+  }
+
+  /** Starts a command in its log's folder. A {@code local} one stays on loopback. */
+  public static Process start(List<String> words, Path log, boolean local) throws IOException {
+    Path folder = Files.createDirectories(log.resolveSibling(""));
+    ProcessBuilder builder = new ProcessBuilder(words).directory(folder.toFile()).redirectError(log.toFile());
+    if (local) {
+      builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
+    }
+    return builder.start();
+  }
+
   public String version() throws IOException {
     try (DirectoryStream<Path> jars =
         Files.newDirectoryStream(folder.resolve("jars"), "spark-core_*.jar")) {

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Runs one of this jar's MoE programs on local executors, and passes on its tagged lines. */
-public final class StageApplication {
+final class StageApplication {
   static final String TAG = "@moe ";
 
   private StageApplication() {}
@@ -26,26 +26,17 @@ public final class StageApplication {
       String... arguments)
       throws IOException {
     Map<String, String> settings = new HashMap<>(gpu ? SparkHome.sharingGpuZero() : Map.of());
-    settings.put("spark.master", "local-cluster[" + executors + ",1,2048]");
-    settings.put("spark.driver.host", "127.0.0.1");
-    settings.put("spark.ui.enabled", "false");
-    settings.put("spark.cores.max", Integer.toString(executors));
-    settings.put("spark.scheduler.minRegisteredResourcesRatio", "1");
-    settings.put("spark.scheduler.maxRegisteredResourcesWaitingTime", "600s");
+    settings.putAll(SparkHome.localCluster(executors, 1, 2048));
     settings.put("spark.jars", Workspace.faroJar() + "," + Workspace.moeJar());
     settings.put("spark.shuffle.manager", SparkHome.MANAGER);
     settings.put("spark.faro.moe.backend", gpu ? "cuda" : "cpu");
     settings.putAll(more);
-    Path logs = Files.createDirectories(Workspace.root().resolve("target/bench/logs"));
-    Path log = logs.resolve("moe-" + name + ".log");
+    Path log = Workspace.root().resolve("target/bench/logs/moe-" + name + ".log");
     List<String> words =
         SparkHome.ofVersion(SparkHome.NEWEST)
             .submit(settings, Workspace.benchJar(), program.getName());
     words.addAll(List.of(arguments));
-    ProcessBuilder builder =
-        new ProcessBuilder(words).directory(logs.toFile()).redirectError(log.toFile());
-    builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
-    Process process = builder.start();
+    Process process = SparkHome.start(words, log, true);
     List<String> lines =
         process
             .inputReader(StandardCharsets.UTF_8)
@@ -57,32 +48,5 @@ public final class StageApplication {
       throw new IOException("The Spark application failed; see " + log);
     }
     return lines;
-  }
-
-  /** {@code backend} is auto, cpu or cuda. */
-  public static void demo(String backend) throws IOException {
-    if (!backend.matches("auto|cpu|cuda")) {
-      throw new IllegalArgumentException("--backend is '" + backend + "'; choose cpu or cuda");
-    }
-    boolean gpu = !backend.equals("cpu");
-    try {
-      if (gpu) {
-        MoeBench.requireGpu();
-      }
-    } catch (IOException e) {
-      if (backend.equals("cuda")) {
-        throw e;
-      }
-      System.out.println("There is no usable GPU, so this runs on the CPU.");
-      gpu = false;
-    }
-    run(
-            StageDemo.class,
-            "demo",
-            2,
-            gpu,
-            Map.of(),
-            Workspace.root().resolve("gpu-moe/src/test/models/olmoe").toString())
-        .forEach(System.out::println);
   }
 }

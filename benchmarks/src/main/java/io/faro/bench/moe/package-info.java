@@ -1,2 +1,2 @@
-/** Dispatch and combine on a GPU, beside a device copy and PyTorch. */
+/** The MoE demo, and benchmarks of dispatch, the layer and the ring. */
 package io.faro.bench.moe;

@@ -99,12 +99,7 @@ public final class Soak implements Callable<Integer> {
 
   private static Map<String, String> settings(Map<String, String> variant, Path local, Path shm) {
     Map<String, String> all = new TreeMap<>(variant);
-    all.put("spark.master", "local-cluster[" + SoakDriver.EXECUTORS + ",2,1024]");
-    all.put("spark.cores.max", Integer.toString(2 * SoakDriver.EXECUTORS));
-    all.put("spark.scheduler.minRegisteredResourcesRatio", "1");
-    all.put("spark.scheduler.maxRegisteredResourcesWaitingTime", "600s");
-    all.put("spark.driver.host", "127.0.0.1");
-    all.put("spark.ui.enabled", "false");
+    all.putAll(SparkHome.localCluster(SoakDriver.EXECUTORS, 2, 1024));
     all.put("spark.local.dir", local.toString());
     all.put("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1");
     all.put("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
@@ -132,12 +127,8 @@ public final class Soak implements Callable<Integer> {
     settings.putAll(home.faroOnClassPath());
     List<String> words = home.submit(settings, Workspace.benchJar(), SoakDriver.class.getName());
     words.addAll(List.of(Long.toString(ownSeed), Integer.toString(ownJobs)));
-    Path logs = Files.createDirectories(Workspace.root().resolve("target/soak"));
-    Path log = logs.resolve("application-" + number + ".log");
-    ProcessBuilder builder =
-        new ProcessBuilder(words).directory(logs.toFile()).redirectError(log.toFile());
-    builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
-    Process process = builder.start();
+    Path log = Workspace.root().resolve("target/soak/application-" + number + ".log");
+    Process process = SparkHome.start(words, log, true);
     try (Stream<String> lines = process.inputReader(StandardCharsets.UTF_8).lines()) {
       lines.filter(line -> line.startsWith(Trial.TAG)).map(Trial::parse).forEach(this::note);
     }

@@ -34,7 +34,7 @@ import java.util.concurrent.TimeUnit;
 final class FarEnd implements AutoCloseable {
   private static final String SECRET_VARIABLE = "FARO_BENCH_SECRET";
 
-  final String secret = HexFormat.of().formatHex(Secret.nonce());
+  final String secret = Secret.randomText();
   final String address;
   final int tcpPort;
   final RemoteRegion readable;

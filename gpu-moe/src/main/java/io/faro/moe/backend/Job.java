@@ -3,7 +3,7 @@ package io.faro.moe.backend;
 import java.nio.ByteBuffer;
 
 /**
- * The arguments of every kernel. All longs are addresses on the device. {@code job.cuh} mirrors
+ * The arguments of the kernels of dispatch and combine. All longs are addresses on the device. {@code job.cuh} mirrors
  * this.
  */
 public final class Job {

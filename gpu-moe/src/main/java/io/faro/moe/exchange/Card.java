@@ -27,7 +27,7 @@ record Card(
         host,
         THIS_PROCESS,
         backend.identity(),
-        HexFormat.of().formatHex(Secret.nonce()),
+        Secret.randomText(),
         residency(shape, backend, wiring.residency()));
   }
 

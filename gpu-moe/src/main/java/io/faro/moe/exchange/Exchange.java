@@ -97,23 +97,6 @@ public final class Exchange implements AutoCloseable {
     }
   }
 
-  /** A collective call, so that a rank without its device does not leave the others waiting. */
-  public static Backend openTogether(Wiring wiring, Supplier<Backend> opener) throws IOException {
-    List<Backend> opened = new ArrayList<>();
-    try {
-      Steps.together(
-          wiring,
-          () -> {
-            opened.add(opener.get());
-            return List.of();
-          });
-      return opened.get(0);
-    } catch (IOException | RuntimeException e) {
-      opened.forEach(Backend::close);
-      throw e;
-    }
-  }
-
   public List<Slot> slots() {
     return slots;
   }

@@ -10,7 +10,7 @@ import java.util.stream.LongStream;
  * Where everything is in a rank's one allocation. The part that peers reach comes first, so it is
  * at the same offsets on every rank.
  */
-public final class MemoryPlan {
+final class MemoryPlan {
   private static final int ALIGNMENT = 512;
 
   /**

@@ -1,5 +1,7 @@
 package io.faro.moe.exchange;
 
+import java.util.function.Supplier;
+import io.faro.moe.backend.Backend;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,7 +10,7 @@ import java.util.List;
  * Set-up in steps that all ranks take together. If a step fails on one rank, it fails on all, with
  * that cause.
  */
-final class Steps {
+public final class Steps {
   private static final String SEPARATOR = "\0";
 
   interface Step {
@@ -16,6 +18,23 @@ final class Steps {
   }
 
   private Steps() {}
+
+  /** A collective call, so that a rank without its device does not leave the others waiting. */
+  public static Backend openTogether(Wiring wiring, Supplier<Backend> opener) throws IOException {
+    List<Backend> opened = new ArrayList<>();
+    try {
+      together(
+          wiring,
+          () -> {
+            opened.add(opener.get());
+            return List.of();
+          });
+      return opened.get(0);
+    } catch (IOException | RuntimeException e) {
+      opened.forEach(Backend::close);
+      throw e;
+    }
+  }
 
   /** Returns every rank's fields. */
   static List<List<String>> together(Wiring wiring, Step step) throws IOException {

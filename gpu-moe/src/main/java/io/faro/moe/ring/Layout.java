@@ -28,9 +28,8 @@ final class Layout {
   static final int EMPTY_POLLS = 160;
   static final int INVALID_SLOTS = 168;
 
-  // The kernel's last words: the number of its launch, and why it ends.
+  // The kernel's last words: the number of its launch, and then, for a debugger, why it ends.
   static final int ENDED = 256;
-  static final int ENDING = 264;
 
   static final int JOBS = 384;
   static final int MAX_JOBS = 8;

@@ -134,13 +134,8 @@ public final class Ring implements AutoCloseable {
     return false;
   }
 
-  /** The reply that was just taken. It is valid until the next poll or wait. */
-  public Reply reply() {
-    return reply;
-  }
-
   /**
-   * Waits for the next reply.
+   * Waits for the next reply, which is valid until the next poll or wait.
    *
    * @throws IOException if the kernel is stuck
    * @throws IllegalStateException if the device has faulted

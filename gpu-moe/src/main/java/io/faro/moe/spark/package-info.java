@@ -1,2 +1,2 @@
-/** MoE ranks as Spark barrier tasks. */
+/** MoE layers on DataFrames, and ranks as Spark barrier tasks. */
 package io.faro.moe.spark;

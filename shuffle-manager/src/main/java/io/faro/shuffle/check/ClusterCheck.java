@@ -46,7 +46,7 @@ public final class ClusterCheck {
       int slots = awaitSlots(spark.sc());
       JavaRDD<Integer> tasks = spark.parallelize(Collections.nCopies(slots, 0), slots);
       ClassTag<Visit> tag = ClassTag.apply(Visit.class);
-      Task task = new Task(HexFormat.of().formatHex(Secret.nonce()));
+      Task task = new Task(Secret.randomText());
       List<Visit> visits =
           tasks.rdd().barrier().mapPartitions(task, false, tag).toJavaRDD().collect();
       System.out.println(Matrix.of(visits));

@@ -1,5 +1,6 @@
 package io.faro.shuffle.check;
 
+import io.faro.shuffle.peers.DirectoryClient;
 import io.faro.doctor.Measurement;
 import io.faro.doctor.Station;
 import io.faro.shuffle.conf.Setting;
@@ -65,9 +66,7 @@ final class Visits implements AutoCloseable {
   }
 
   private String offer(String token) {
-    org.apache.spark.SecurityManager security = env.securityManager();
-    Secret secret =
-        new Secret(token + (security.isAuthenticationEnabled() ? security.getSecretKey() : ""));
+    Secret secret = DirectoryClient.secret(token, env.securityManager());
     List<String> fields = new ArrayList<>(List.of(PeerInfo.thisHost()));
     for (String name : names) {
       try {

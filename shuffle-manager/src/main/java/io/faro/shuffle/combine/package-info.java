@@ -1,2 +1,2 @@
-/** Aggregation by key, on the map side and on the reduce side. */
+/** Aggregation by key, on the map side and on the reduce side. Internal. */
 package io.faro.shuffle.combine;

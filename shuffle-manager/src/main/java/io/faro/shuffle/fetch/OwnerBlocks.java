@@ -60,10 +60,6 @@ public final class OwnerBlocks {
         && block.reduceId() - startPartitions[ranges - 1] < MAX_RANGE_PARTITIONS;
   }
 
-  public BlockManagerId owner() {
-    return owner;
-  }
-
   int partitions(int range) {
     return endPartitions[range] - startPartitions[range];
   }

@@ -1,2 +1,2 @@
-/** Faro's counters. Internal. */
+/** Faro's counters and gauges, and the reports that carry them. Internal. */
 package io.faro.shuffle.metrics;

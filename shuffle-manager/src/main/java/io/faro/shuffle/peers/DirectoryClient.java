@@ -24,8 +24,11 @@ public final class DirectoryClient implements Directory {
    * The driver's token makes it this application's own. Spark's secret never crosses the network.
    */
   public Secret secret() {
-    return new Secret(
-        token() + (security.isAuthenticationEnabled() ? security.getSecretKey() : ""));
+    return secret(token(), security);
+  }
+
+  public static Secret secret(String token, org.apache.spark.SecurityManager security) {
+    return new Secret(token + (security.isAuthenticationEnabled() ? security.getSecretKey() : ""));
   }
 
   public String token() {

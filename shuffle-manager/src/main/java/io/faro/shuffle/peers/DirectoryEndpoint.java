@@ -38,7 +38,7 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   private static volatile @Nullable DirectoryEndpoint current;
 
   private final RpcEnv rpcEnv;
-  private final String token = HexFormat.of().formatHex(Secret.nonce());
+  private final String token = Secret.randomText();
   private final Map<String, String[]> executors = new LinkedHashMap<>(16, 0.75f, true);
   private final Counters totals = new Counters();
 

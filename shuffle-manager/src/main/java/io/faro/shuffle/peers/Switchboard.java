@@ -54,15 +54,11 @@ public final class Switchboard {
   }
 
   /** Opens a transport whose messages come here. */
-  public Transport attach(Opener opener) throws IOException {
+  public Transport attach(Transport.Opener opener) throws IOException {
     Line line = new Line();
     Transport transport = opener.open(line);
     line.transport = transport;
     return transport;
-  }
-
-  public interface Opener {
-    Transport open(Receiver receiver) throws IOException;
   }
 
   /**

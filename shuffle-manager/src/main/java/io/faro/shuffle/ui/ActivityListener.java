@@ -18,7 +18,7 @@ final class ActivityListener extends SparkListener {
   static final int MAX_SHUFFLES = 1000;
   static final int MAX_EXECUTORS = 2000;
   static final int MAX_PAIRS = 20_000;
-  static final int MAX_MOE_STAGES = 20;
+  private static final int MAX_MOE_STAGES = 20;
 
   private static final Pattern EXPERT =
       Pattern.compile("faro\\.moe\\.expert\\.(\\d{1,4})\\.tokens");

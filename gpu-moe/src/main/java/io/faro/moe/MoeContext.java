@@ -60,14 +60,19 @@ public final class MoeContext implements AutoCloseable {
       throws IOException {
     Wiring wiring = options.wiring(rendezvous);
     Backend backend = Steps.openTogether(wiring, device::open);
+    MoeContext context;
     try {
-      MoeContext context =
-          new MoeContext(
-              config, rendezvous.rank(), backend, new Exchange(config.shape, backend, wiring));
-      context.exchange.slots().forEach(slot -> context.handles.add(new Dispatched(context, slot)));
-      return context;
+      context = new MoeContext(config, rendezvous.rank(), backend, new Exchange(config.shape, backend, wiring));
     } catch (IOException | RuntimeException e) {
       backend.close();
+      throw e;
+    }
+    try {
+      context.exchange.slots().forEach(slot -> context.handles.add(new Dispatched(context, slot)));
+      context.exchange.startResident();
+      return context;
+    } catch (IOException | RuntimeException e) {
+      context.close();
       throw e;
     }
   }

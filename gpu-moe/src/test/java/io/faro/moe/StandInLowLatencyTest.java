@@ -49,6 +49,28 @@ class StandInLowLatencyTest extends LowLatencyContract {
   }
 
   @Test
+  void aRefusedKernelIsAnErrorOnlyIfItWasAskedFor() throws IOException {
+    standIn.refusesResident = true;
+    try (MoeContext context = MoeContext.open(small(1), device())) {
+      round(context, Workload.random(small(1), 1, 5), context.newStream(), false);
+    }
+    assertThatThrownBy(() -> MoeContext.open(small(1), device(), Rendezvous.inProcess(1).get(0), options())).hasMessage("out of memory");
+    assertThat(standIn.users).hasValue(0);
+  }
+
+  @Test
+  void aKernelThatSticksWhileOpeningLeavesItsDeviceOpen() {
+    MoeOptions impatient = options().withTimeout(Duration.ofSeconds(1));
+    standIn.trouble = Consumer.Trouble.STUCK;
+    try {
+      assertThatThrownBy(() -> MoeContext.open(small(1), device(), Rendezvous.inProcess(1).get(0), impatient)).isInstanceOf(IOException.class);
+      assertThat(standIn.users).as("closing it would hang").hasValue(1);
+    } finally {
+      standIn.trouble = Consumer.Trouble.NONE;
+    }
+  }
+
+  @Test
   void aStuckKernelFailsTheBatchAndTheContextStillCloses() throws IOException {
     MoeOptions impatient = options().withTimeout(Duration.ofSeconds(1));
     try (MoeContext context =

@@ -114,7 +114,7 @@ class DoctorIT {
   private static void assertMatrix(String version) throws Exception {
     assertThat(Command.run("check-" + version, check(version), LIMIT).succeeded().output())
         .containsPattern("(?m)^0 on \\S+ +- +shm [\\d.]+ GB/s [\\d.]+ us$")
-        .contains("All 2 pairs have moved verified data");
+        .contains("All 2 pairs have moved verified data", "Executors: 2. Hosts: 1. Nothing has crossed", "shuffles would not use Faro");
   }
 
   @Test

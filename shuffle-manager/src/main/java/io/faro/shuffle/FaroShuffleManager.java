@@ -82,7 +82,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
   private synchronized void openDirectory() {
     if (observatory == null) {
       observatory = new Observatory(SparkContext$.MODULE$.getActive().get());
-      DirectoryEndpoint.open(SparkEnv.get().rpcEnv(), observatory::add);
+      DirectoryEndpoint.open(SparkEnv.get().rpcEnv(), observatory::add, observatory.totals());
     }
   }
 

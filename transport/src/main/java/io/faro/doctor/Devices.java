@@ -33,7 +33,7 @@ record Devices(HostFiles files, Function<String, List<String>> addresses) {
                 "devices",
                 String.join(", ", names)
                     + ", but /dev/infiniband/rdma_cm is missing or closed to this user",
-                "Run 'modprobe rdma_ucm ib_uverbs'. In a container, pass /dev/infiniband in"));
+                "Run 'modprobe -a rdma_ucm ib_uverbs'. In a container, pass /dev/infiniband in"));
     for (String device : names) {
       files.names(ALL + "/" + device + "/ports").forEach(port -> checkPort(device, port, findings));
     }

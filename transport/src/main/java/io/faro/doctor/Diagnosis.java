@@ -33,7 +33,7 @@ record Diagnosis(List<Finding> findings, List<String> working) {
 
   private String verdict() {
     return working.contains("verbs")
-        ? "RDMA works on this host. To test it between hosts, run: spark-submit faro.jar check"
+        ? "RDMA works on this host. To test it between hosts, run: spark-submit --master URL faro.jar check"
         : working.isEmpty()
             ? "No one-sided path works. Jobs still run, over Spark's TCP."
             : "Shared memory works between this host's executors. Blocks from other hosts go over Spark's TCP.";

@@ -1,5 +1,6 @@
 package io.faro.doctor;
 
+import java.util.ServiceConfigurationError;
 import io.faro.transport.Transport;
 import io.faro.transport.Budget;
 import io.faro.transport.Secret;
@@ -98,14 +99,10 @@ public final class Doctor {
           "Fix the findings above, then try 'rping' from rdmacm-utils",
           receiver -> VerbsTransport.open(options, secret, budget(), receiver));
     }
-    List<String> usable = new ArrayList<>(working);
-    for (ExtraCheck extra : ServiceLoader.load(ExtraCheck.class, Doctor.class.getClassLoader())) {
-      for (Finding finding : extra.run()) {
-        findings.add(finding);
-        if (finding.status() == Finding.Status.OK) {
-          usable.add(finding.check());
-        }
-      }
+    try {
+      ServiceLoader.load(ExtraCheck.class, Doctor.class.getClassLoader()).forEach(extra -> findings.addAll(extra.run()));
+    } catch (RuntimeException | LinkageError | ServiceConfigurationError e) {
+      findings.add(Finding.fail("gpu", e.toString(), "Take both jars from one build, and let the temporary folder and ~/.cache allow execution"));
     }
     if (required.contains("gpu")
         && findings.stream().noneMatch(each -> each.check().equals("gpu"))) {
@@ -113,7 +110,12 @@ public final class Doctor {
     }
     Diagnosis diagnosis = new Diagnosis(findings, working);
     System.out.println(json ? diagnosis.toJson() : diagnosis.toText());
-    return !working.isEmpty() && usable.containsAll(required) ? 0 : 1;
+    return !working.isEmpty() && required.stream().allMatch(this::passed) ? 0 : 1;
+  }
+
+  private boolean passed(String check) {
+    List<Finding> own = findings.stream().filter(each -> each.check().equals(check)).toList();
+    return !own.isEmpty() && own.stream().allMatch(each -> each.status() == Finding.Status.OK);
   }
 
   private static Budget budget() {

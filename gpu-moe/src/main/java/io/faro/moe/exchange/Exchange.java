@@ -89,11 +89,30 @@ public final class Exchange implements AutoCloseable {
         slots.add(slot);
       }
       table.clear();
-      resident = group.lowLatency ? new Resident(group, slots) : null;
     } catch (IOException | RuntimeException e) {
       failure = e;
       close();
       throw e;
+    }
+  }
+
+  /** Apart from the constructor, so that {@link #isAbandoned} can be asked after a failure. */
+  public void startResident() throws IOException {
+    try {
+      if (group.lowLatency) {
+        resident = new Resident(group, slots);
+        resident.selfTest();
+      }
+    } catch (IOException | RuntimeException e) {
+      if (resident != null) {
+        resident.close();
+      }
+      if (!(e instanceof IllegalStateException) || isAbandoned() || group.wiring.residency() == Residency.ALWAYS) {
+        breakUp(e);
+        throw e;
+      }
+      resident = null;
+      LoggerFactory.getLogger(Exchange.class).warn("The device refuses a resident kernel, so small batches are launched", e);
     }
   }
 

@@ -24,20 +24,18 @@ final class Resident implements AutoCloseable {
   private final Request request = new Request();
   private long sentBytes;
 
-  Resident(Group group, List<Slot> slots) throws IOException {
+  Resident(Group group, List<Slot> slots) {
     this.group = group;
     shape = group.shape;
     smallTokens = shape.smallTokens();
     always = group.wiring.residency() == Residency.ALWAYS;
     List<Job> jobs = slots.stream().map(slot -> slot.job).toList();
     ring = new Ring(group.backend, shape.type(), jobs, Limits.DEFAULTS, group.wiring.patience());
-    try {
-      SelfTest.run(ring);
-      ring.stop();
-    } catch (IOException | RuntimeException e) {
-      ring.close();
-      throw e;
-    }
+  }
+
+  void selfTest() throws IOException {
+    SelfTest.run(ring);
+    ring.stop();
   }
 
   /** If not, the kernel makes room: a large batch's kernels want every SM. */

@@ -11,6 +11,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class StandIn {
   public volatile boolean usedElsewhere;
   public volatile boolean streamsAreBusy;
+  public volatile boolean refusesResident;
   public final AtomicInteger users = new AtomicInteger();
 
   /** Those to the back end and to its consumers, which would be native on a GPU. */
@@ -30,7 +31,12 @@ public final class StandIn {
               try {
                 return switch (method.getName()) {
                   case "canKeepKernelsResident" -> true;
-                  case "openResident" -> new Consumer(this, cpu, (Encoding) arguments[0]);
+                  case "openResident" -> {
+                    if (refusesResident) {
+                      throw new IllegalStateException("out of memory");
+                    }
+                    yield new Consumer(this, cpu, (Encoding) arguments[0]);
+                  }
                   case "isOnlyUserHere" -> users.get() == 1;
                   case "hasUsersElsewhere" -> usedElsewhere;
                   case "isIdle" -> !streamsAreBusy;

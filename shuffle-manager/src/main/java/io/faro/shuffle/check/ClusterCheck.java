@@ -1,5 +1,7 @@
 package io.faro.shuffle.check;
 
+import io.faro.shuffle.conf.Mode;
+import java.util.Optional;
 import io.faro.shuffle.compat.Scala;
 import io.faro.shuffle.conf.Setting;
 import io.faro.shuffle.conf.Settings;
@@ -20,6 +22,7 @@ import scala.reflect.ClassTag;
 
 /** A Spark application that moves verified data between its executors, with Faro's settings. */
 public final class ClusterCheck {
+  private static final String MANAGER = "io.faro.shuffle.FaroShuffleManager";
   private static final long EXECUTORS_WAIT_MS = 120_000;
   private static final long SETTLED_MS = 3000;
 
@@ -34,13 +37,7 @@ public final class ClusterCheck {
             // A barrier stage needs these, and its results need no class registered.
             .set("spark.dynamicAllocation.enabled", "false")
             .set("spark.serializer", "org.apache.spark.serializer.JavaSerializer");
-    Settings.of(conf)
-        .spark()
-        .obstacle()
-        .ifPresent(
-            why ->
-                System.out.println(
-                    "With these settings Faro leaves all shuffles to Spark: " + why));
+    Optional<String> idle = whyUnused(conf);
     Setting.unknownKeys(conf).forEach(System.out::println);
     try (JavaSparkContext spark = new JavaSparkContext(conf)) {
       int slots = awaitSlots(spark.sc());
@@ -50,6 +47,7 @@ public final class ClusterCheck {
       List<Visit> visits =
           tasks.rdd().barrier().mapPartitions(task, false, tag).toJavaRDD().collect();
       System.out.println(Matrix.of(visits));
+      idle.ifPresent(why -> System.out.println("With these settings, shuffles would not use Faro: " + why));
       long tcp = visits.stream().filter(visit -> visit.path().equals(Visit.TCP)).count();
       if (tcp > 0) {
         throw new IllegalStateException(
@@ -58,9 +56,20 @@ public final class ClusterCheck {
                 + visits.size()
                 + " pairs have no one-sided path. Run 'java -jar faro.jar doctor' on their hosts");
       }
+      long executors = visits.stream().map(Visit::reader).distinct().count();
+      long hosts = visits.stream().map(Visit::readersHost).distinct().count();
       System.out.println(
-          "All " + visits.size() + " pairs have moved verified data by READ and by WRITE.");
+          "All " + visits.size() + " pairs have moved verified data by READ and by WRITE. Executors: " + executors + ". Hosts: " + hosts + "."
+              + (hosts > 1 ? "" : " Nothing has crossed the network; for that, name a --master with executors on several hosts."));
     }
+  }
+
+  private static Optional<String> whyUnused(SparkConf conf) {
+    Settings settings = Settings.of(conf);
+    if (!conf.get("spark.shuffle.manager", "").equals(MANAGER)) {
+      return Optional.of("spark.shuffle.manager is not " + MANAGER);
+    }
+    return settings.mode() == Mode.OFF ? Optional.of(Setting.MODE.key() + " is off") : settings.spark().obstacle();
   }
 
   /** A task in every slot reaches every executor. */
@@ -76,9 +85,9 @@ public final class ClusterCheck {
       }
       if (slots > 0 && (settled.hasPassed() || deadline.hasPassed())) {
         return slots;
-      } else if (deadline.hasPassed()) {
+      } else if (deadline.hasPassed() || spark.isStopped()) {
         throw new IllegalStateException(
-            "No executor has come within two minutes. Check that the cluster has room for one");
+            "No executor has started. Check that the cluster has room for one, and see the executors' logs: on Spark 3.5 they need faro.jar in spark.executor.extraClassPath");
       }
     }
   }

@@ -47,7 +47,7 @@ public final class UiTab extends SparkUITab {
 
   /** The JVM looks for a method's servlet API only when it runs, so nothing may reflect on this. */
   @SuppressWarnings("unchecked")
-  private static final class Page extends WebUIPage {
+  private static final class Page extends WebUIPage implements JavaxPage {
     private final UiTab tab;
     private final String parameter;
     private final Content content;
@@ -66,9 +66,9 @@ public final class UiTab extends SparkUITab {
           tab.framed(request, content.render(request.getParameter(parameter)));
     }
 
-    @SuppressWarnings({"unused", "EffectivelyPrivate"}) // It overrides on Spark 3.5.
-    public scala.collection.Seq<Node> render(javax.servlet.http.HttpServletRequest request) {
-      return (scala.collection.Seq<Node>)
+    @Override
+    public scala.collection.immutable.Seq<Node> render(javax.servlet.http.HttpServletRequest request) {
+      return (scala.collection.immutable.Seq<Node>)
           tab.framed(request, content.render(request.getParameter(parameter)));
     }
   }

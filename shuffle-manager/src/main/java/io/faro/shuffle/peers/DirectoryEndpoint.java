@@ -30,7 +30,6 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   static final String REGISTER = "register";
   static final String LOOK_UP = "lookUp";
   private static final String TOTALS = "totals";
-  private static final String PASS_ON = "passOn";
 
   /** Executors come and go for as long as an application runs. The least asked for are dropped. */
   private static final int MAX_EXECUTORS = 20_000;
@@ -40,19 +39,18 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   private final RpcEnv rpcEnv;
   private final String token = Secret.randomText();
   private final Map<String, String[]> executors = new LinkedHashMap<>(16, 0.75f, true);
-  private final Counters totals = new Counters();
+  private final Consumer<TaskReport> observer;
+  private final Counters totals;
 
-  private final List<TaskReport> pending = new ArrayList<>();
-  private final Consumer<List<TaskReport>> observer;
-
-  private DirectoryEndpoint(RpcEnv rpcEnv, Consumer<List<TaskReport>> observer) {
-    this.observer = observer;
+  private DirectoryEndpoint(RpcEnv rpcEnv, Consumer<TaskReport> observer, Counters totals) {
     this.rpcEnv = rpcEnv;
+    this.observer = observer;
+    this.totals = totals;
   }
 
-  /** The observer gets the reports that have queued up together in one call. */
-  public static void open(RpcEnv rpcEnv, Consumer<List<TaskReport>> observer) {
-    DirectoryEndpoint endpoint = new DirectoryEndpoint(rpcEnv, observer);
+  /** The observer adds each report to {@code totals}. */
+  public static void open(RpcEnv rpcEnv, Consumer<TaskReport> observer, Counters totals) {
+    DirectoryEndpoint endpoint = new DirectoryEndpoint(rpcEnv, observer, totals);
     rpcEnv.setupEndpoint(NAME, endpoint);
     current = endpoint;
   }
@@ -74,28 +72,7 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
 
   @Override
   public PartialFunction<Object, BoxedUnit> receive() {
-    return handler(
-        message -> {
-          if (message instanceof Object[] fields) {
-            add(TaskReport.fromMessage(fields));
-          } else {
-            passOn();
-          }
-        });
-  }
-
-  private void add(TaskReport report) {
-    totals.addAll(report.counters().toArray());
-    pending.add(report);
-    if (pending.size() == 1) {
-      self().send(PASS_ON);
-    }
-  }
-
-  private void passOn() {
-    List<TaskReport> reports = List.copyOf(pending);
-    pending.clear();
-    observer.accept(reports);
+    return handler(report -> observer.accept(TaskReport.fromMessage((Object[]) report)));
   }
 
   @Override

@@ -47,7 +47,7 @@ final class ActivityListener extends SparkListener {
         new Activity.Executor(
             before.counters(),
             entry.pinnedBytes(),
-            Math.max(before.peakPinnedBytes(), entry.pinnedBytes()),
+            Math.max(before.peakPinnedBytes(), entry.peakPinnedBytes()),
             entry.budgetBytes()));
     if (entry.shuffle() >= 0) {
       Activity.Shuffle shuffle =

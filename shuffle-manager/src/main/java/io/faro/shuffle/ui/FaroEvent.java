@@ -21,6 +21,6 @@ public record FaroEvent(int format, List<Entry> entries) implements SparkListene
       String executor,
       int shuffle,
       Map<String, Long> counters,
-      long pinnedBytes,
+      long pinnedBytes, long peakPinnedBytes,
       long budgetBytes) {}
 }

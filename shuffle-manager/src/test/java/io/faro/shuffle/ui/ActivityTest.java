@@ -13,7 +13,7 @@ class ActivityTest {
   private static final String STORED =
       """
       {"Event":"io.faro.shuffle.ui.FaroEvent","format":1,"entries":[{"executor":"<b>7","shuffle":3,\
-      "counters":{"read.bytes":2048,"fallback.timedOut":5},"pinnedBytes":1024,"budgetBytes":4096}]}""";
+      "counters":{"read.bytes":2048,"fallback.timedOut":5},"pinnedBytes":1024,"peakPinnedBytes":3072,"budgetBytes":4096}]}""";
 
   private final ActivityListener listener = new ActivityListener();
 
@@ -22,7 +22,7 @@ class ActivityTest {
     listener.onOtherEvent(JsonProtocol.sparkEventFromJson(STORED));
     listener.onOtherEvent(JsonProtocol.sparkEventFromJson(STORED));
     assertThat(ActivityPage.render(listener.snapshot(), null))
-        .contains("4.0 KiB", "timedOut 10", "1024.0 B of 4.0 KiB", "&lt;b&gt;7", "?shuffle=3")
+        .contains("4.0 KiB", "timedOut 10", "3.0 KiB", "1024.0 B of 4.0 KiB", "&lt;b&gt;7", "?shuffle=3")
         .doesNotContain("<b>");
     assertThat(ActivityPage.render(listener.snapshot(), "3")).contains("&lt;b&gt;7");
     assertThat(ActivityPage.render(listener.snapshot(), "<i>"))
@@ -49,7 +49,7 @@ class ActivityTest {
                     new FaroEvent.Entry(
                         Integer.toString(2 * shuffle + executor),
                         shuffle,
-                        Map.of("tcp.bytes", 1L),
+                        Map.of("tcp.bytes", 1L), 0,
                         0,
                         0))));
       }

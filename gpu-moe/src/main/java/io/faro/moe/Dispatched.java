@@ -87,7 +87,8 @@ public final class Dispatched {
 
   void checkInFlight(MoeContext user) {
     if (context != user || !slot.isInFlight()) {
-      throw new IllegalStateException("The batch has been combined already, or is another context's");
+      throw new IllegalStateException(
+          "The batch has been combined already, or is another context's");
     }
   }
 }

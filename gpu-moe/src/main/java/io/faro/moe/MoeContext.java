@@ -1,10 +1,10 @@
 package io.faro.moe;
 
-import io.faro.moe.exchange.Steps;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.exchange.Exchange;
 import io.faro.moe.exchange.Link;
 import io.faro.moe.exchange.Slot;
+import io.faro.moe.exchange.Steps;
 import io.faro.moe.exchange.Wiring;
 import io.faro.moe.ring.Counters;
 import java.io.IOException;
@@ -62,7 +62,9 @@ public final class MoeContext implements AutoCloseable {
     Backend backend = Steps.openTogether(wiring, device::open);
     MoeContext context;
     try {
-      context = new MoeContext(config, rendezvous.rank(), backend, new Exchange(config.shape, backend, wiring));
+      context =
+          new MoeContext(
+              config, rendezvous.rank(), backend, new Exchange(config.shape, backend, wiring));
     } catch (IOException | RuntimeException e) {
       backend.close();
       throw e;

@@ -1,9 +1,9 @@
 package io.faro.moe;
 
-import java.nio.IntBuffer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.IntBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
@@ -98,7 +98,10 @@ final class Round {
   private void runExperts() throws IOException {
     int hidden = config.hidden();
     int[] offsets = dispatched.offsets();
-    assertThat(ByteBuffer.wrap(dispatched.deviceOffsets().read(stream)).order(ByteOrder.LITTLE_ENDIAN).asIntBuffer())
+    assertThat(
+            dispatched.deviceOffsets().read(stream)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .asIntBuffer())
         .isEqualTo(IntBuffer.wrap(offsets));
     int rows = offsets[offsets.length - 1];
     ElementType rowType = config.fp8Dispatch() ? ElementType.FP8 : config.type();

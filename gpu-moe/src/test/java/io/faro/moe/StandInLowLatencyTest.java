@@ -54,7 +54,9 @@ class StandInLowLatencyTest extends LowLatencyContract {
     try (MoeContext context = MoeContext.open(small(1), device())) {
       round(context, Workload.random(small(1), 1, 5), context.newStream(), false);
     }
-    assertThatThrownBy(() -> MoeContext.open(small(1), device(), Rendezvous.inProcess(1).get(0), options())).hasMessage("out of memory");
+    assertThatThrownBy(
+            () -> MoeContext.open(small(1), device(), Rendezvous.inProcess(1).get(0), options()))
+        .hasMessage("out of memory");
     assertThat(standIn.users).hasValue(0);
   }
 
@@ -63,7 +65,9 @@ class StandInLowLatencyTest extends LowLatencyContract {
     MoeOptions impatient = options().withTimeout(Duration.ofSeconds(1));
     standIn.trouble = Consumer.Trouble.STUCK;
     try {
-      assertThatThrownBy(() -> MoeContext.open(small(1), device(), Rendezvous.inProcess(1).get(0), impatient)).isInstanceOf(IOException.class);
+      assertThatThrownBy(
+              () -> MoeContext.open(small(1), device(), Rendezvous.inProcess(1).get(0), impatient))
+          .isInstanceOf(IOException.class);
       assertThat(standIn.users).as("closing it would hang").hasValue(1);
     } finally {
       standIn.trouble = Consumer.Trouble.NONE;

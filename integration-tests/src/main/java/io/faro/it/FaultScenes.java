@@ -15,12 +15,12 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.spark.FetchFailed;
 import org.apache.spark.HashPartitioner;
+import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.TaskInfo;
-import org.apache.spark.ShuffleDependency;
 import scala.Tuple2;
 import scala.concurrent.Await;
 import scala.concurrent.duration.Duration;
@@ -114,17 +114,18 @@ final class FaultScenes {
   private static Path firstMapsData(Scene scene) throws Exception {
     String name = "_" + scene.finishedMaps().get(0).taskId() + "_0.data";
     return EveryExecutor.ask(scene.context, Leaks::temporaryAndShuffleFiles).values().stream()
-            .flatMap(List::stream)
-            .filter(file -> file.endsWith(name))
-            .map(Path::of)
-            .findFirst()
-            .orElseThrow();
+        .flatMap(List::stream)
+        .filter(file -> file.endsWith(name))
+        .map(Path::of)
+        .findFirst()
+        .orElseThrow();
   }
 
   private static String deletedOutput(Scene scene) throws Exception {
     JavaPairRDD<Long, Long> shuffled = Scene.shuffle(scene.input());
     // Only the maps run, so that nobody has the file open.
-    ShuffleDependency<?, ?, ?> maps = (ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().iterator().next();
+    ShuffleDependency<?, ?, ?> maps =
+        (ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().iterator().next();
     Await.ready(scene.context.sc().submitMapStage(maps), Duration.Inf());
     Files.delete(firstMapsData(scene));
     return Scene.answer(shuffled);

@@ -24,15 +24,24 @@ final class ObservedScenes {
     String model = scene.spark.conf().get(MODEL_KEY);
     int hidden = MoeModel.open(Path.of(model), 1).config(1, 1, ElementType.FP32).hidden();
     MoeStage.Result result =
-        MoeStage.ofModel(model, 1).withRanks(2)
-            .apply(scene.spark.range(20_000).selectExpr("transform(sequence(1, " + hidden + "), i -> sin(id * i)) as features"));
+        MoeStage.ofModel(model, 1)
+            .withRanks(2)
+            .apply(
+                scene
+                    .spark
+                    .range(20_000)
+                    .selectExpr(
+                        "transform(sequence(1, " + hidden + "), i -> sin(id * i)) as features"));
     result.rows().write().format("noop").mode("overwrite").save();
     return Long.toString(Arrays.stream(result.metrics().loadPerExpert()).sum());
   }
 
   /** Waits for the end of the input. The answer is what JMX says of READ. */
   static String onShow(Scene scene) throws Exception {
-    long executors = EveryExecutor.ask(scene.context, ObservedScenes::readBytes).values().stream().mapToLong(Long::longValue).sum();
+    long executors =
+        EveryExecutor.ask(scene.context, ObservedScenes::readBytes).values().stream()
+            .mapToLong(Long::longValue)
+            .sum();
     scene.taskEnds();
     System.out.println(READY);
     System.in.readAllBytes();
@@ -41,7 +50,11 @@ final class ObservedScenes {
 
   private static long readBytes() throws JMException {
     MBeanServer server = ManagementFactory.getPlatformMBeanServer();
-    ObjectName gauge = server.queryNames(new ObjectName("metrics:name=*.faro.read.bytes,*"), null).iterator().next();
+    ObjectName gauge =
+        server
+            .queryNames(new ObjectName("metrics:name=*.faro.read.bytes,*"), null)
+            .iterator()
+            .next();
     return (Long) server.getAttribute(gauge, "Value");
   }
 }

@@ -13,9 +13,21 @@ record Browser(Path profile) {
     String output =
         Command.run(
                 "chromium-" + name,
-                List.of("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-proxy-server",
-                    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--log-level=3", "--user-data-dir=" + profile,
-                    "--window-size=1200,960", "--hide-scrollbars", "--screenshot=" + Command.LOGS.resolve(name + ".png"), "--dump-dom", url),
+                List.of(
+                    "chromium",
+                    "--headless",
+                    "--no-sandbox",
+                    "--disable-gpu",
+                    "--disable-background-networking",
+                    "--no-proxy-server",
+                    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                    "--log-level=3",
+                    "--user-data-dir=" + profile,
+                    "--window-size=1200,960",
+                    "--hide-scrollbars",
+                    "--screenshot=" + Command.LOGS.resolve(name + ".png"),
+                    "--dump-dom",
+                    url),
                 Duration.ofMinutes(2))
             .succeeded()
             .output();

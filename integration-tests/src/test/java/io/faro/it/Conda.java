@@ -15,7 +15,10 @@ final class Conda {
 
   static String environment(String pinned) throws Exception {
     String output =
-        Command.run("conda-" + pinned, List.of(Workspace.root().resolve("scripts/conda-env").toString(), pinned), Duration.ofMinutes(20))
+        Command.run(
+                "conda-" + pinned,
+                List.of(Workspace.root().resolve("scripts/conda-env").toString(), pinned),
+                Duration.ofMinutes(20))
             .succeeded()
             .output()
             .strip();
@@ -27,9 +30,13 @@ final class Conda {
     String environment = environment(PYSPARK);
     List<String> words = new ArrayList<>(List.of("env", "-u", "SPARK_HOME"));
     words.addAll(variables);
-    words.addAll(List.of("PATH=" + environment + "/bin:" + System.getenv("PATH"), "SPARK_SCALA_VERSION=2.13",
+    words.addAll(
+        List.of(
+            "PATH=" + environment + "/bin:" + System.getenv("PATH"),
+            "SPARK_SCALA_VERSION=2.13",
             environment + "/bin/spark-submit"));
-    Submit.twoExecutors(1).forEach((key, value) -> words.addAll(List.of("--conf", key + "=" + value)));
+    Submit.twoExecutors(1)
+        .forEach((key, value) -> words.addAll(List.of("--conf", key + "=" + value)));
     words.addAll(List.of("--conf", "spark.shuffle.reduceLocality.enabled=false"));
     words.addAll(List.of(options));
     return Command.run("pyspark-" + name, words, Duration.ofMinutes(10)).succeeded();

@@ -50,7 +50,12 @@ class ConfIT {
   }
 
   private String findGpus(String variable) throws Exception {
-    List<String> words = List.of("env", variable, "PATH=" + folder + ":" + System.getenv("PATH"), CONF.resolve("find-gpus").toString());
+    List<String> words =
+        List.of(
+            "env",
+            variable,
+            "PATH=" + folder + ":" + System.getenv("PATH"),
+            CONF.resolve("find-gpus").toString());
     return Command.run("find-gpus", words, Duration.ofSeconds(30)).succeeded().output();
   }
 
@@ -61,10 +66,12 @@ class ConfIT {
     try (Standalone cluster = new Standalone(SparkHome.ofVersion(version), folder)) {
       cluster.start();
       for (String mode : List.of("client", "cluster")) {
-        run(Submit.stock("standalone-" + mode, version)
+        run(
+            Submit.stock("standalone-" + mode, version)
                 .with("spark.master", cluster.url())
                 .with("spark.executor.cores=1 spark.standalone.submit.waitAppCompletion=true"),
-            "standalone.conf", mode);
+            "standalone.conf",
+            mode);
       }
     }
   }
@@ -75,28 +82,38 @@ class ConfIT {
     try (Yarn cluster = new Yarn(folder)) {
       cluster.start();
       for (String mode : List.of("client", "cluster")) {
-        run(Submit.stock("yarn-" + mode, Yarn.SPARK)
+        run(
+            Submit.stock("yarn-" + mode, Yarn.SPARK)
                 .through("env", "HADOOP_CONF_DIR=" + cluster.confFolder())
                 .with("spark.master=yarn spark.executor.instances=2")
                 .with("spark.yarn.stagingDir", folder.resolve("staging").toString())
-                .with("spark.yarn.jars", "local:" + SparkHome.ofVersion(Yarn.SPARK).folder() + "/jars/*"),
-            "yarn.conf", mode);
+                .with(
+                    "spark.yarn.jars",
+                    "local:" + SparkHome.ofVersion(Yarn.SPARK).folder() + "/jars/*"),
+            "yarn.conf",
+            mode);
       }
     }
   }
 
   private void run(Submit submit, String file, String mode) throws Exception {
-    Path settings = Files.writeString(folder.resolve(file),
-            Files.readString(CONF.resolve(file)).replace("/opt/faro/faro.jar", Workspace.faroJar().toString()));
+    Path settings =
+        Files.writeString(
+            folder.resolve(file),
+            Files.readString(CONF.resolve(file))
+                .replace("/opt/faro/faro.jar", Workspace.faroJar().toString()));
     Command run =
         submit
             .with("spark.faro.mapPeers=false spark.faro.mode=required")
             .withOptions("--properties-file", settings.toString(), "--deploy-mode", mode)
             .run(JOBS)
             .succeeded();
-    assertThat(run.output().contains(Jobs.TAG)).as("the driver ran in spark-submit").isEqualTo(mode.equals("client"));
+    assertThat(run.output().contains(Jobs.TAG))
+        .as("the driver ran in spark-submit")
+        .isEqualTo(mode.equals("client"));
     Command driver = mode.equals("client") ? run : new Command(0, run.log(), containersOutput());
-    Comparison.of(Submit.reference(SparkHome.NEWEST), driver, JOBS).usedOnly("mapped", "read", "write");
+    Comparison.of(Submit.reference(SparkHome.NEWEST), driver, JOBS)
+        .usedOnly("mapped", "read", "write");
   }
 
   private String containersOutput() throws IOException {

@@ -42,18 +42,31 @@ final class Daemons implements AutoCloseable {
   }
 
   /** One of Spark's own, by its class's name under {@code org.apache.spark.deploy}. */
-  void startSparks(SparkHome home, String daemon, String host, String ready, String options, String... arguments)
+  void startSparks(
+      SparkHome home, String daemon, String host, String ready, String options, String... arguments)
       throws IOException, InterruptedException {
-    List<String> words = new ArrayList<>(List.of(home.folder().resolve("bin/spark-class").toString(), "org.apache.spark.deploy." + daemon));
+    List<String> words =
+        new ArrayList<>(
+            List.of(
+                home.folder().resolve("bin/spark-class").toString(),
+                "org.apache.spark.deploy." + daemon));
     words.addAll(List.of(arguments));
-    start(daemon + "-" + host, words, Map.of("SPARK_LOCAL_IP", host, "SPARK_DAEMON_JAVA_OPTS", javaOptions() + " " + options), ready);
+    start(
+        daemon + "-" + host,
+        words,
+        Map.of("SPARK_LOCAL_IP", host, "SPARK_DAEMON_JAVA_OPTS", javaOptions() + " " + options),
+        ready);
   }
 
   /** Returns when the process has printed {@code ready}. */
   Running start(String name, List<String> words, Map<String, String> variables, String ready)
       throws IOException, InterruptedException {
     Path log = Files.createDirectories(Command.LOGS).resolve(name + ".log");
-    ProcessBuilder builder = new ProcessBuilder(words).directory(Command.LOGS.toFile()).redirectErrorStream(true).redirectOutput(log.toFile());
+    ProcessBuilder builder =
+        new ProcessBuilder(words)
+            .directory(Command.LOGS.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile());
     builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
     builder.environment().putAll(variables);
     Running running = new Running(builder.start(), log);
@@ -76,7 +89,9 @@ final class Daemons implements AutoCloseable {
     /** Ends its input, and waits until it has ended too. */
     Command finish() throws IOException, InterruptedException {
       process.getOutputStream().close();
-      assertThat(process.waitFor(START_LIMIT.toSeconds(), TimeUnit.SECONDS)).as("Whether it has ended; see %s", log).isTrue();
+      assertThat(process.waitFor(START_LIMIT.toSeconds(), TimeUnit.SECONDS))
+          .as("Whether it has ended; see %s", log)
+          .isTrue();
       return new Command(process.exitValue(), log, output());
     }
   }

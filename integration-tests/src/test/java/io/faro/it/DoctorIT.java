@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -114,7 +113,10 @@ class DoctorIT {
   private static void assertMatrix(String version) throws Exception {
     assertThat(Command.run("check-" + version, check(version), LIMIT).succeeded().output())
         .containsPattern("(?m)^0 on \\S+ +- +shm [\\d.]+ GB/s [\\d.]+ us$")
-        .contains("All 2 pairs have moved verified data", "Executors: 2. Hosts: 1. Nothing has crossed", "shuffles would not use Faro");
+        .contains(
+            "All 2 pairs have moved verified data",
+            "Executors: 2. Hosts: 1. Nothing has crossed",
+            "shuffles would not use Faro");
   }
 
   @Test

@@ -31,9 +31,13 @@ class InstallationIT {
 
   private static Path build(String name, String... goal) throws Exception {
     Path clone = folder.resolve(name);
-    Command.run("clone", List.of("git", "clone", "file://" + Workspace.root(), clone.toString()), LIMIT).succeeded();
-    List<String> maven = List.of("env", "-C", clone.toString(), "mvn", "-B", "-DskipTests", "-pl", "gpu-moe", "-am");
-    Command.run("build-" + name, Stream.concat(maven.stream(), Stream.of(goal)).toList(), LIMIT).succeeded();
+    Command.run(
+            "clone", List.of("git", "clone", "file://" + Workspace.root(), clone.toString()), LIMIT)
+        .succeeded();
+    List<String> maven =
+        List.of("env", "-C", clone.toString(), "mvn", "-B", "-DskipTests", "-pl", "gpu-moe", "-am");
+    Command.run("build-" + name, Stream.concat(maven.stream(), Stream.of(goal)).toList(), LIMIT)
+        .succeeded();
     return clone.resolve("target/dist");
   }
 
@@ -41,10 +45,19 @@ class InstallationIT {
     return run.output().lines().filter(line -> line.startsWith("@answer ")).toList();
   }
 
-  private static void assertThatFaroRuns(String name, List<String> variables, String option, String value) throws Exception {
+  private static void assertThatFaroRuns(
+      String name, List<String> variables, String option, String value) throws Exception {
     Command faro =
-        Conda.pySpark(name, variables, option, value, "--conf", "spark.shuffle.manager=" + SparkHome.MANAGER,
-            "--conf", "spark.faro.mapPeers=false", Conda.SCRIPTS + "/jobs.py");
+        Conda.pySpark(
+            name,
+            variables,
+            option,
+            value,
+            "--conf",
+            "spark.shuffle.manager=" + SparkHome.MANAGER,
+            "--conf",
+            "spark.faro.mapPeers=false",
+            Conda.SCRIPTS + "/jobs.py");
     assertThat(answers(faro)).hasSize(4).isEqualTo(stock);
     assertThat(faro.output()).containsPattern("@paths read [1-9]\\d* tcp 0");
   }
@@ -62,7 +75,9 @@ class InstallationIT {
     assertThatFaroRuns(
         "packages",
         // The second takes the place of Spark's remote repositories.
-        List.of("SPARK_SUBMIT_OPTS=-Duser.home=" + folder.resolve("home"), "DEFAULT_ARTIFACT_REPOSITORY=" + folder.resolve("none").toUri()),
+        List.of(
+            "SPARK_SUBMIT_OPTS=-Duser.home=" + folder.resolve("home"),
+            "DEFAULT_ARTIFACT_REPOSITORY=" + folder.resolve("none").toUri()),
         "--packages",
         "io.faro:faro:" + version + ",io.faro:faro-moe:" + version);
   }
@@ -71,7 +86,13 @@ class InstallationIT {
   void aBuildInAnotherFolderGivesTheSameBytes() throws Exception {
     Path again = build("second-and-longer", "package");
     try (Stream<Path> jars = Files.list(dist)) {
-      assertThat(jars).hasSize(6).allSatisfy(jar -> assertThat(Files.mismatch(jar, again.resolve(jar.getFileName()))).as("%s", jar).isEqualTo(-1));
+      assertThat(jars)
+          .hasSize(6)
+          .allSatisfy(
+              jar ->
+                  assertThat(Files.mismatch(jar, again.resolve(jar.getFileName())))
+                      .as("%s", jar)
+                      .isEqualTo(-1));
     }
   }
 }

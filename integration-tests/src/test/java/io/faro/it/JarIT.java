@@ -54,11 +54,22 @@ class JarIT {
   void theNativeLibraryNeedsOnlyGlibc228(@TempDir Path folder) throws Exception {
     Path library = folder.resolve("library.so");
     try (ZipFile jar = new ZipFile(Workspace.faroJar().toFile())) {
-      ZipEntry entry = jar.stream().filter(each -> each.getName().endsWith(".so")).findFirst().orElseThrow();
+      ZipEntry entry =
+          jar.stream().filter(each -> each.getName().endsWith(".so")).findFirst().orElseThrow();
       Files.copy(jar.getInputStream(entry), library);
     }
-    String needs = Command.run("symbol-versions", List.of("readelf", "--wide", "--version-info", library.toString()), Duration.ofSeconds(30)).succeeded().output();
-    assertThat(Pattern.compile("GLIBC_([\\w.]+)").matcher(needs).results().map(found -> found.group(1)))
+    String needs =
+        Command.run(
+                "symbol-versions",
+                List.of("readelf", "--wide", "--version-info", library.toString()),
+                Duration.ofSeconds(30))
+            .succeeded()
+            .output();
+    assertThat(
+            Pattern.compile("GLIBC_([\\w.]+)")
+                .matcher(needs)
+                .results()
+                .map(found -> found.group(1)))
         .isNotEmpty()
         .allMatch(version -> version.matches("2\\.(\\d|1\\d|2[0-8])(\\.\\d+)?"));
   }
@@ -66,9 +77,13 @@ class JarIT {
   @Test
   void sourcesAndJavadocLieBesideThem() throws IOException {
     Path dist = Workspace.faroJar().getParent();
-    assertThat(files(dist.resolve("faro-sources.jar"))).contains("io/faro/shuffle/FaroMetrics.java", "io/faro/transport/Transport.java");
-    assertThat(files(dist.resolve("faro-javadoc.jar"))).contains("io/faro/shuffle/FaroMetrics.html").noneMatch(name -> name.startsWith("io/faro/transport"));
+    assertThat(files(dist.resolve("faro-sources.jar")))
+        .contains("io/faro/shuffle/FaroMetrics.java", "io/faro/transport/Transport.java");
+    assertThat(files(dist.resolve("faro-javadoc.jar")))
+        .contains("io/faro/shuffle/FaroMetrics.html")
+        .noneMatch(name -> name.startsWith("io/faro/transport"));
     assertThat(files(dist.resolve("faro-moe-sources.jar"))).contains("io/faro/moe/MoeContext.java");
-    assertThat(files(dist.resolve("faro-moe-javadoc.jar"))).contains("io/faro/moe/MoeContext.html", "io/faro/moe/spark/MoeStage.html");
+    assertThat(files(dist.resolve("faro-moe-javadoc.jar")))
+        .contains("io/faro/moe/MoeContext.html", "io/faro/moe/spark/MoeStage.html");
   }
 }

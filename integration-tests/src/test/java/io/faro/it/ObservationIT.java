@@ -35,48 +35,82 @@ class ObservationIT {
     String ui = "http://127.0.0.1:" + port;
     List<String> words =
         Submit.faro("observed", version)
-            .with("spark.jars", Workspace.benchJar() + "," + Workspace.faroJar() + "," + Workspace.moeJar())
-            .with("spark.faro.mapPeers=false spark.ui.enabled=true spark.eventLog.enabled=true spark.ui.port=" + port)
+            .with(
+                "spark.jars",
+                Workspace.benchJar() + "," + Workspace.faroJar() + "," + Workspace.moeJar())
+            .with(
+                "spark.faro.mapPeers=false spark.ui.enabled=true spark.eventLog.enabled=true spark.ui.port="
+                    + port)
             .with("spark.eventLog.dir", events.toString())
             .with("spark.metrics.conf.*.sink.jmx.class", "org.apache.spark.metrics.sink.JmxSink")
-            .with("spark.metrics.conf.driver.sink.prometheusServlet.class", "org.apache.spark.metrics.sink.PrometheusServlet")
+            .with(
+                "spark.metrics.conf.driver.sink.prometheusServlet.class",
+                "org.apache.spark.metrics.sink.PrometheusServlet")
             .with("spark.metrics.conf.driver.sink.prometheusServlet.path", "/metrics/prometheus")
             .with(ObservedScenes.MODEL_KEY, Fixture.of("olmoe").folder().toString())
-            .command(List.of("sqlRepartition", "smallOutputs", "moeStage", "deletedOutput", "onShow"));
+            .command(
+                List.of("sqlRepartition", "smallOutputs", "moeStage", "deletedOutput", "onShow"));
     try (Daemons daemons = new Daemons()) {
-      Daemons.Running application = daemons.start("observed-" + version, words, Map.of(), ObservedScenes.READY);
+      Daemons.Running application =
+          daemons.start("observed-" + version, words, Map.of(), ObservedScenes.READY);
       Document live = followTab(browser, ui + "/jobs/", "tab-" + version);
-      Document oneShuffle = browser.open(live.select("#faro-shuffles a").last().absUrl("href"), "shuffle-" + version);
+      Document oneShuffle =
+          browser.open(live.select("#faro-shuffles a").last().absUrl("href"), "shuffle-" + version);
       String prometheus = get(ui + "/metrics/prometheus/");
       Command run = application.finish();
       Comparison counters = new Comparison(Submit.results(run));
 
       List<Long> bytes = PATHS.stream().map(path -> counters.total(path + ".bytes")).toList();
       assertThat(bytes.subList(0, 3)).allMatch(each -> each > 0);
-      assertThat(live.select("#faro-paths td").eachText()).isEqualTo(bytes.stream().map(each -> Utils.bytesToString(each.longValue())).toList());
-      assertThat(live.select("#faro-fallbacks tbody").text()).contains("fallback.badOutput " + counters.total("fallback.badOutput"));
-      assertThat(live.select("#faro-executors tbody tr").eachText()).hasSize(2).allMatch(row -> row.matches(".* ms .* ms .* of 192.0 MiB .*"));
-      assertThat(live.select("[id^=faro-experts] meter").stream().mapToLong(bar -> Long.parseLong(bar.attr("value"))).sum())
+      assertThat(live.select("#faro-paths td").eachText())
+          .isEqualTo(bytes.stream().map(each -> Utils.bytesToString(each.longValue())).toList());
+      assertThat(live.select("#faro-fallbacks tbody").text())
+          .contains("fallback.badOutput " + counters.total("fallback.badOutput"));
+      assertThat(live.select("#faro-executors tbody tr").eachText())
+          .hasSize(2)
+          .allMatch(row -> row.matches(".* ms .* ms .* of 192.0 MiB .*"));
+      assertThat(
+              live.select("[id^=faro-experts] meter").stream()
+                  .mapToLong(bar -> Long.parseLong(bar.attr("value")))
+                  .sum())
           .isEqualTo(Long.parseLong(counters.results().get("moeStage").answer()))
           .isPositive();
       assertThat(oneShuffle.select("#faro-readers tbody tr")).hasSize(2);
 
-      assertThat(prometheus).containsPattern("driver_faro_read_bytes_Value\\S* " + bytes.get(1) + "\n");
-      assertThat(counters.results().get("onShow").answer()).isEqualTo("driver " + bytes.get(1) + ", executors " + bytes.get(1));
+      assertThat(prometheus)
+          .containsPattern("driver_faro_read_bytes_Value\\S* " + bytes.get(1) + "\n");
+      assertThat(counters.results().get("onShow").answer())
+          .isEqualTo("driver " + bytes.get(1) + ", executors " + bytes.get(1));
       assertThat(run.output().lines().filter(line -> line.contains(" INFO ")))
           .satisfiesExactly(
               first -> assertThat(first).containsPattern("Faro \\d\\S+ serves shuffles: mode auto"),
-              last -> assertThat(last).contains(Utils.bytesToString(bytes.get(1).longValue()) + " by READ", "badOutput"));
+              last ->
+                  assertThat(last)
+                      .contains(
+                          Utils.bytesToString(bytes.get(1).longValue()) + " by READ", "badOutput"));
 
       String history = startHistoryServer(daemons, version, events, Workspace.faroJar().toString());
-      assertThat(followTab(browser, history, "history-" + version).select("table[id^=faro]").eachText())
+      assertThat(
+              followTab(browser, history, "history-" + version)
+                  .select("table[id^=faro]")
+                  .eachText())
           .isEqualTo(live.select("table[id^=faro]").eachText());
-      assertThat(get(startHistoryServer(daemons, version, events, ""))).as("a server without Faro").contains("Completed Jobs").doesNotContain("/faro/");
+      assertThat(get(startHistoryServer(daemons, version, events, "")))
+          .as("a server without Faro")
+          .contains("Completed Jobs")
+          .doesNotContain("/faro/");
     }
   }
 
-  private static Document followTab(Browser browser, String jobsPage, String name) throws Exception {
-    return browser.open(browser.open(jobsPage, "jobs").select("a.nav-link:containsOwn(Faro)").first().absUrl("href"), name);
+  private static Document followTab(Browser browser, String jobsPage, String name)
+      throws Exception {
+    return browser.open(
+        browser
+            .open(jobsPage, "jobs")
+            .select("a.nav-link:containsOwn(Faro)")
+            .first()
+            .absUrl("href"),
+        name);
   }
 
   private static String get(String url) throws Exception {
@@ -84,17 +118,28 @@ class ObservationIT {
   }
 
   /** Returns the page of the application's jobs. */
-  private String startHistoryServer(Daemons daemons, String version, Path events, String classPath) throws Exception {
+  private String startHistoryServer(Daemons daemons, String version, Path events, String classPath)
+      throws Exception {
     int port = Daemons.freePort();
-    String options = "%s -Dspark.history.ui.port=%d -Dspark.history.fs.logDirectory=%s -Dspark.history.store.path=%s"
-            .formatted(Daemons.javaOptions(), port, events, Files.createDirectory(folder.resolve("store-" + port)));
+    String options =
+        "%s -Dspark.history.ui.port=%d -Dspark.history.fs.logDirectory=%s -Dspark.history.store.path=%s"
+            .formatted(
+                Daemons.javaOptions(),
+                port,
+                events,
+                Files.createDirectory(folder.resolve("store-" + port)));
     daemons.start(
         "history-" + version + (classPath.isEmpty() ? "-stock" : ""),
-        List.of(SparkHome.ofVersion(version).folder().resolve("bin/spark-class").toString(), "org.apache.spark.deploy.history.HistoryServer"),
+        List.of(
+            SparkHome.ofVersion(version).folder().resolve("bin/spark-class").toString(),
+            "org.apache.spark.deploy.history.HistoryServer"),
         Map.of("SPARK_DAEMON_JAVA_OPTS", options, "SPARK_DAEMON_CLASSPATH", classPath),
         "Bound HistoryServer");
     String server = "http://127.0.0.1:" + port;
-    String list = await().atMost(Duration.ofMinutes(2)).until(() -> get(server + "/api/v1/applications"), text -> text.contains("app-"));
+    String list =
+        await()
+            .atMost(Duration.ofMinutes(2))
+            .until(() -> get(server + "/api/v1/applications"), text -> text.contains("app-"));
     return server + "/history/" + list.replaceAll("(?s).*?(app-[\\d-]+).*", "$1") + "/jobs/";
   }
 }

@@ -106,7 +106,8 @@ class PlatformsIT {
         .succeeded();
     assertThat(site.resolve("faro_moe/py.typed")).exists();
     Command run =
-        Conda.pySpark("moe",
+        Conda.pySpark(
+            "moe",
             List.of("PYTHONPATH=" + site),
             "--jars",
             Workspace.faroJar() + "," + Workspace.moeJar(),

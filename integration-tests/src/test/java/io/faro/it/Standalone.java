@@ -23,19 +23,48 @@ final class Standalone implements AutoCloseable {
   }
 
   void start() throws IOException, InterruptedException {
-    daemons.startSparks(home, "master.Master", "127.0.0.1", "elected leader", "-Dspark.master.rest.enabled=false",
-        "--host", "127.0.0.1", "--webui-port", "0", "--port", Integer.toString(port));
+    daemons.startSparks(
+        home,
+        "master.Master",
+        "127.0.0.1",
+        "elected leader",
+        "-Dspark.master.rest.enabled=false",
+        "--host",
+        "127.0.0.1",
+        "--webui-port",
+        "0",
+        "--port",
+        Integer.toString(port));
     for (String host : List.of("127.0.0.2", "127.0.0.3")) {
       String work = folder.resolve(host).toString();
-      daemons.startSparks(home, "worker.Worker", host, "Successfully registered", "",
-          "--host", host, "--webui-port", "0", "-c", "2", "-m", "2g", "-d", work, url());
+      daemons.startSparks(
+          home,
+          "worker.Worker",
+          host,
+          "Successfully registered",
+          "",
+          "--host",
+          host,
+          "--webui-port",
+          "0",
+          "-c",
+          "2",
+          "-m",
+          "2g",
+          "-d",
+          work,
+          url());
     }
   }
 
   /** Starts the external shuffle service, one for both Workers, and returns its port. */
   int startShuffleService() throws IOException, InterruptedException {
     int servicePort = Daemons.freePort();
-    daemons.startSparks(home, "ExternalShuffleService", "127.0.0.1", "Starting shuffle service",
+    daemons.startSparks(
+        home,
+        "ExternalShuffleService",
+        "127.0.0.1",
+        "Starting shuffle service",
         "-Dspark.shuffle.service.db.enabled=false -Dspark.shuffle.service.port=" + servicePort);
     return servicePort;
   }

@@ -31,11 +31,20 @@ final class Yarn implements AutoCloseable {
   void start() throws IOException, InterruptedException {
     Configuration conf = new Configuration(false);
     for (String service :
-        List.of("resourcemanager", "resourcemanager.scheduler", "resourcemanager.resource-tracker", "resourcemanager.admin", "resourcemanager.webapp",
-            "nodemanager", "nodemanager.localizer", "nodemanager.webapp")) {
+        List.of(
+            "resourcemanager",
+            "resourcemanager.scheduler",
+            "resourcemanager.resource-tracker",
+            "resourcemanager.admin",
+            "resourcemanager.webapp",
+            "nodemanager",
+            "nodemanager.localizer",
+            "nodemanager.webapp")) {
       conf.set("yarn." + service + ".address", "127.0.0.1:" + Daemons.freePort());
     }
-    conf.set("yarn.resourcemanager.scheduler.class", SERVER + "resourcemanager.scheduler.fifo.FifoScheduler");
+    conf.set(
+        "yarn.resourcemanager.scheduler.class",
+        SERVER + "resourcemanager.scheduler.fifo.FifoScheduler");
     conf.set("yarn.resourcemanager.am.max-attempts", "1");
     conf.set("yarn.nodemanager.local-dirs", folder.resolve("local").toString());
     conf.set("yarn.nodemanager.log-dirs", folder.resolve("logs").toString());
@@ -44,7 +53,8 @@ final class Yarn implements AutoCloseable {
     conf.set("yarn.nodemanager.disk-health-checker.enable", "false");
     conf.set("yarn.nodemanager.env-whitelist", "JAVA_HOME,PATH,SPARK_LOCAL_IP");
     conf.set("hadoop.tmp.dir", folder.resolve("tmp").toString());
-    try (var file = Files.newOutputStream(Files.createDirectories(confFolder()).resolve("yarn-site.xml"))) {
+    try (var file =
+        Files.newOutputStream(Files.createDirectories(confFolder()).resolve("yarn-site.xml"))) {
       conf.writeXml(file);
     }
     launch("resourcemanager.ResourceManager", "Transitioned to active state");
@@ -52,9 +62,14 @@ final class Yarn implements AutoCloseable {
   }
 
   private void launch(String daemon, String ready) throws IOException, InterruptedException {
-    List<String> words = new ArrayList<>(List.of(Workspace.java(), "--add-opens=java.base/java.lang=ALL-UNNAMED"));
+    List<String> words =
+        new ArrayList<>(List.of(Workspace.java(), "--add-opens=java.base/java.lang=ALL-UNNAMED"));
     words.addAll(List.of(Daemons.javaOptions().split(" ", 3)));
-    words.addAll(List.of("-cp", confFolder() + ":" + SparkHome.ofVersion(SPARK).folder() + "/jars/*", SERVER + daemon));
+    words.addAll(
+        List.of(
+            "-cp",
+            confFolder() + ":" + SparkHome.ofVersion(SPARK).folder() + "/jars/*",
+            SERVER + daemon));
     daemons.start(daemon, words, Map.of("JAVA_HOME", System.getProperty("java.home")), ready);
   }
 

@@ -1,9 +1,8 @@
 package io.faro.doctor;
 
-import java.util.ServiceConfigurationError;
-import io.faro.transport.Transport;
 import io.faro.transport.Budget;
 import io.faro.transport.Secret;
+import io.faro.transport.Transport;
 import io.faro.transport.shm.ShmTransport;
 import io.faro.transport.verbs.VerbsOptions;
 import io.faro.transport.verbs.VerbsTransport;
@@ -11,9 +10,9 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Queue;
+import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 
 /** The doctor's command line. A path counts as working only if it has moved verified bytes. */
@@ -100,9 +99,14 @@ public final class Doctor {
           receiver -> VerbsTransport.open(options, secret, budget(), receiver));
     }
     try {
-      ServiceLoader.load(ExtraCheck.class, Doctor.class.getClassLoader()).forEach(extra -> findings.addAll(extra.run()));
+      ServiceLoader.load(ExtraCheck.class, Doctor.class.getClassLoader())
+          .forEach(extra -> findings.addAll(extra.run()));
     } catch (RuntimeException | LinkageError | ServiceConfigurationError e) {
-      findings.add(Finding.fail("gpu", e.toString(), "Take both jars from one build, and let the temporary folder and ~/.cache allow execution"));
+      findings.add(
+          Finding.fail(
+              "gpu",
+              e.toString(),
+              "Take both jars from one build, and let the temporary folder and ~/.cache allow execution"));
     }
     if (required.contains("gpu")
         && findings.stream().noneMatch(each -> each.check().equals("gpu"))) {

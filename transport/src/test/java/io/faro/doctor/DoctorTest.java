@@ -1,11 +1,11 @@
 package io.faro.doctor;
 
-import io.faro.transport.Transport;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.faro.transport.Budget;
 import io.faro.transport.Secret;
+import io.faro.transport.Transport;
 import io.faro.transport.shm.ShmTransport;
 import java.io.IOException;
 import java.nio.file.Files;

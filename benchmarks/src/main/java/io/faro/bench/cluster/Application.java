@@ -1,7 +1,5 @@
 package io.faro.bench.cluster;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.bench.app.Driver;
 import io.faro.bench.app.Request;
@@ -34,7 +32,9 @@ public final class Application implements AutoCloseable {
       throws IOException {
     this.name = name;
     log = Workspace.root().resolve("target/bench/logs/" + name + ".log");
-    process = SparkHome.start(home.submit(settings, Workspace.benchJar(), Driver.class.getName()), log, local);
+    process =
+        SparkHome.start(
+            home.submit(settings, Workspace.benchJar(), Driver.class.getName()), log, local);
     replies = process.inputReader(StandardCharsets.UTF_8);
     requests = process.outputWriter(StandardCharsets.UTF_8);
   }

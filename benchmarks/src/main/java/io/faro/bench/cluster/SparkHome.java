@@ -63,7 +63,8 @@ public record SparkHome(Path folder) {
   /** Starts a command in its log's folder. A {@code local} one stays on loopback. */
   public static Process start(List<String> words, Path log, boolean local) throws IOException {
     Path folder = Files.createDirectories(log.resolveSibling(""));
-    ProcessBuilder builder = new ProcessBuilder(words).directory(folder.toFile()).redirectError(log.toFile());
+    ProcessBuilder builder =
+        new ProcessBuilder(words).directory(folder.toFile()).redirectError(log.toFile());
     if (local) {
       builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
     }

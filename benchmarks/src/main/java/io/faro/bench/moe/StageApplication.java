@@ -4,7 +4,6 @@ import io.faro.bench.cluster.SparkHome;
 import io.faro.bench.cluster.Workspace;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;

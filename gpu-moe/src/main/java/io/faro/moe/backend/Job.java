@@ -3,8 +3,8 @@ package io.faro.moe.backend;
 import java.nio.ByteBuffer;
 
 /**
- * The arguments of the kernels of dispatch and combine. All longs are addresses on the device. {@code job.cuh} mirrors
- * this.
+ * The arguments of the kernels of dispatch and combine. All longs are addresses on the device.
+ * {@code job.cuh} mirrors this.
  */
 public final class Job {
   public static final int BYTES = 168;

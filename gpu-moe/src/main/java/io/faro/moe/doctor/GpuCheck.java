@@ -26,27 +26,44 @@ public final class GpuCheck implements ExtraCheck {
     try {
       gpus = CudaBackend.count();
     } catch (IllegalStateException e) {
-      return List.of(Finding.warn("gpu", "None can be used. MoE runs on the CPU, and fails in tasks that Spark gives a GPU", String.valueOf(e.getMessage())));
+      return List.of(
+          Finding.warn(
+              "gpu",
+              "None can be used. MoE runs on the CPU, and fails in tasks that Spark gives a GPU",
+              String.valueOf(e.getMessage())));
     }
     List<Finding> findings = new ArrayList<>();
     for (int gpu = 0; gpu < gpus; gpu++) {
       try {
         examine(gpu, gpu == gpus - 1, findings);
       } catch (IOException | IllegalStateException e) {
-        findings.add(Finding.fail("gpu", gpu + ": " + e.getMessage(), "See whether nvidia-smi shows it healthy and free"));
+        findings.add(
+            Finding.fail(
+                "gpu",
+                gpu + ": " + e.getMessage(),
+                "See whether nvidia-smi shows it healthy and free"));
       }
     }
     return findings;
   }
 
-  private static void examine(int gpu, boolean withCublas, List<Finding> findings) throws IOException {
+  private static void examine(int gpu, boolean withCublas, List<Finding> findings)
+      throws IOException {
     Backend backend = new CudaBackend(gpu);
     Ring ring = null;
     try {
       ring = new Ring(backend, Encoding.BF16, List.of(), Limits.DEFAULTS, PATIENCE);
       int multiprocessor = SelfTest.run(ring).multiprocessor();
       ring.stop();
-      findings.add(Finding.ok("gpu", gpu + " is " + backend.description() + "; a kernel on SM " + multiprocessor + " has answered rightly"));
+      findings.add(
+          Finding.ok(
+              "gpu",
+              gpu
+                  + " is "
+                  + backend.description()
+                  + "; a kernel on SM "
+                  + multiprocessor
+                  + " has answered rightly"));
       if (withCublas) {
         findings.add(cublas(backend));
       }

@@ -6,7 +6,6 @@ import io.faro.transport.Secret;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.UUID;
 

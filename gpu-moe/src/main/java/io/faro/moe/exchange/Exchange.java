@@ -12,7 +12,6 @@ import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -107,12 +106,15 @@ public final class Exchange implements AutoCloseable {
       if (resident != null) {
         resident.close();
       }
-      if (!(e instanceof IllegalStateException) || isAbandoned() || group.wiring.residency() == Residency.ALWAYS) {
+      if (!(e instanceof IllegalStateException)
+          || isAbandoned()
+          || group.wiring.residency() == Residency.ALWAYS) {
         breakUp(e);
         throw e;
       }
       resident = null;
-      LoggerFactory.getLogger(Exchange.class).warn("The device refuses a resident kernel, so small batches are launched", e);
+      LoggerFactory.getLogger(Exchange.class)
+          .warn("The device refuses a resident kernel, so small batches are launched", e);
     }
   }
 

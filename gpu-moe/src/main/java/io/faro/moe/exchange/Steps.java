@@ -1,10 +1,10 @@
 package io.faro.moe.exchange;
 
-import java.util.function.Supplier;
 import io.faro.moe.backend.Backend;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * Set-up in steps that all ranks take together. If a step fails on one rank, it fails on all, with

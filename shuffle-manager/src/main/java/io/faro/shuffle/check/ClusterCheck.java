@@ -1,16 +1,15 @@
 package io.faro.shuffle.check;
 
-import io.faro.shuffle.conf.Mode;
-import java.util.Optional;
 import io.faro.shuffle.compat.Scala;
+import io.faro.shuffle.conf.Mode;
 import io.faro.shuffle.conf.Setting;
 import io.faro.shuffle.conf.Settings;
 import io.faro.transport.Deadline;
 import io.faro.transport.Secret;
 import java.io.Serializable;
 import java.util.Collections;
-import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
@@ -47,7 +46,8 @@ public final class ClusterCheck {
       List<Visit> visits =
           tasks.rdd().barrier().mapPartitions(task, false, tag).toJavaRDD().collect();
       System.out.println(Matrix.of(visits));
-      idle.ifPresent(why -> System.out.println("With these settings, shuffles would not use Faro: " + why));
+      idle.ifPresent(
+          why -> System.out.println("With these settings, shuffles would not use Faro: " + why));
       long tcp = visits.stream().filter(visit -> visit.path().equals(Visit.TCP)).count();
       if (tcp > 0) {
         throw new IllegalStateException(
@@ -59,8 +59,16 @@ public final class ClusterCheck {
       long executors = visits.stream().map(Visit::reader).distinct().count();
       long hosts = visits.stream().map(Visit::readersHost).distinct().count();
       System.out.println(
-          "All " + visits.size() + " pairs have moved verified data by READ and by WRITE. Executors: " + executors + ". Hosts: " + hosts + "."
-              + (hosts > 1 ? "" : " Nothing has crossed the network; for that, name a --master with executors on several hosts."));
+          "All "
+              + visits.size()
+              + " pairs have moved verified data by READ and by WRITE. Executors: "
+              + executors
+              + ". Hosts: "
+              + hosts
+              + "."
+              + (hosts > 1
+                  ? ""
+                  : " Nothing has crossed the network; for that, name a --master with executors on several hosts."));
     }
   }
 
@@ -69,7 +77,9 @@ public final class ClusterCheck {
     if (!conf.get("spark.shuffle.manager", "").equals(MANAGER)) {
       return Optional.of("spark.shuffle.manager is not " + MANAGER);
     }
-    return settings.mode() == Mode.OFF ? Optional.of(Setting.MODE.key() + " is off") : settings.spark().obstacle();
+    return settings.mode() == Mode.OFF
+        ? Optional.of(Setting.MODE.key() + " is off")
+        : settings.spark().obstacle();
   }
 
   /** A task in every slot reaches every executor. */

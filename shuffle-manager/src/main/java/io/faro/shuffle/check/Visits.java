@@ -1,10 +1,10 @@
 package io.faro.shuffle.check;
 
-import io.faro.shuffle.peers.DirectoryClient;
 import io.faro.doctor.Measurement;
 import io.faro.doctor.Station;
 import io.faro.shuffle.conf.Setting;
 import io.faro.shuffle.conf.Settings;
+import io.faro.shuffle.peers.DirectoryClient;
 import io.faro.shuffle.peers.PeerInfo;
 import io.faro.shuffle.peers.Transports;
 import io.faro.transport.Budget;

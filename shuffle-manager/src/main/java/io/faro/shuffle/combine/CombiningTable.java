@@ -16,8 +16,7 @@ import scala.Tuple2;
  * table holds only numbers. So growing it touches no key, and the collector sees few scattered
  * writes.
  */
-final class CombiningTable<K, V, C> extends AbstractList<Tuple2<K, C>>
-    implements RandomAccess {
+final class CombiningTable<K, V, C> extends AbstractList<Tuple2<K, C>> implements RandomAccess {
   private static final int FIRST_CAPACITY = 64;
   private static final int MAX_KEYS = 1 << 27;
   private static final int BYTES_PER_CAPACITY = 32;

@@ -67,7 +67,8 @@ public final class UiTab extends SparkUITab {
     }
 
     @Override
-    public scala.collection.immutable.Seq<Node> render(javax.servlet.http.HttpServletRequest request) {
+    public scala.collection.immutable.Seq<Node> render(
+        javax.servlet.http.HttpServletRequest request) {
       return (scala.collection.immutable.Seq<Node>)
           tab.framed(request, content.render(request.getParameter(parameter)));
     }

@@ -9,7 +9,8 @@ import scala.PartialFunction;
 import scala.runtime.AbstractPartialFunction;
 
 /** Lets a History Server drop Faro's events with the finished jobs, when it compacts a log. */
-public final class CompactionFilter extends SparkListener implements EventFilterBuilder, EventFilter {
+public final class CompactionFilter extends SparkListener
+    implements EventFilterBuilder, EventFilter {
   /** For the service loader. */
   public CompactionFilter() {}
 

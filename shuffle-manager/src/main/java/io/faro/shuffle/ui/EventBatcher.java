@@ -41,7 +41,12 @@ final class EventBatcher extends SparkListener {
     Sum before = pending.remove(key);
     Counters counters = before == null ? new Counters() : before.counters();
     counters.addAll(report.counters().toArray());
-    pending.put(key, new Sum(counters, report, Math.max(report.pinnedBytes(), before == null ? 0 : before.peakPinnedBytes())));
+    pending.put(
+        key,
+        new Sum(
+            counters,
+            report,
+            Math.max(report.pinnedBytes(), before == null ? 0 : before.peakPinnedBytes())));
     if (ended || clock.getAsLong() - postedNanos >= INTERVAL_NANOS) {
       post();
     }
@@ -60,7 +65,9 @@ final class EventBatcher extends SparkListener {
 
   private void post() {
     if (!pending.isEmpty()) {
-      bus.accept(new FaroEvent(FaroEvent.FORMAT, pending.values().stream().map(EventBatcher::entry).toList()));
+      bus.accept(
+          new FaroEvent(
+              FaroEvent.FORMAT, pending.values().stream().map(EventBatcher::entry).toList()));
       pending.clear();
       postedNanos = clock.getAsLong();
     }
@@ -70,6 +77,12 @@ final class EventBatcher extends SparkListener {
     Map<String, Long> counters = new LinkedHashMap<>(sum.counters().byName());
     counters.values().removeIf(value -> value == 0);
     TaskReport last = sum.last();
-    return new FaroEvent.Entry(last.executorId(), last.shuffleId(), counters, last.pinnedBytes(), sum.peakPinnedBytes(), last.budgetBytes());
+    return new FaroEvent.Entry(
+        last.executorId(),
+        last.shuffleId(),
+        counters,
+        last.pinnedBytes(),
+        sum.peakPinnedBytes(),
+        last.budgetBytes());
   }
 }

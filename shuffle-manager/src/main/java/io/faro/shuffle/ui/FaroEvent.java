@@ -21,6 +21,7 @@ public record FaroEvent(int format, List<Entry> entries) implements SparkListene
       String executor,
       int shuffle,
       Map<String, Long> counters,
-      long pinnedBytes, long peakPinnedBytes,
+      long pinnedBytes,
+      long peakPinnedBytes,
       long budgetBytes) {}
 }

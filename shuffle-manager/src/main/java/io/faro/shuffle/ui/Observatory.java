@@ -8,7 +8,9 @@ import java.util.List;
 import org.apache.spark.SparkContext;
 import org.slf4j.LoggerFactory;
 
-/** Where the executors' reports go on the driver: events, the tab, metrics and the last log line. */
+/**
+ * Where the executors' reports go on the driver: events, the tab, metrics and the last log line.
+ */
 public final class Observatory {
   private final Counters totals = new Counters();
   private final EventBatcher events;
@@ -21,10 +23,14 @@ public final class Observatory {
       if (spark.ui().isDefined()) {
         ActivityListener listener = new ActivityListener();
         spark.listenerBus().addToStatusQueue(listener);
-        UiTab.attach(spark.ui().get(), ActivityPage.PARAMETER, shuffle -> ActivityPage.render(listener.snapshot(), shuffle));
+        UiTab.attach(
+            spark.ui().get(),
+            ActivityPage.PARAMETER,
+            shuffle -> ActivityPage.render(listener.snapshot(), shuffle));
       }
     } catch (RuntimeException | LinkageError e) {
-      LoggerFactory.getLogger(Observatory.class).warn("Faro serves shuffles, but cannot show its tab on this build of Spark", e);
+      LoggerFactory.getLogger(Observatory.class)
+          .warn("Faro serves shuffles, but cannot show its tab on this build of Spark", e);
     }
   }
 

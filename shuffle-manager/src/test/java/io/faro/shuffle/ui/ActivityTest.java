@@ -22,7 +22,8 @@ class ActivityTest {
     listener.onOtherEvent(JsonProtocol.sparkEventFromJson(STORED));
     listener.onOtherEvent(JsonProtocol.sparkEventFromJson(STORED));
     assertThat(ActivityPage.render(listener.snapshot(), null))
-        .contains("4.0 KiB", "timedOut 10", "3.0 KiB", "1024.0 B of 4.0 KiB", "&lt;b&gt;7", "?shuffle=3")
+        .contains(
+            "4.0 KiB", "timedOut 10", "3.0 KiB", "1024.0 B of 4.0 KiB", "&lt;b&gt;7", "?shuffle=3")
         .doesNotContain("<b>");
     assertThat(ActivityPage.render(listener.snapshot(), "3")).contains("&lt;b&gt;7");
     assertThat(ActivityPage.render(listener.snapshot(), "<i>"))
@@ -49,7 +50,8 @@ class ActivityTest {
                     new FaroEvent.Entry(
                         Integer.toString(2 * shuffle + executor),
                         shuffle,
-                        Map.of("tcp.bytes", 1L), 0,
+                        Map.of("tcp.bytes", 1L),
+                        0,
                         0,
                         0))));
       }

@@ -15,7 +15,8 @@ import org.apache.spark.scheduler.SparkListenerJobEnd;
 import org.junit.jupiter.api.Test;
 
 class EventsTest {
-  private static final SparkListenerJobEnd JOB_END = new SparkListenerJobEnd(0, 0, JobSucceeded$.MODULE$);
+  private static final SparkListenerJobEnd JOB_END =
+      new SparkListenerJobEnd(0, 0, JobSucceeded$.MODULE$);
 
   private final List<FaroEvent> events = new ArrayList<>();
   private long nanos;
@@ -55,7 +56,11 @@ class EventsTest {
     var accepts =
         ServiceLoader.load(EventFilterBuilder.class).stream()
             .filter(each -> each.type() == CompactionFilter.class)
-            .findFirst().orElseThrow().get().createFilter().acceptFn();
+            .findFirst()
+            .orElseThrow()
+            .get()
+            .createFilter()
+            .acceptFn();
     FaroEvent event = new FaroEvent(1, List.of());
     assertThat(accepts.isDefinedAt(event)).isTrue();
     assertThat(accepts.apply(event)).isEqualTo(false);

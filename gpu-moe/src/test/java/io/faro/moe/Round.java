@@ -98,11 +98,9 @@ final class Round {
   private void runExperts() throws IOException {
     int hidden = config.hidden();
     int[] offsets = dispatched.offsets();
-    assertThat(
-            dispatched.deviceOffsets().read(stream)
-                .order(ByteOrder.LITTLE_ENDIAN)
-                .asIntBuffer())
-        .isEqualTo(IntBuffer.wrap(offsets));
+    if (!dispatched.deviceOffsets().read(stream).asIntBuffer().equals(IntBuffer.wrap(offsets))) {
+      throw new AssertionError("The offsets on the device differ from the host's");
+    }
     int rows = offsets[offsets.length - 1];
     ElementType rowType = config.fp8Dispatch() ? ElementType.FP8 : config.type();
     int groups = config.fp8Dispatch() ? (hidden + 127) / 128 : 0;

@@ -19,6 +19,7 @@ import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.TaskInfo;
 import scala.Tuple2;
@@ -124,8 +125,9 @@ final class FaultScenes {
   private static String deletedOutput(Scene scene) throws Exception {
     JavaPairRDD<Long, Long> shuffled = Scene.shuffle(scene.input());
     // Only the maps run, so that nobody has the file open.
-    ShuffleDependency<?, ?, ?> maps =
-        (ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().iterator().next();
+    // The return type of dependencies differs between Scala's versions.
+    var all = (scala.collection.Seq<?>) RDD.class.getMethod("dependencies").invoke(shuffled.rdd());
+    var maps = (ShuffleDependency<?, ?, ?>) all.iterator().next();
     Await.ready(scene.context.sc().submitMapStage(maps), Duration.Inf());
     Files.delete(firstMapsData(scene));
     return Scene.answer(shuffled);

@@ -102,9 +102,9 @@ final class ActivityPage {
     long most = Collections.max(load);
     List<List<Html>> rows = new ArrayList<>();
     for (int first = 0; first < load.size(); first += EXPERTS_IN_ROW) {
-      List<Html> row = new ArrayList<>(List.of(text(first)));
-      load.subList(first, Math.min(load.size(), first + EXPERTS_IN_ROW))
-          .forEach(tokens -> row.add(Html.bar(tokens, most, tokens)));
+      int end = Math.min(load.size(), first + EXPERTS_IN_ROW);
+      List<Html> row = new ArrayList<>(List.of(text(first + " to " + (end - 1))));
+      load.subList(first, end).forEach(tokens -> row.add(Html.bar(tokens, most, tokens)));
       rows.add(row);
     }
     parts.add(text("MoE tokens for each expert, stage " + stage).in("h4"));
@@ -112,7 +112,7 @@ final class ActivityPage {
         Html.table(
             "faro-experts-" + stage,
             Stream.concat(
-                    Stream.of("Expert"),
+                    Stream.of("Experts"),
                     IntStream.range(0, Math.min(load.size(), EXPERTS_IN_ROW))
                         .mapToObj(i -> "+" + i))
                 .toList(),

@@ -6,6 +6,6 @@ RUN apt-get update \
   && apt-get install -y --no-install-recommends ibverbs-providers librdmacm1 \
   && rm -rf /var/lib/apt/lists/*
 COPY target/dist/faro.jar /opt/spark/jars/
-# For gpu.conf.
+# For gpu.conf, which also needs cuBLAS in the image.
 COPY target/dist/faro-moe.jar conf/find-gpus /opt/faro/
 USER spark

@@ -8,6 +8,7 @@ import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
+import org.apache.spark.scheduler.SparkListenerExecutorMetricsUpdate;
 import org.apache.spark.scheduler.SparkListenerJobEnd;
 
 /**
@@ -47,6 +48,16 @@ final class EventBatcher extends SparkListener {
             counters,
             report,
             Math.max(report.pinnedBytes(), before == null ? 0 : before.peakPinnedBytes())));
+    postIfDue();
+  }
+
+  /** Heartbeats go on when nothing else happens. */
+  @Override
+  public synchronized void onExecutorMetricsUpdate(SparkListenerExecutorMetricsUpdate heartbeat) {
+    postIfDue();
+  }
+
+  private void postIfDue() {
     if (ended || clock.getAsLong() - postedNanos >= INTERVAL_NANOS) {
       post();
     }

@@ -52,6 +52,16 @@ class EventsTest {
   }
 
   @Test
+  void aHeartbeatBringsOutALateReport() {
+    report(0, 0);
+    batcher.onExecutorMetricsUpdate(null);
+    assertThat(events).isEmpty();
+    nanos += EventBatcher.INTERVAL_NANOS;
+    batcher.onExecutorMetricsUpdate(null);
+    assertThat(events).hasSize(1);
+  }
+
+  @Test
   void compactionDropsThemAndLeavesTheRestToSpark() {
     var accepts =
         ServiceLoader.load(EventFilterBuilder.class).stream()

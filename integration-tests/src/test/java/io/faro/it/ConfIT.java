@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Properties;
 import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
+import org.apache.spark.launcher.JavaModuleOptions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -69,6 +70,10 @@ class ConfIT {
         run(
             Submit.stock("standalone-" + mode, version)
                 .with("spark.master", cluster.url())
+                // Spark leaves these out of a driver that comes through the Master's own port.
+                .with(
+                    "spark.driver.extraJavaOptions",
+                    Submit.QUICK_JVM + " " + JavaModuleOptions.defaultModuleOptions())
                 .with("spark.executor.cores=1 spark.standalone.submit.waitAppCompletion=true"),
             "standalone.conf",
             mode);

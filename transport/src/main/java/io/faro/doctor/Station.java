@@ -64,10 +64,6 @@ public final class Station implements Receiver, AutoCloseable {
     return bytes;
   }
 
-  public Transport transport() {
-    return transport;
-  }
-
   /** What a peer passes to {@link #visit}. */
   public String card() {
     ByteBuffer bytes = ByteBuffer.allocate(Long.BYTES + RemoteRegion.WIRE_BYTES).putLong(seed);

@@ -2,6 +2,7 @@ package io.faro.shuffle;
 
 import io.faro.shuffle.compat.SparkInternals;
 import io.faro.shuffle.conf.Settings;
+import io.faro.shuffle.files.MapOutputs;
 import io.faro.shuffle.files.OutputFiles;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
@@ -12,6 +13,7 @@ import io.faro.shuffle.peers.DirectoryClient;
 import io.faro.shuffle.peers.Transports;
 import io.faro.shuffle.read.BlockRequest;
 import io.faro.shuffle.read.FaroShuffleReader;
+import io.faro.shuffle.read.TaskReaders;
 import io.faro.shuffle.write.Writers;
 import io.faro.transport.Budget;
 import io.faro.transport.Threads;
@@ -44,6 +46,8 @@ final class ExecutorShuffle implements AutoCloseable {
   private final Settings settings;
   private final SparkEnv env;
   private final Writers writers;
+  private final TaskReaders readers =
+      new TaskReaders((counters, shuffleId) -> report(shuffleId, counters));
   private final CompletableFuture<Joined> joining;
   private final long setUpNanos;
   private final Counters totals = new Counters();
@@ -56,7 +60,13 @@ final class ExecutorShuffle implements AutoCloseable {
     this.settings = settings;
     this.env = env;
     writers =
-        new Writers(settings, env, resolver, counters -> report(TaskReport.NO_SHUFFLE, counters));
+        new Writers(
+            settings,
+            env,
+            resolver,
+            (shuffleId, mapId) ->
+                joined().node().sources().outputs().open(MapOutputs.OWN, shuffleId, mapId),
+            counters -> report(TaskReport.NO_SHUFFLE, counters));
     joining =
         CompletableFuture.supplyAsync(
             () -> join(resolver), work -> Threads.named("faro-start").newThread(work).start());
@@ -67,7 +77,7 @@ final class ExecutorShuffle implements AutoCloseable {
     DirectoryClient directory = new DirectoryClient(env);
     Node node =
         new Node(
-            settings,
+            settings.withMemory(directory.memorySettings(env.executorId())),
             directory,
             (dirs, shuffleId, mapId) -> locate(resolver, dirs, shuffleId, mapId),
             (budget, switchboard) ->
@@ -165,13 +175,7 @@ final class ExecutorShuffle implements AutoCloseable {
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
     return new FaroShuffleReader<>(
-        joined().node().sources(),
-        env,
-        dependency,
-        request,
-        context,
-        metrics,
-        counters -> report(request.shuffleId(), counters));
+        joined().node().sources(), env, dependency, request, context, metrics, readers);
   }
 
   static Holdings holdings() {

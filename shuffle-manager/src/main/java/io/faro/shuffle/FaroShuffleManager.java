@@ -1,6 +1,8 @@
 package io.faro.shuffle;
 
+import io.faro.shuffle.compat.ResourceProfiles;
 import io.faro.shuffle.compat.SparkInternals;
+import io.faro.shuffle.compat.SparkLinkage;
 import io.faro.shuffle.conf.Mode;
 import io.faro.shuffle.conf.Setting;
 import io.faro.shuffle.conf.Settings;
@@ -12,6 +14,7 @@ import java.util.Locale;
 import java.util.Optional;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
 import org.apache.spark.SparkContext$;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -44,7 +47,11 @@ public final class FaroShuffleManager extends SortShuffleManager {
     super(conf);
     long startNanos = System.nanoTime();
     settings = Settings.of(conf);
-    Optional<String> obstacle = settings.spark().obstacle();
+    Optional<String> obstacle =
+        settings.mode() == Mode.OFF
+            ? Optional.empty()
+            : settings.spark().obstacle().or(SparkLinkage::mismatch);
+    settings.refuseIfRequired(obstacle);
     active = settings.mode() != Mode.OFF && obstacle.isEmpty();
     if (isDriver) {
       Setting.unknownKeys(conf).forEach(LOG::warn);
@@ -81,25 +88,31 @@ public final class FaroShuffleManager extends SortShuffleManager {
 
   private synchronized void openDirectory() {
     if (observatory == null) {
-      observatory = new Observatory(SparkContext$.MODULE$.getActive().get());
-      DirectoryEndpoint.open(SparkEnv.get().rpcEnv(), observatory::add, observatory.totals());
+      SparkContext spark = SparkContext$.MODULE$.getActive().get();
+      observatory = new Observatory(spark);
+      DirectoryEndpoint.open(
+          SparkEnv.get().rpcEnv(),
+          observatory::add,
+          observatory.totals(),
+          executorId -> ResourceProfiles.memorySettings(spark, executorId));
     }
   }
 
   @Override
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
-    if (active) {
-      ExecutorShuffle started = executor();
-      Writers writers = started.writers();
-      ShuffleDependency<K, V, Object> dependency = SparkInternals.dependency(handle);
-      if (writers.canWrite(dependency)) {
-        SparkInternals.recordMapId(this, handle.shuffleId(), mapId);
-        return writers.create(dependency, mapId, context, metrics);
-      }
-      started.awaitStart(); // So that this executor is known before any of its outputs is.
+    if (!active) {
+      return super.getWriter(handle, mapId, context, metrics);
     }
-    return super.getWriter(handle, mapId, context, metrics);
+    ExecutorShuffle started = executor();
+    Writers writers = started.writers();
+    if (writers.canWrite(handle, context)) {
+      SparkInternals.recordMapId(this, handle.shuffleId(), mapId);
+      return writers.create(handle, mapId, context, metrics);
+    }
+    started.awaitStart(); // So that this executor is known before any of its outputs is.
+    return writers.adopt(
+        super.<K, V>getWriter(handle, mapId, context, metrics), handle, mapId, context);
   }
 
   @Override

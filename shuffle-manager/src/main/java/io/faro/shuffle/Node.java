@@ -19,6 +19,7 @@ import io.faro.transport.Threads;
 import io.faro.transport.Transport;
 import java.util.List;
 import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
@@ -50,14 +51,16 @@ final class Node implements AutoCloseable {
     budget =
         new Budget(
             settings.pinnedBytes(),
+            settings.mappedBytes(),
             settings.get(Setting.MAX_REGIONS),
             settings.get(Setting.MAX_CONNECTIONS));
     Switchboard switchboard = new Switchboard(settings.timeoutMs());
     transports = opener.apply(budget, switchboard);
     // Only now is the budget final: a device or the memlock limit may have lowered it.
     Shares shares = Shares.of(budget, settings.get(Setting.MAX_BUFFERS));
+    budget.limitConnections(shares.connections(), () -> runInBackground(switchboard::makeRoom));
     MapOutputs outputs =
-        new MapOutputs(locator, settings.spark(), settings.get(Setting.MAX_OPEN_OUTPUTS));
+        new MapOutputs(locator, settings.spark(), budget, settings.get(Setting.MAX_OPEN_OUTPUTS));
     staging = new BufferPool(shares.bufferBytes(), shares.stagingBuffers());
     publications = new Publications(outputs, shares, settings.get(Setting.MIN_REGISTERED_OUTPUT));
     owner = new OwnerService(outputs, publications, staging, settings.timeoutMs());
@@ -70,6 +73,14 @@ final class Node implements AutoCloseable {
             new BufferPool(shares.bufferBytes(), shares.readerBuffers()));
     var unused =
         sweeper.scheduleWithFixedDelay(this::sweep, SWEEP_MS, SWEEP_MS, TimeUnit.MILLISECONDS);
+  }
+
+  private void runInBackground(Runnable work) {
+    try {
+      sweeper.execute(work);
+    } catch (RejectedExecutionException e) {
+      LOG.debug("The executor is stopping", e);
+    }
   }
 
   PeerInfo describe(String executorId, List<String> localDirs) {

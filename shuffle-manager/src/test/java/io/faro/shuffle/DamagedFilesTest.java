@@ -91,7 +91,7 @@ class DamagedFilesTest extends Pair {
 
   @ParameterizedTest
   @ValueSource(strings = {"mapPeers=true", "mapPeers=false", "read.minOutputSize=1g"})
-  void filesThatAreDeletedUnderALiveMappingStayReadable(String setting) throws IOException {
+  void filesThatAreDeletedBetweenTwoBlocksAreLeftToSpark(String setting) throws IOException {
     connect(setting, UNCOMPRESSED);
     Output output = owner.write(0, 5000, 65_000).withStoredChecksums();
     reader.readAll(List.of(output), 0);
@@ -99,7 +99,89 @@ class DamagedFilesTest extends Pair {
         List.of(output.files().data(), output.files().index(), output.files().checksums().get())) {
       Files.delete(file);
     }
-    reader.readAll(List.of(output), 1);
+    Result result = reader.read(List.of(output), 1);
+    assertThat(result.blocks()).isEmpty();
+    assertThat(result.counter("fallback.badOutput")).isEqualTo(1).isEqualTo(result.leftToTcp());
+  }
+
+  @Test
+  void aFileThatIsDeletedInTheMiddleOfABlockStaysReadable() throws IOException {
+    connect("mapPeers=true");
+    Output output = owner.write(0, 100_000);
+    try (TestTask task = new TestTask(reader, List.of(output), 0)) {
+      byte[] block = new byte[100_000];
+      assertThat(task.blocks.next()).isTrue();
+      assertThat(task.blocks.read(block, 0, 50_000)).isEqualTo(50_000);
+      Files.delete(output.files().data());
+      assertThat(task.blocks.read(block, 50_000, 50_000)).isEqualTo(50_000);
+      assertThat(ByteBuffer.wrap(block)).isEqualTo(output.blocks().get(0));
+    }
+  }
+
+  /** The second cut is in the window's last page, where a mapping gives zeros and no fault. */
+  @ParameterizedTest
+  @ValueSource(ints = {0, 8990})
+  void dataThatIsCutUnderAMappedWindow(int length) throws IOException {
+    connect("mapPeers=true", UNCOMPRESSED);
+    Output output = owner.write(0, 1000, 1000, 1000, 3000, 3000);
+    for (int partition = 0; partition < 4; partition++) {
+      reader.readAll(List.of(output), partition);
+    }
+    assertThat(Files.readString(Path.of("/proc/self/maps")))
+        .contains(output.files().data().toString());
+    cut(output.files().data(), length);
+    assertFetchFails(output, 4, "shrank");
+  }
+
+  /** With LZ4 the block would start with whole frames of other partitions, and decode. */
+  @ParameterizedTest
+  @CsvSource({
+    "mapPeers=true,1,1,true",
+    "mapPeers=true,1,2,true",
+    "mapPeers=true,2,2,true",
+    "mapPeers=true,2,2,false",
+    "read.minOutputSize=1g,1,2,true",
+    "read.minOutputSize=1k,2,2,false"
+  })
+  void indexEntriesThatAreZeroedAreNoticed(String setting, int first, int last, boolean checksums)
+      throws IOException {
+    connect(setting);
+    Output output = owner.write(0, 500, 600, 700, 800);
+    if (checksums) {
+      output.withStoredChecksums();
+    }
+    byte[] index = Files.readAllBytes(output.files().index());
+    Arrays.fill(index, 8 * first, 8 * last + 8, (byte) 0);
+    Files.write(output.files().index(), index);
+    assertFetchFails(output, last, "DISK_ISSUE");
+  }
+
+  @Test
+  void aBlockAfterEmptyPartitionsStartsAtZero() throws IOException {
+    connect("mapPeers=true");
+    reader.readAll(List.of(owner.write(0, 0, 0, 700, 800).withStoredChecksums()), 2);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "mapPeers=true,true,DISK_ISSUE", "mapPeers=true,false,CHECKSUM_VERIFY_PASS",
+    "mapPeers=false,true,DISK_ISSUE", "mapPeers=false,false,CHECKSUM_VERIFY_PASS"
+  })
+  void aBlockThatItsCodecRejectsIsDiagnosed(String setting, boolean damaged, String verdict)
+      throws IOException {
+    connect(setting);
+    Output output = owner.write(0, 9 << 20).withStoredChecksums();
+    if (damaged) {
+      byte[] data = Files.readAllBytes(output.files().data());
+      data[100] ^= 1;
+      Files.write(output.files().data(), data);
+    }
+    try (TestTask task = new TestTask(reader, List.of(output), 0)) {
+      assertThat(task.blocks.next()).isTrue();
+      assertThatThrownBy(() -> task.blocks.fail(new IOException("A wrong frame")))
+          .isInstanceOf(FetchFailedException.class)
+          .hasMessageContaining(verdict);
+    }
   }
 
   @ParameterizedTest
@@ -138,7 +220,7 @@ class DamagedFilesTest extends Pair {
     try (TestTask task = new TestTask(reader, List.of(output), 1)) {
       assertThatThrownBy(task.blocks::next)
           .isInstanceOf(FetchFailedException.class)
-          .hasMessageContaining("wrong checksum");
+          .hasMessageContainingAll("wrong checksum", "DISK_ISSUE");
     }
   }
 

@@ -165,6 +165,17 @@ class FallbackTest extends Pair {
     reader.script.next(Step.READ, Fault.NONE, Fault.NONE, Fault.FLIP);
     assertThatThrownBy(() -> reader.read(large, 0))
         .isInstanceOf(FetchFailedException.class)
-        .hasMessageContaining("wrong checksum");
+        .hasMessageContainingAll("wrong checksum", "NETWORK_ISSUE");
+  }
+
+  @Test
+  void aBlockThatIsAlwaysDamagedOnTheWayBlamesTheNetwork() throws IOException {
+    connect("spark.shuffle.compress=false");
+    List<Output> whole = List.of(owner.write(0, 5000).withStoredChecksums());
+    reader.script.next(Step.READ, Fault.NONE, Fault.FLIP);
+    owner.script.always(Step.WRITE, Fault.FLIP);
+    assertThatThrownBy(() -> reader.read(whole, 0))
+        .isInstanceOf(FetchFailedException.class)
+        .hasMessageContaining("NETWORK_ISSUE");
   }
 }

@@ -93,7 +93,9 @@ final class TestTask implements AutoCloseable {
   Result result() {
     task.flushMetrics();
     return new Result(
-        got, task.takeLeftToTcp().values().stream().mapToLong(List::size).sum(), counters.byName());
+        got,
+        task.takeLeftToTcp().byOwner().values().stream().mapToLong(List::size).sum(),
+        counters.byName());
   }
 
   @Override

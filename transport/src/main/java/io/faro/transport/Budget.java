@@ -2,18 +2,28 @@ package io.faro.transport;
 
 import java.io.IOException;
 
-/** Limits what all of a process's transports register and connect, together. Thread-safe. */
+/** Limits what all of a process's transports register, map and connect, together. Thread-safe. */
 public final class Budget {
   private static final int PAGE_BYTES = 4096;
 
-  private final int maxConnections;
+  private final long maxMappedBytes;
+  private int maxConnections;
   private long maxBytes;
   private int maxRegions;
   private long pinnedBytes;
   private int regions;
   private int connections;
+  private long mappedBytes;
+  private int mappings;
+  private volatile Runnable onConnectionShortage = () -> {};
 
+  /** A budget that does not limit mapped bytes. */
   public Budget(long maxBytes, int maxRegions, int maxConnections) {
+    this(maxBytes, Long.MAX_VALUE, maxRegions, maxConnections);
+  }
+
+  public Budget(long maxBytes, long maxMappedBytes, int maxRegions, int maxConnections) {
+    this.maxMappedBytes = maxMappedBytes;
     this.maxBytes = maxBytes;
     this.maxRegions = maxRegions;
     this.maxConnections = maxConnections;
@@ -46,11 +56,48 @@ public final class Budget {
     regions--;
   }
 
-  public synchronized void reserveConnection() throws IOException {
-    if (connections >= maxConnections) {
-      throw new IOException("No room in the budget for another connection: " + this);
+  /** Reserves room to keep part of a file, or of a peer's memory, mapped. */
+  public synchronized boolean tryReserveMapping(int sizeBytes) {
+    // The count keeps the process far below vm.max_map_count.
+    if (mappings >= 2 * maxRegions || pinnedSize(sizeBytes) > maxMappedBytes - mappedBytes) {
+      return false;
     }
-    connections++;
+    mappedBytes += pinnedSize(sizeBytes);
+    mappings++;
+    return true;
+  }
+
+  public synchronized void releaseMapping(int sizeBytes) {
+    mappedBytes -= pinnedSize(sizeBytes);
+    mappings--;
+  }
+
+  public boolean limitsMappedBytes() {
+    return maxMappedBytes != Long.MAX_VALUE;
+  }
+
+  public synchronized long mappedBytes() {
+    return mappedBytes;
+  }
+
+  /**
+   * Lowers the limit on connections. {@code onShortage} hears of each one that is refused, under a
+   * transport's locks, so it must only pass the news on.
+   */
+  public synchronized void limitConnections(int most, Runnable onShortage) {
+    maxConnections = Math.min(maxConnections, most);
+    onConnectionShortage = onShortage;
+  }
+
+  public void reserveConnection() throws ConnectionLimitException {
+    synchronized (this) {
+      if (connections < maxConnections) {
+        connections++;
+        return;
+      }
+    }
+    onConnectionShortage.run();
+    throw new ConnectionLimitException("No room in the budget for another connection: " + this);
   }
 
   public synchronized void releaseConnection() {
@@ -65,7 +112,7 @@ public final class Budget {
     return maxRegions;
   }
 
-  public int maxConnections() {
+  public synchronized int maxConnections() {
     return maxConnections;
   }
 

@@ -13,8 +13,6 @@ import org.jspecify.annotations.Nullable;
 public final class MappedBytes {
   private static final byte MARK = (byte) 0xA5;
   private static final int PROMPTS = 100;
-  private static final ThreadLocal<ByteBuffer> WORD =
-      ThreadLocal.withInitial(() -> ByteBuffer.allocate(Long.BYTES));
 
   /** Keeps the compiler from dropping the allocation that prompts the error. */
   @SuppressWarnings("unused")
@@ -47,15 +45,6 @@ public final class MappedBytes {
     } catch (InternalError e) {
       return false;
     }
-  }
-
-  /** The big-endian number at {@code from}, or -1 if it is gone. */
-  public static long getLong(ByteBuffer mapped, int from) {
-    if (!mapped.isDirect()) {
-      return mapped.getLong(from);
-    }
-    ByteBuffer word = WORD.get();
-    return copy(mapped, from, word, 0, Long.BYTES) ? word.getLong(0) : -1;
   }
 
   /** The JVM throws when the thread returns from its runtime, which makes arrays of arrays. */

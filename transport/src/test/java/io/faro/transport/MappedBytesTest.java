@@ -33,9 +33,7 @@ class MappedBytesTest {
       int from = gone ? 32 * PAGE - length + 1 + random.nextInt(PAGE) : random.nextInt(31 * PAGE);
       ByteBuffer target = targets[random.nextInt(2)];
       assertThat(MappedBytes.copy(mapped, from, target, 0, length)).isEqualTo(!gone);
-      if (gone) {
-        assertThat(MappedBytes.getLong(mapped, 40 * PAGE)).isEqualTo(-1);
-      } else {
+      if (!gone) {
         assertThat(target.slice(0, length).mismatch(ByteBuffer.wrap(content, from, length)))
             .isEqualTo(-1);
       }

@@ -23,6 +23,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -278,6 +279,22 @@ public abstract class TransportContract {
     try (Transport stranger = kind.open("other", new Budget(1 << 20, 16, 2), receiver)) {
       assertThatThrownBy(stranger.connect(peer.address, soon())::get)
           .hasMessageContaining("secret");
+    }
+  }
+
+  @Test
+  void aListenerWithoutRoomSaysSoAndAcceptsOnceItHasRoom() throws Exception {
+    Budget full = new Budget(1 << 20, 16, 2);
+    AtomicInteger shortages = new AtomicInteger();
+    full.limitConnections(1, shortages::incrementAndGet);
+    full.reserveConnection();
+    try (Transport listener = kind.open(PeerProcess.SECRET, full, receiver)) {
+      assertThatThrownBy(transport.connect(listener.address(), soon())::get)
+          .hasCauseInstanceOf(ConnectionLimitException.class)
+          .hasMessageContaining("The peer has no room");
+      assertThat(shortages).hasValue(1);
+      full.releaseConnection();
+      assertThat(transport.connect(listener.address(), soon()).get().isOpen()).isTrue();
     }
   }
 

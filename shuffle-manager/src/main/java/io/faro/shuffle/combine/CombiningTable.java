@@ -1,81 +1,69 @@
 package io.faro.shuffle.combine;
 
-import io.faro.shuffle.heap.HeapGrant;
-import java.util.AbstractList;
+import io.faro.shuffle.heap.Records;
 import java.util.Arrays;
-import java.util.Iterator;
-import java.util.Objects;
-import java.util.RandomAccess;
-import org.apache.spark.util.SizeEstimator;
+import java.util.function.ToIntFunction;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import scala.Product2;
 import scala.Tuple2;
 
 /**
- * One combiner for each key, in the order in which keys first came. Entries are dense, and the hash
- * table holds only numbers. So growing it touches no key, and the collector sees few scattered
- * writes.
+ * One combiner for each key and partition, in the order in which keys first came. Entries are
+ * dense, and the hash table holds only numbers. So growing it touches no key, and the collector
+ * sees few scattered writes.
  */
-final class CombiningTable<K, V, C> extends AbstractList<Tuple2<K, C>> implements RandomAccess {
+final class CombiningTable<K, V, C> implements Records<K, V, C> {
   private static final int FIRST_CAPACITY = 64;
-  private static final int MAX_KEYS = 1 << 27;
-  private static final int BYTES_PER_CAPACITY = 32;
-  private static final int SAMPLED_ENTRIES = 48;
 
   private final scala.Function1<V, C> create;
   private final scala.Function2<C, V, C> merge;
+  private final KeyEquality equality;
+  private final @Nullable ToIntFunction<K> partitioner;
 
   /** A key's hash, then its entry's number plus one; or 0. At most half are in use. */
   private long[] slots = new long[2 * FIRST_CAPACITY];
 
   private @Nullable Object[] entries = new Object[2 * FIRST_CAPACITY];
+  private int[] partitions;
   private int size;
 
-  private long updates;
-  private long sampledAt;
-  private long sampledBytes;
-  private long bytesPerUpdate;
-
-  public CombiningTable(scala.Function1<V, C> create, scala.Function2<C, V, C> merge) {
+  /** Without a partitioner, all keys are in partition 0. */
+  CombiningTable(
+      scala.Function1<V, C> create,
+      scala.Function2<C, V, C> merge,
+      KeyEquality equality,
+      @Nullable ToIntFunction<K> partitioner) {
     this.create = create;
     this.merge = merge;
+    this.equality = equality;
+    this.partitioner = partitioner;
+    partitions = new int[partitioner == null ? 0 : FIRST_CAPACITY];
   }
 
-  /** Takes records until the input ends, which gives true, or until it may hold no more. */
-  public boolean fill(
-      scala.collection.Iterator<? extends Product2<K, V>> input, HeapGrant grant, long maxRecords) {
-    while (input.hasNext()) {
-      Product2<K, V> record = input.next();
-      int entry = update(record._1(), record._2());
-      if (++updates > sampledAt + sampledAt / 4) {
-        sample(entry);
-      }
-      long bytes =
-          sampledBytes
-              + (updates - sampledAt) * bytesPerUpdate
-              + (long) BYTES_PER_CAPACITY * (entries.length / 2);
-      if (!grant.covers(bytes) || size == MAX_KEYS || updates >= maxRecords) {
-        return !input.hasNext();
-      }
-    }
-    return true;
-  }
-
+  @Override
   @SuppressWarnings("unchecked")
-  private int update(@Nullable K key, V value) {
-    int hash = spread(key == null ? 0 : key.hashCode());
+  public int insert(Product2<K, V> record) {
+    K key = record._1();
+    int partition = partitioner == null ? 0 : partitioner.applyAsInt(key);
+    int hash = spread(equality.hash(key)) + partition * 0x9E3779B9;
     int mask = slots.length - 1;
     int at = hash & mask;
     for (long slot = slots[at]; slot != 0; slot = slots[at]) {
       int entry = (int) slot - 1;
-      if ((int) (slot >>> 32) == hash && Objects.equals(key, entries[2 * entry])) {
-        entries[2 * entry + 1] = merge.apply((C) entries[2 * entry + 1], value);
+      if ((int) (slot >>> 32) == hash
+          && partition(entry) == partition
+          && equality.same(key, entries[2 * entry])) {
+        entries[2 * entry + 1] = merge.apply((C) entries[2 * entry + 1], record._2());
         return entry;
       }
       at = (at + 1) & mask;
     }
     entries[2 * size] = key;
-    entries[2 * size + 1] = create.apply(value);
+    entries[2 * size + 1] = create.apply(record._2());
+    if (partitioner != null) {
+      partitions[size] = partition;
+    }
     slots[at] = (long) hash << 32 | ++size;
     if (2 * size == entries.length) {
       grow();
@@ -84,13 +72,14 @@ final class CombiningTable<K, V, C> extends AbstractList<Tuple2<K, C>> implement
   }
 
   /** The keys of one partition agree in the low bits of their hash codes. */
-  private static int spread(int hashCode) {
+  static int spread(int hashCode) {
     long mixed = hashCode * 0x9E3779B97F4A7C15L;
     return (int) (((mixed ^ (mixed >>> 32)) * 0xD6E8FEB86659FD93L) >>> 32);
   }
 
   private void grow() {
     entries = Arrays.copyOf(entries, 2 * entries.length);
+    partitions = Arrays.copyOf(partitions, 2 * partitions.length);
     long[] larger = new long[2 * slots.length];
     int mask = larger.length - 1;
     for (long slot : slots) {
@@ -105,23 +94,6 @@ final class CombiningTable<K, V, C> extends AbstractList<Tuple2<K, C>> implement
     slots = larger;
   }
 
-  /**
-   * Measures evenly spaced entries, and the latest one, which is likely to be that of a hot key.
-   */
-  private void sample(int latest) {
-    int count = Math.min(size, SAMPLED_ENTRIES);
-    @Nullable Object[] sample = new Object[2 * count];
-    for (int i = 0; i < count; i++) {
-      System.arraycopy(entries, 2 * (int) ((2L * i + 1) * size / (2L * count)), sample, 2 * i, 2);
-    }
-    long bytes =
-        SizeEstimator.estimate(sample) * size / count
-            + (count < size ? SizeEstimator.estimate(entries[2 * latest + 1]) : 0);
-    bytesPerUpdate = Math.max(0, (bytes - sampledBytes) / (updates - sampledAt) + 1);
-    sampledBytes = bytes;
-    sampledAt = updates;
-  }
-
   @Override
   public int size() {
     return size;
@@ -133,28 +105,42 @@ final class CombiningTable<K, V, C> extends AbstractList<Tuple2<K, C>> implement
     return new Tuple2<>((K) entries[2 * entry], (C) entries[2 * entry + 1]);
   }
 
-  /**
-   * Hands each entry out once and forgets it, so that memory shrinks as the next holder's grows.
-   */
-  public Iterator<Tuple2<K, C>> drain() {
+  int partition(int entry) {
+    return partitioner == null ? 0 : partitions[entry];
+  }
+
+  /** Growing needs the old arrays beside the new, which is why a reference counts as 8 bytes. */
+  @Override
+  public long overheadBytes() {
+    return 8L * slots.length + 8L * entries.length + 4L * partitions.length;
+  }
+
+  /** The entries' numbers by rising hash. It sorts in place, so nothing can be inserted after. */
+  IntStream byHash() {
+    int count = 0;
+    for (long slot : slots) {
+      if (slot != 0) {
+        slots[count++] = slot;
+      }
+    }
+    Arrays.sort(slots, 0, count);
+    return Arrays.stream(slots, 0, count).mapToInt(slot -> (int) slot - 1);
+  }
+
+  /** The entries' numbers by partition. Nothing can be inserted after. */
+  int[] byPartition(int partitionCount) {
     slots = new long[0];
-    return new Iterator<>() {
-      private int next;
-
-      @Override
-      public boolean hasNext() {
-        return next < size;
-      }
-
-      @Override
-      public Tuple2<K, C> next() {
-        Tuple2<K, C> record = get(Objects.checkIndex(next, size));
-        Arrays.fill(entries, 2 * next, 2 * ++next, null);
-        if (next == size) {
-          entries = new Object[0];
-        }
-        return record;
-      }
-    };
+    int[] starts = new int[partitionCount + 1];
+    for (int entry = 0; entry < size; entry++) {
+      starts[partition(entry) + 1]++;
+    }
+    for (int partition = 0; partition < partitionCount; partition++) {
+      starts[partition + 1] += starts[partition];
+    }
+    int[] order = new int[size];
+    for (int entry = 0; entry < size; entry++) {
+      order[starts[partition(entry)]++] = entry;
+    }
+    return order;
   }
 }

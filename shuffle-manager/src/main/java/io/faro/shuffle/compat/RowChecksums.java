@@ -6,7 +6,7 @@ import org.apache.spark.shuffle.checksum.RowBasedChecksum;
 
 /** The order-independent checksums with which Spark 4.1 and later notice a changed map output. */
 public class RowChecksums {
-  private static final boolean SUPPORTED =
+  static final boolean SUPPORTED =
       Arrays.stream(ShuffleDependency.class.getMethods())
           .anyMatch(m -> m.getName().equals("rowBasedChecksums"));
 

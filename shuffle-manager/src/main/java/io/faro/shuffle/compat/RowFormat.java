@@ -12,7 +12,9 @@ import org.jspecify.annotations.Nullable;
  * row's bytes, with no key.
  */
 public record RowFormat(int fields, @Nullable SQLMetric dataSize) {
-  private static final String SERIALIZER = "org.apache.spark.sql.execution.UnsafeRowSerializer";
+  static final String COUNT_FIELD = "numFields";
+  static final String DATA_SIZE_FIELD = "dataSize";
+  static final String SERIALIZER = "org.apache.spark.sql.execution.UnsafeRowSerializer";
 
   /** Compares names, so that an application without Spark SQL never loads its classes. */
   public static boolean isUsedBy(Serializer serializer) {
@@ -33,7 +35,7 @@ public record RowFormat(int fields, @Nullable SQLMetric dataSize) {
   }
 
   private static final class Fields {
-    static final Field COUNT = SparkInternals.field(UnsafeRowSerializer.class, "numFields");
-    static final Field DATA_SIZE = SparkInternals.field(UnsafeRowSerializer.class, "dataSize");
+    static final Field COUNT = SparkInternals.field(UnsafeRowSerializer.class, COUNT_FIELD);
+    static final Field DATA_SIZE = SparkInternals.field(UnsafeRowSerializer.class, DATA_SIZE_FIELD);
   }
 }

@@ -6,7 +6,7 @@ import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
-import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.scheduler.MapStatus;
@@ -24,15 +24,33 @@ import scala.reflect.ClassTag$;
 public final class SparkInternals {
   public static final ClassTag<Object> ANY = ClassTag$.MODULE$.apply(Object.class);
 
-  private static final Field MAP_IDS = field(SortShuffleManager.class, "taskIdMapsForShuffle");
-  private static final Field KRYO_UNSAFE = field(KryoSerializerInstance.class, "useUnsafe");
-  private static final Method NEW_MAP_STATUS =
-      Arrays.stream(org.apache.spark.scheduler.MapStatus$.class.getMethods())
-          .filter(method -> method.getName().equals("apply"))
-          .max(Comparator.comparingInt(Method::getParameterCount))
-          .orElseThrow();
+  static final String MAP_IDS_FIELD = "taskIdMapsForShuffle";
+  static final String KRYO_UNSAFE_FIELD = "useUnsafe";
+
+  /** Loaded on first use, after {@link SparkLinkage} has found all of them. */
+  private static final class Members {
+    static final Field MAP_IDS = field(SortShuffleManager.class, MAP_IDS_FIELD);
+    static final Field KRYO_UNSAFE = field(KryoSerializerInstance.class, KRYO_UNSAFE_FIELD);
+    static final Method NEW_MAP_STATUS = findMapStatusFactory();
+  }
 
   private SparkInternals() {}
+
+  static Method findMapStatusFactory() {
+    List<Class<?>> newest = List.of(BlockManagerId.class, long[].class, long.class, long.class);
+    List<Class<?>> wanted = RowChecksums.SUPPORTED ? newest : newest.subList(0, 3);
+    try {
+      return org.apache.spark.scheduler.MapStatus$.class.getMethod(
+          "apply", wanted.toArray(Class<?>[]::new));
+    } catch (NoSuchMethodException e) {
+      throw new IllegalStateException("There is no method " + e.getMessage(), e);
+    }
+  }
+
+  /** From Spark 4 on, a reader that both combines and sorts does both in Spark's sorter. */
+  public static boolean combinesInSorter() {
+    return !org.apache.spark.package$.MODULE$.SPARK_VERSION().startsWith("3.");
+  }
 
   @SuppressWarnings("unchecked")
   public static <K, V, C> ShuffleDependency<K, V, C> dependency(ShuffleHandle handle) {
@@ -43,7 +61,7 @@ public final class SparkInternals {
   @SuppressWarnings("unchecked")
   public static void recordMapId(SortShuffleManager manager, int shuffleId, long mapId) {
     OpenHashSet<Object> mapIds =
-        ((Map<Object, OpenHashSet<Object>>) read(MAP_IDS, manager))
+        ((Map<Object, OpenHashSet<Object>>) read(Members.MAP_IDS, manager))
             .computeIfAbsent(
                 shuffleId, id -> new OpenHashSet<>(16, ClassTag$.MODULE$.apply(long.class)));
     synchronized (mapIds) {
@@ -57,13 +75,13 @@ public final class SparkInternals {
     Object[] arguments = {location, lengths, mapId, rowChecksum};
     return (MapStatus)
         call(
-            NEW_MAP_STATUS,
+            Members.NEW_MAP_STATUS,
             org.apache.spark.scheduler.MapStatus$.MODULE$,
-            Arrays.copyOf(arguments, NEW_MAP_STATUS.getParameterCount()));
+            Arrays.copyOf(arguments, Members.NEW_MAP_STATUS.getParameterCount()));
   }
 
   public static boolean usesUnsafeStreams(KryoSerializerInstance instance) {
-    return (Boolean) read(KRYO_UNSAFE, instance);
+    return (Boolean) read(Members.KRYO_UNSAFE, instance);
   }
 
   /** Throws a checked exception without declaring it, as Spark's own Scala code does. */

@@ -41,12 +41,12 @@ public final class Setting<T> {
           "shm,verbs",
           "shm, verbs, or both with a comma",
           Setting::parseTransports,
-          "The transports in order of preference. Without `shm`, no peer's file is mapped.");
+          "The transports in order of preference. Without `shm`, no peer's file is read directly.");
   public static final Setting<Boolean> MAP_PEERS =
       flag(
           "mapPeers",
           true,
-          "Map the files of executors on the same host. With `false` their blocks take READ and WRITE, as between hosts.");
+          "Read the files of executors on the same host directly. With `false` their blocks take READ and WRITE, as between hosts.");
   public static final Setting<Boolean> OWN_WRITER =
       flag(
           "writer.enabled",
@@ -65,19 +65,19 @@ public final class Setting<T> {
           "idleTimeout",
           "120s",
           1,
-          "Connections, buffers, mappings and registered outputs that go unused this long are freed.");
+          "Connections, buffers and registered outputs that go unused this long are freed.");
   public static final Setting<Long> MAX_PINNED =
       size(
           "pinned.max",
           DERIVED,
           512 << 10,
-          "The most registered memory of an executor. `auto` is half of its memory overhead. With `verbs`, three quarters of the memlock limit caps it.");
+          "The most registered memory of an executor. `auto` is a quarter of its memory overhead. With `verbs`, three quarters of the memlock limit caps it.");
   public static final Setting<Long> MAX_BUFFERS =
       size(
           "buffers.max",
           "256m",
           256 << 10,
-          "The most pooled memory outside Spark's accounting: half for transfer buffers, half for the writer's idle pages.");
+          "The most pooled memory outside Spark's accounting: half for transfer buffers, half for the writers' pages, which also stay within a sixteenth of the heap.");
   public static final Setting<Integer> MAX_REGIONS =
       number(
           "regions.max",
@@ -91,10 +91,14 @@ public final class Setting<T> {
           "2048",
           2,
           1 << 20,
-          "The most connections of an executor, half of them outbound.");
+          "The most connections of an executor. When another is needed, the least recently used one gives way.");
   public static final Setting<Integer> MAX_OPEN_OUTPUTS =
       number(
-          "openOutputs.max", "4096", 1, 1 << 20, "How many map outputs an executor keeps mapped.");
+          "openOutputs.max",
+          "4096",
+          1,
+          1 << 20,
+          "For how many map outputs an executor remembers sizes and may keep windows mapped.");
   public static final Setting<Long> MIN_REGISTERED_OUTPUT =
       size(
           "read.minOutputSize",

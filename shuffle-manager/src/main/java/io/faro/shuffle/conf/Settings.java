@@ -14,15 +14,18 @@ public final class Settings {
   private static final long AUTO_TIMEOUT_MS = 10_000;
 
   private final Map<Setting<?>, Object> values = new HashMap<>();
+  private final SparkConf conf;
   private final SparkSettings spark;
+  private final long overheadBytes;
 
   private Settings(ConfText conf) {
+    this.conf = conf.conf();
     spark = SparkSettings.of(conf);
+    overheadBytes = SparkSettings.memoryOverheadBytes(conf);
     for (Setting<?> setting : Setting.all()) {
       setting.read(conf).ifPresent(value -> values.put(setting, value));
     }
-    values.putIfAbsent(
-        Setting.MAX_PINNED, Math.max(16L << 20, SparkSettings.memoryOverheadBytes(conf) / 2));
+    values.putIfAbsent(Setting.MAX_PINNED, Math.max(16L << 20, overheadBytes / 4));
     values.putIfAbsent(
         Setting.TIMEOUT,
         mode() == Mode.REQUIRED
@@ -38,20 +41,33 @@ public final class Settings {
   /** Refuses a wrong value, and in {@code required} mode whatever would need TCP. */
   public static Settings of(SparkConf conf) {
     Settings settings = new Settings(new ConfText(conf));
-    Optional<String> why =
+    settings.refuseIfRequired(
         settings
             .spark
             .obstacle()
             .or(settings.spark::whyHostsNeedTcp)
-            .or(settings.spark::whyOwnersLeave);
-    if (settings.mode() == Mode.REQUIRED && why.isPresent()) {
+            .or(settings.spark::whyOwnersLeave));
+    return settings;
+  }
+
+  public void refuseIfRequired(Optional<String> whyTcpIsNeeded) {
+    if (mode() == Mode.REQUIRED && whyTcpIsNeeded.isPresent()) {
       throw new IllegalArgumentException(
           Setting.MODE.key()
               + "=required forbids TCP, but "
-              + why.get()
+              + whyTcpIsNeeded.get()
               + ". Change that, or set the mode to auto");
     }
-    return settings;
+  }
+
+  /** The settings of an executor whose resource profile overrides some of the application's. */
+  public Settings withMemory(Map<String, String> overrides) {
+    if (overrides.isEmpty()) {
+      return this;
+    }
+    SparkConf own = conf.clone();
+    overrides.forEach(own::set);
+    return new Settings(new ConfText(own));
   }
 
   @SuppressWarnings("unchecked") // Each value came from its own setting's parser.
@@ -69,6 +85,11 @@ public final class Settings {
 
   public long pinnedBytes() {
     return get(Setting.MAX_PINNED);
+  }
+
+  /** The most of files and of peers' memory that stays mapped, and so may be resident. */
+  public long mappedBytes() {
+    return overheadBytes / 8;
   }
 
   public boolean mapsPeers() {

@@ -10,7 +10,7 @@ public record Shares(
     int bufferBytes,
     int readerBuffers,
     int stagingBuffers,
-    int outboundLinks,
+    int connections,
     long outputBytes,
     int outputRegions) {
   private static final int SMALLEST_BUFFER_BYTES = 8 << 10;
@@ -18,6 +18,11 @@ public record Shares(
 
   /** The message slots of one RDMA connection. */
   private static final int CONNECTION_BYTES = 32 << 10;
+
+  /** How many connections stay open to owners that no task is reading from. */
+  public int outboundLinks() {
+    return connections / 2;
+  }
 
   public static Shares of(Budget budget, long maxBufferBytes) {
     long forBuffers = Math.min(maxBufferBytes / 2, budget.maxBytes() / 4);
@@ -37,7 +42,7 @@ public record Shares(
         bufferBytes,
         buffers - staging,
         staging,
-        Math.max(1, connections / 2),
+        Math.max(2, connections),
         budget.maxBytes() - (long) buffers * bufferBytes - (long) connections * CONNECTION_BYTES,
         budget.maxRegions() - buffers - connections);
   }

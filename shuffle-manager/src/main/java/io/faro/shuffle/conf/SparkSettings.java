@@ -14,6 +14,7 @@ import org.apache.spark.network.shuffle.checksum.ShuffleChecksumHelper;
  * @param wireEncryption why nothing may leave a host in clear, if nothing may
  * @param whyOwnersLeave why outputs will outlive their executors by design, if they will
  * @param streamsConcatenate whether blocks, once compressed, can be joined and read as one
+ * @param mergeEncodesAnew whether Spark's serialised writer decodes its spills to merge them
  */
 public record SparkSettings(
     Optional<String> obstacle,
@@ -25,11 +26,11 @@ public record SparkSettings(
     int lz4FrameBytes,
     boolean checksumsEnabled,
     String checksumAlgorithm,
-    boolean checksumFilesHold,
+    boolean mergeEncodesAnew,
     long maxBytesInFlight,
     int maxRequestsInFlight,
     int maxBlocksInFlightPerPeer,
-    long forceSpillRecords,
+    SpillSettings spills,
     boolean syncWrites) {
   private static final String LOCAL_DISK_IO =
       "org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO";
@@ -69,17 +70,11 @@ public record SparkSettings(
         (int) conf.bytes("spark.io.compression.lz4.blockSize", "32k"),
         checksums,
         conf.get("spark.shuffle.checksum.algorithm", "ADLER32").toUpperCase(Locale.ROOT),
-        // Spark sums its spills' bytes. A merge that encodes them anew leaves sums that fit
-        // nothing.
-        checksums && concatenate && conf.flag("spark.shuffle.unsafe.fastMergeEnabled", true),
+        !concatenate || !conf.flag("spark.shuffle.unsafe.fastMergeEnabled", true),
         conf.mebibytes("spark.reducer.maxSizeInFlight", "48m") << 20,
         conf.integer("spark.reducer.maxReqsInFlight", Integer.MAX_VALUE),
         conf.integer("spark.reducer.maxBlocksInFlightPerAddress", Integer.MAX_VALUE),
-        conf.parse(
-            "spark.shuffle.spill.numElementsForceSpillThreshold",
-            Long.toString(Long.MAX_VALUE),
-            "a whole number",
-            Long::valueOf),
+        SpillSettings.of(conf),
         conf.flag("spark.shuffle.sync", false));
   }
 

@@ -3,6 +3,7 @@ package io.faro.shuffle.fetch;
 import io.faro.shuffle.conf.SparkSettings;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.peers.Lease;
+import io.faro.transport.ConnectionLimitException;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -185,10 +186,14 @@ final class FetchPipeline implements AutoCloseable {
 
   private Lease.View awaitView(OwnerFetch owner) throws IOException {
     try {
-      return task.await(owner.lease());
+      try {
+        return task.await(owner.lease());
+      } catch (ConnectionLimitException e) {
+        return owner.awaitOpen();
+      }
     } catch (IOException first) {
       task.counters.add(Counter.RETRIES, 1);
-      return task.await(owner.open());
+      return owner.awaitOpen();
     }
   }
 

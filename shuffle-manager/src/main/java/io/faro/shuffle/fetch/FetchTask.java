@@ -7,24 +7,20 @@ import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.transport.BufferPool;
+import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.DeadlineException;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
-import org.apache.spark.storage.BlockId;
-import org.apache.spark.storage.BlockManagerId;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import scala.Tuple3;
 
 /** One reader's surroundings: its metrics, its waits, and the blocks that it leaves to TCP. */
 public final class FetchTask {
@@ -33,16 +29,18 @@ public final class FetchTask {
   /** Spark does not always interrupt a task that it kills, so waits look this often. */
   static final long WAIT_SLICE_MS = 100;
 
+  private static final long MAX_PAUSE_MS = 50;
+
   final BlockSources sources;
   final Counters counters;
   private final ShuffleReadMetricsReporter metrics;
   private final Runnable throwIfKilled;
   private final boolean countRanges;
-  private final Map<BlockManagerId, List<Tuple3<BlockId, Object, Object>>> leftToTcp =
-      new LinkedHashMap<>();
+
   private final Tally mapped = new Tally(Counter.MAPPED_BLOCKS, Counter.MAPPED_BYTES);
   private final Tally read = new Tally(Counter.READ_BLOCKS, Counter.READ_BYTES);
   private final Tally written = new Tally(Counter.WRITE_BLOCKS, Counter.WRITE_BYTES);
+  private TcpBlocks leftToTcp = new TcpBlocks();
   private long waitedNanos;
   private long transferNanos;
   private long transfers;
@@ -96,13 +94,15 @@ public final class FetchTask {
     transfers++;
   }
 
-  /** Call once, when the task ends. */
+  /** Call once, when the reader ends. */
   public void flushMetrics() {
     for (Tally tally : List.of(mapped, read, written)) {
       counters.add(tally.blocksCounter, tally.blocks);
       counters.add(tally.bytesCounter, tally.bytes);
     }
-    counters.add(Counter.REMOTE_TASKS, read.blocks + written.blocks > 0 ? 1 : 0);
+    if (read.blocks + written.blocks > 0) {
+      counters.setToOne(Counter.REMOTE_TASKS);
+    }
     counters.add(Counter.TRANSFERS, transfers);
     counters.add(Counter.TRANSFER_NANOS, transferNanos);
     counters.add(Counter.WAIT_NANOS, waitedNanos);
@@ -115,9 +115,8 @@ public final class FetchTask {
    * would deliver damage.
    */
   void fallBack(OwnerBlocks blocks, int range, Counter reason, @Nullable IOException cause) {
-    if (cause instanceof DamagedOutputException
-        || (reason == Counter.BAD_CHECKSUM && !sources.settings().spark().codecFindsDamage())) {
-      throw blocks.fetchFailed(range, String.valueOf(cause), cause);
+    if (cause instanceof DamagedOutputException) {
+      throw blocks.fetchFailed(range, Diagnosis.DISK.describe(cause), cause);
     } else if (sources.settings().mode() == Mode.REQUIRED) {
       throw blocks.fetchFailed(
           range,
@@ -136,9 +135,7 @@ public final class FetchTask {
           reason.publicName(),
           cause.toString());
     }
-    leftToTcp
-        .computeIfAbsent(blocks.owner, owner -> new ArrayList<>())
-        .addAll(blocks.blocksOf(range));
+    leftToTcp.add(blocks, range);
     counters.add(reason, blocks.blockCount(range));
     counters.add(Counter.TCP_BLOCKS, blocks.blockCount(range));
   }
@@ -150,9 +147,9 @@ public final class FetchTask {
   }
 
   /** The blocks left to TCP since the last call. */
-  public Map<BlockManagerId, List<Tuple3<BlockId, Object, Object>>> takeLeftToTcp() {
-    var taken = new LinkedHashMap<>(leftToTcp);
-    leftToTcp.clear();
+  public TcpBlocks takeLeftToTcp() {
+    TcpBlocks taken = leftToTcp;
+    leftToTcp = new TcpBlocks();
     return taken;
   }
 
@@ -173,6 +170,39 @@ public final class FetchTask {
       throw SparkInternals.raise(e);
     } finally {
       waitedNanos += System.nanoTime() - startNanos;
+    }
+  }
+
+  interface Step<T> {
+    T run() throws IOException;
+  }
+
+  /**
+   * Repeats a step while either end has no room for its connection. Each refusal makes an idle
+   * connection give way, so this is waiting, and no failed attempt.
+   */
+  <T> T untilConnectionFits(Step<T> step) throws IOException {
+    Deadline deadline = Deadline.afterMs(sources.settings().timeoutMs());
+    for (long pauseMs = 2; ; pauseMs = Math.min(MAX_PAUSE_MS, pauseMs + 2)) {
+      try {
+        return step.run();
+      } catch (ConnectionLimitException e) {
+        if (deadline.hasPassed()) {
+          throw new IOException(
+              e.getMessage()
+                  + "; raise "
+                  + Setting.MAX_CONNECTIONS.key()
+                  + " or "
+                  + Setting.MAX_PINNED.key(),
+              e);
+        }
+        throwIfKilled.run();
+        // At random, so that no reader always comes second.
+        long waitMs = ThreadLocalRandom.current().nextLong(1, pauseMs);
+        await(
+            new CompletableFuture<Boolean>()
+                .completeOnTimeout(true, waitMs, TimeUnit.MILLISECONDS));
+      }
     }
   }
 

@@ -1,15 +1,18 @@
 package io.faro.shuffle.fetch;
 
+import static java.util.Objects.requireNonNull;
+
 import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.files.MapOutput;
 import io.faro.shuffle.metrics.Counter;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Blocks in files that this process can map. */
+/** Blocks in files that this process can open itself. */
 final class MappedBlocks implements Blocks, AutoCloseable {
   private record Source(OwnerBlocks blocks, List<String> dirs) {}
 
@@ -18,9 +21,10 @@ final class MappedBlocks implements Blocks, AutoCloseable {
   private int source;
   private int range = -1;
   private @Nullable MapOutput output;
+  private MapOutput.@Nullable Reader reader;
+  private long[] offsets = {};
   private long position;
   private long end;
-  private ByteBuffer lastTarget = ByteBuffer.allocate(0);
 
   MappedBlocks(FetchTask task) {
     this.task = task;
@@ -32,6 +36,7 @@ final class MappedBlocks implements Blocks, AutoCloseable {
 
   @Override
   public boolean next() {
+    close();
     for (; source < sources.size(); source++, range = -1) {
       OwnerBlocks blocks = sources.get(source).blocks();
       while (++range < blocks.ranges) {
@@ -44,40 +49,34 @@ final class MappedBlocks implements Blocks, AutoCloseable {
         }
       }
     }
-    close();
     return false;
   }
 
   private void open(OwnerBlocks blocks, List<String> dirs) throws IOException {
-    close();
     MapOutput opened = task.sources.outputs().open(dirs, blocks.shuffleId, blocks.mapIds[range]);
-    output = opened;
-    position = opened.offset(blocks.startPartitions[range]);
-    end = opened.offset(blocks.endPartitions[range]);
-    if (end <= position) {
+    offsets = opened.offsets(blocks.startPartitions[range], blocks.endPartitions[range]);
+    position = offsets[0];
+    end = offsets[offsets.length - 1];
+    if (end == position) {
       throw new DamagedOutputException(
           opened.dataFile() + " has no bytes for a block that is not empty");
     }
     if (!task.sources.settings().spark().codecFindsDamage()) {
       // First, because a damaged row can point anywhere in the task's memory.
-      for (int i = blocks.startPartitions[range]; i < blocks.endPartitions[range]; i++) {
-        opened.verify(i);
-      }
+      opened.verify(blocks.startPartitions[range], offsets);
     }
+    output = opened;
+    reader = opened.new Reader();
   }
 
   @Override
-  @SuppressWarnings("ByteBufferBackingArray") // It wraps a whole array.
   public int read(byte[] target, int offset, int length) {
     int count = (int) Math.min(length, end - position);
-    if (count <= 0 || output == null) {
+    if (count <= 0 || reader == null) {
       return -1;
     }
-    if (lastTarget.array() != target) {
-      lastTarget = ByteBuffer.wrap(target);
-    }
     try {
-      output.copy(position, lastTarget, offset, count);
+      reader.copy(position, ByteBuffer.wrap(target), offset, count);
     } catch (IOException e) {
       throw fail(e);
     }
@@ -87,14 +86,29 @@ final class MappedBlocks implements Blocks, AutoCloseable {
 
   @Override
   public RuntimeException fail(Throwable cause) {
-    return sources.get(source).blocks().fetchFailed(range, cause.toString(), cause);
+    OwnerBlocks blocks = sources.get(source).blocks();
+    return blocks.fetchFailed(range, diagnose(blocks).describe(cause), cause);
+  }
+
+  private Diagnosis diagnose(OwnerBlocks blocks) {
+    try {
+      return requireNonNull(output).verify(blocks.startPartitions[range], offsets)
+          ? Diagnosis.INTACT
+          : Diagnosis.UNKNOWN;
+    } catch (IOException e) {
+      return Diagnosis.of(e);
+    }
   }
 
   @Override
   public void close() {
-    if (output != null) {
-      output.close();
-      output = null;
+    try {
+      if (reader != null) {
+        reader.close();
+        reader = null;
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 }

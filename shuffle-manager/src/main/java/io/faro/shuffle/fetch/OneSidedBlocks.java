@@ -87,7 +87,8 @@ public final class OneSidedBlocks implements Blocks, AutoCloseable {
   }
 
   @Override
-  public RuntimeException fail(Throwable cause) {
+  public synchronized RuntimeException fail(Throwable cause) {
+    checkOpen();
     return current.fail(cause);
   }
 

@@ -63,6 +63,28 @@ final class OwnerFetch {
     return opening;
   }
 
+  Lease.View awaitOpen() throws IOException {
+    return task.untilConnectionFits(() -> task.await(open()));
+  }
+
+  /** Asks the owner whose fault it is that the range at this position had a wrong checksum. */
+  Diagnosis diagnose(int position) {
+    int range = range(position);
+    Message.Verify request =
+        new Message.Verify(
+            blocks.shuffleId,
+            blocks.mapIds[range],
+            blocks.startPartitions[range],
+            blocks.endPartitions[range]);
+    try {
+      task.untilConnectionFits(
+          () -> task.await(task.await(open()).link().verify(request, task.counters)));
+      return Diagnosis.NETWORK;
+    } catch (IOException e) {
+      return Diagnosis.of(e);
+    }
+  }
+
   /** A look-up that is running, has failed, or has given descriptors that may be used now. */
   CompletableFuture<Lease.View> lease() {
     boolean succeeded = opening != null && opening.isDone() && !opening.isCompletedExceptionally();

@@ -10,6 +10,7 @@ import io.faro.shuffle.wire.IndexEntry;
 import io.faro.shuffle.wire.Message;
 import io.faro.transport.Batch;
 import io.faro.transport.BufferPool;
+import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.Region;
 import java.io.IOException;
@@ -59,10 +60,9 @@ final class PieceMover {
       piece.done =
           piece.view == null
               ? link.pack(packRequest(piece, buffer.region()), task.counters)
-              : link.connection()
-                  .read(
-                      batch(piece, piece.view, buffer.region()),
-                      Deadline.afterMs(task.sources.settings().timeoutMs()));
+              : link.read(
+                  batch(piece, piece.view, buffer.region()),
+                  Deadline.afterMs(task.sources.settings().timeoutMs()));
     } catch (IndexOutOfBoundsException e) {
       piece.done =
           CompletableFuture.failedFuture(
@@ -108,7 +108,11 @@ final class PieceMover {
   /** Waits for a started piece and passes it on. Throws only if a second attempt fails too. */
   void collect(Piece piece, Sink sink) throws IOException {
     try {
-      finish(piece, sink);
+      try {
+        finish(piece, sink);
+      } catch (ConnectionLimitException e) {
+        fetchByWrite(piece, sink);
+      }
     } catch (IOException first) {
       try {
         fetchAgain(piece, sink);
@@ -121,14 +125,17 @@ final class PieceMover {
     }
   }
 
+  void fetchAgain(Piece piece, Sink sink) throws IOException {
+    task.counters.add(Counter.RETRIES, 1);
+    fetchByWrite(piece, sink);
+  }
+
   /**
    * Fetches by WRITE, which needs no descriptor and so cannot be stale, on a new connection if the
    * old one has failed. One request holds fewer spans than a batch of READs, so it may take
    * several.
    */
-  void fetchAgain(Piece piece, Sink sink) throws IOException {
-    task.counters.add(Counter.RETRIES, 1);
-    Link link = task.await(piece.owner.open()).link();
+  private void fetchByWrite(Piece piece, Sink sink) throws IOException {
     piece.view = null;
     int unit = piece.index ? IndexEntry.BYTES : 1;
     ByteBuffer whole = ByteBuffer.allocate(piece.lengthBytes);
@@ -136,8 +143,12 @@ final class PieceMover {
       int to = Math.min(piece.to, from + Message.Pack.MAX_SPANS);
       int length = IntStream.range(from, to).map(piece::length).sum() * unit;
       Piece part = new Piece(piece.owner, piece.index, from, to, piece.skipBytes, length);
-      start(part, link);
-      finish(part, (ignored, bytes) -> whole.put(bytes.slice(0, length)));
+      task.untilConnectionFits(
+          () -> {
+            start(part, task.await(piece.owner.open()).link());
+            finish(part, (ignored, bytes) -> whole.put(bytes.slice(0, length)));
+            return part;
+          });
     }
     sink.accept(piece, whole);
   }
@@ -164,7 +175,7 @@ final class PieceMover {
       var unused =
           piece.done.whenComplete(
               (ignored, failure) -> {
-                if (failure != null && byWrite) {
+                if (failure != null && byWrite && !(failure instanceof ConnectionLimitException)) {
                   buffer.discard();
                 } else {
                   buffer.release();

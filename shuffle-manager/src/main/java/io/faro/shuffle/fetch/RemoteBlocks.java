@@ -2,6 +2,8 @@ package io.faro.shuffle.fetch;
 
 import static java.util.Objects.requireNonNull;
 
+import io.faro.shuffle.conf.Mode;
+import io.faro.shuffle.conf.Settings;
 import io.faro.shuffle.metrics.Counter;
 import java.io.IOException;
 import java.util.List;
@@ -16,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class RemoteBlocks implements Blocks, AutoCloseable {
   private static final int MAX_HELD_BYTES = 8 << 20;
+  private static final String WRONG_CHECKSUM = "The block has a wrong checksum";
 
   private final FetchTask task;
   private final PieceMover mover;
@@ -46,9 +49,7 @@ final class RemoteBlocks implements Blocks, AutoCloseable {
 
   @Override
   public boolean next() {
-    while (streamedLeft > 0) {
-      streamNextPiece(); // The decoder stopped early, but what it used has yet to be verified.
-    }
+    verifyRestOfStream();
     while (true) {
       if (loaded != null && position + 1 < loaded.to) {
         position++;
@@ -64,7 +65,7 @@ final class RemoteBlocks implements Blocks, AutoCloseable {
       verifier.startRange();
       if (!verifier.accept(owner, position, heap, cursor, blockEnd)) {
         if (streamedLeft > 0) {
-          throw fail(new IOException("The block has a wrong checksum"));
+          throw wrongChecksum();
         } else if (!fetchAgain(owner)) {
           continue;
         }
@@ -139,11 +140,12 @@ final class RemoteBlocks implements Blocks, AutoCloseable {
     if (verifier.accept(owner, position, heap, cursor, blockEnd)) {
       return true;
     }
+    Settings settings = task.sources.settings();
+    if (!settings.spark().codecFindsDamage() || settings.mode() == Mode.REQUIRED) {
+      throw wrongChecksum();
+    }
     task.fallBack(
-        owner.blocks,
-        owner.range(position),
-        Counter.BAD_CHECKSUM,
-        new IOException("The block has a wrong checksum"));
+        owner.blocks, owner.range(position), Counter.BAD_CHECKSUM, new IOException(WRONG_CHECKSUM));
     return false;
   }
 
@@ -151,14 +153,19 @@ final class RemoteBlocks implements Blocks, AutoCloseable {
     OwnerFetch owner = requireNonNull(loaded).owner;
     try {
       blockEnd = copyIn(nextPieceOf(owner), 0);
-      cursor = 0;
-      streamedLeft -= blockEnd;
-      if (!verifier.accept(owner, position, heap, 0, blockEnd)) {
-        throw new IOException("The block has a wrong checksum");
-      }
     } catch (IOException e) {
-      throw fail(e);
+      throw fetchFailed(e.toString(), e);
     }
+    cursor = 0;
+    streamedLeft -= blockEnd;
+    if (!verifier.accept(owner, position, heap, 0, blockEnd)) {
+      throw wrongChecksum();
+    }
+  }
+
+  private RuntimeException wrongChecksum() {
+    IOException cause = new IOException(WRONG_CHECKSUM);
+    return fetchFailed(requireNonNull(loaded).owner.diagnose(position).describe(cause), cause);
   }
 
   @Override
@@ -177,8 +184,22 @@ final class RemoteBlocks implements Blocks, AutoCloseable {
 
   @Override
   public RuntimeException fail(Throwable cause) {
+    verifyRestOfStream();
+    // Without stored checksums the owner sums what is on its disk, damaged or not.
+    boolean stored = task.sources.settings().spark().checksumsEnabled();
+    return fetchFailed((stored ? Diagnosis.INTACT : Diagnosis.UNKNOWN).describe(cause), cause);
+  }
+
+  private RuntimeException fetchFailed(String why, Throwable cause) {
     OwnerFetch owner = requireNonNull(loaded).owner;
-    return owner.blocks.fetchFailed(owner.range(position), cause.toString(), cause);
+    return owner.blocks.fetchFailed(owner.range(position), why, cause);
+  }
+
+  /** The decoder has stopped early, but what it used has yet to be verified. */
+  private void verifyRestOfStream() {
+    while (streamedLeft > 0) {
+      streamNextPiece();
+    }
   }
 
   @Override

@@ -1,38 +1,27 @@
 package io.faro.shuffle.files;
 
 import io.faro.shuffle.conf.SparkSettings;
-import io.faro.transport.MappedBytes;
-import io.faro.transport.Mappings;
-import java.io.DataInputStream;
+import io.faro.transport.Budget;
+import io.faro.transport.WindowedFile;
+import java.io.EOFException;
 import java.io.File;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.zip.Checksum;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One map output's index and data, mapped. Whoever gets one from {@link MapOutputs} closes it, and
- * the last to close it unmaps it. Bytes leave only by copy: {@link MappedBytes} survives a file
- * that shrinks, while a native codec would kill the JVM.
+ * One map output's data, index and checksum files. Bytes leave only by copy, because a mapped file
+ * that shrinks under a native codec would kill the JVM. Thread-safe.
  */
-public final class MapOutput implements AutoCloseable {
-  private static final int WINDOW_BITS = 30;
-  private static final long WINDOW_BYTES = 1L << WINDOW_BITS;
-
-  /** Up to here, reading a file costs less than mapping it. */
-  private static final int SMALL_FILE_BYTES = 2048;
-
+public final class MapOutput {
   private static final int CHUNK_BYTES = 32 << 10;
   private static final ThreadLocal<ByteBuffer> CHUNK =
       ThreadLocal.withInitial(() -> ByteBuffer.allocate(CHUNK_BYTES));
-  private static final ByteBuffer ABSENT = ByteBuffer.allocate(0);
 
   final int shuffleId;
   final long mapId;
@@ -45,53 +34,33 @@ public final class MapOutput implements AutoCloseable {
 
   private final OutputFiles files;
   private final SparkSettings spark;
-  private final AtomicInteger users = new AtomicInteger(1);
-  private final ByteBuffer index;
-  private final ByteBuffer[] windows;
-  private final long sizeBytes;
-  private @Nullable ByteBuffer checksums;
+  private final Budget budget;
+  private final WindowedFile data;
+  private final WindowedFile index;
+  private @Nullable WindowedFile checksums;
+  private boolean closed;
 
-  MapOutput(List<String> dirs, int shuffleId, long mapId, OutputFiles files, SparkSettings spark)
+  MapOutput(
+      List<String> dirs,
+      int shuffleId,
+      long mapId,
+      OutputFiles files,
+      SparkSettings spark,
+      Budget budget)
       throws IOException {
     this.dirs = dirs;
     this.shuffleId = shuffleId;
     this.mapId = mapId;
     this.files = files;
     this.spark = spark;
-    sizeBytes = Files.size(files.data());
-    index = loadWhole(files.index());
-    windows = new ByteBuffer[(int) ((sizeBytes + WINDOW_BYTES - 1) >>> WINDOW_BITS)];
-    Arrays.fill(windows, ABSENT);
-    try {
-      if (index.capacity() % 8 != 0
-          || partitions() < 1
-          || MappedBytes.getLong(index, 8 * partitions()) != sizeBytes) {
-        throw new DamagedOutputException(
-            files.data() + " has " + sizeBytes + " bytes, which its index does not match");
-      }
-      for (int i = 0; i < windows.length; i++) {
-        long start = i * WINDOW_BYTES;
-        windows[i] =
-            sizeBytes <= SMALL_FILE_BYTES
-                ? loadWhole(files.data())
-                : Mappings.map(
-                    files.data(), start, (int) Math.min(WINDOW_BYTES, sizeBytes - start), false);
-      }
-    } catch (IOException e) {
-      close();
-      throw e;
-    }
-  }
-
-  private static ByteBuffer loadWhole(Path file) throws IOException {
-    long size = Files.size(file);
-    if (size > SMALL_FILE_BYTES) {
-      return Mappings.map(file, 0, Mappings.mappableSize(file), false);
-    }
-    try (InputStream in = new FileInputStream(file.toFile())) {
-      byte[] bytes = new byte[(int) size];
-      new DataInputStream(in).readFully(bytes);
-      return ByteBuffer.wrap(bytes);
+    this.budget = budget;
+    data = new WindowedFile(files.data(), Files.size(files.data()), budget);
+    index = new WindowedFile(files.index(), Files.size(files.index()), budget);
+    if (index.sizeBytes() % Long.BYTES != 0
+        || partitions() < 1
+        || entries(index, partitions(), 1)[0] != sizeBytes()) {
+      throw new DamagedOutputException(
+          files.data() + " has " + sizeBytes() + " bytes, which its index does not match");
     }
   }
 
@@ -100,112 +69,162 @@ public final class MapOutput implements AutoCloseable {
   }
 
   public long sizeBytes() {
-    return sizeBytes;
+    return data.sizeBytes();
   }
 
   public int partitions() {
-    return index.capacity() / 8 - 1;
+    return (int) (index.sizeBytes() / Long.BYTES) - 1;
   }
 
-  /** Where a partition starts; for {@code partitions()}, where the data ends. */
-  public long offset(int partition) throws IOException {
-    long offset =
-        partition < 0 || partition > partitions() ? -1 : MappedBytes.getLong(index, 8 * partition);
-    if (offset < 0 || offset > sizeBytes) {
-      throw new DamagedOutputException(
-          files.index() + " has no valid entry for partition " + partition);
+  /** Where each of the partitions {@code first} to {@code end} starts, and where the last ends. */
+  public long[] offsets(int first, int end) throws IOException {
+    long[] offsets = risingOffsets(first, end);
+    if (first > 0 && offsets[0] == 0 && offsets[end - first] > 0) {
+      // An entry that was zeroed would add earlier partitions' frames, which no codec notices.
+      long[] unused = risingOffsets(0, first);
+      long[] earlier = storedChecksums(0, first);
+      long ofNothing = spark.newChecksum().getValue();
+      if (earlier != null && Arrays.stream(earlier).anyMatch(sum -> sum != ofNothing)) {
+        verify(first, offsets);
+      }
     }
-    return offset;
+    return offsets;
   }
 
-  /** Fills {@code target} from {@code at} on with {@code length} bytes of data. */
-  public void copy(long offset, ByteBuffer target, int at, int length) throws IOException {
-    if (offset < 0 || length < 0 || offset > sizeBytes - length) {
-      throw new IOException(files.data() + " has no " + length + " bytes at " + offset);
+  private long[] risingOffsets(int first, int end) throws IOException {
+    if (first < 0 || end < first || end > partitions()) {
+      throw noValidEntry(index, end);
     }
-    for (int done = 0; done < length; ) {
-      ByteBuffer window = windows[(int) ((offset + done) >>> WINDOW_BITS)];
-      int from = (int) ((offset + done) & (WINDOW_BYTES - 1));
-      int count = Math.min(length - done, window.capacity() - from);
-      if (count <= 0 || !MappedBytes.copy(window, from, target, at + done, count)) {
+    long[] offsets = entries(index, first, end - first + 1);
+    for (int i = 0; i < offsets.length; i++) {
+      if (offsets[i] < (i == 0 ? 0 : offsets[i - 1]) || offsets[i] > sizeBytes()) {
+        throw noValidEntry(index, first + i);
+      }
+    }
+    return offsets;
+  }
+
+  private static long[] entries(WindowedFile file, int first, int count) throws IOException {
+    ByteBuffer bytes = ByteBuffer.allocate(count * Long.BYTES);
+    try {
+      file.read((long) first * Long.BYTES, bytes, 0, bytes.capacity());
+    } catch (EOFException e) {
+      throw noValidEntry(file, first);
+    }
+    long[] entries = new long[count];
+    for (int i = 0; i < count; i++) {
+      entries[i] = bytes.getLong(i * Long.BYTES);
+    }
+    return entries;
+  }
+
+  private static DamagedOutputException noValidEntry(WindowedFile file, int partition) {
+    return new DamagedOutputException(
+        file.path() + " has no valid entry for partition " + partition);
+  }
+
+  /** Copies data, for one thread, through at most one descriptor. */
+  public final class Reader implements AutoCloseable {
+    private final WindowedFile.Reader reader = data.new Reader();
+
+    /** Fills {@code target} from {@code at} on with {@code length} bytes. */
+    public void copy(long offset, ByteBuffer target, int at, int length) throws IOException {
+      if (offset < 0 || length < 0 || offset > sizeBytes() - length) {
+        throw new IOException(files.data() + " has no " + length + " bytes at " + offset);
+      }
+      try {
+        reader.read(offset, target, at, length);
+      } catch (EOFException e) {
         throw shrank();
       }
-      done += count;
+      // In a mapping, the page in which a file was cut reads on as zeros.
+      if (!spark.codecFindsDamage() && length > 0 && target.get(at + length - 1) == 0) {
+        File file = files.data().toFile();
+        if (file.length() < sizeBytes() && file.exists()) {
+          throw shrank();
+        }
+      }
     }
-    // The page in which a file was cut reads on as zeros.
-    if (!spark.codecFindsDamage()
-        && length > 0
-        && target.get(at + length - 1) == 0
-        && hasShrunk()) {
-      throw shrank();
+
+    @Override
+    public void close() throws IOException {
+      reader.close();
     }
   }
 
-  /** A file that was only deleted keeps its bytes for as long as it is mapped. */
-  private boolean hasShrunk() {
-    File file = files.data().toFile();
-    return windows[0].isDirect() && file.length() < sizeBytes && file.exists();
+  private IOException shrank() {
+    return new DamagedOutputException(files.data() + " shrank while it was being read");
   }
 
-  /** A partition's checksum: the stored one if it can be trusted, or else computed now. */
-  public int checksum(int partition) throws IOException {
-    long stored = storedChecksum(partition);
-    return (int) (stored >= 0 ? stored : computeChecksum(partition));
+  /** The checksums of the partitions with these offsets: the stored ones, or else computed now. */
+  public long[] checksums(int first, long[] offsets) throws IOException {
+    long[] stored = storedChecksums(first, offsets.length - 1);
+    return stored != null ? stored : computeChecksums(offsets);
   }
 
-  /** Refuses a partition that differs from its stored checksum, if it has one. */
-  public void verify(int partition) throws IOException {
-    long stored = storedChecksum(partition);
-    if (stored >= 0 && stored != computeChecksum(partition)) {
+  /**
+   * Refuses the partitions with these offsets if one differs from its stored checksum. Returns
+   * false if the output has no checksums.
+   */
+  public boolean verify(int first, long[] offsets) throws IOException {
+    long[] stored = storedChecksums(first, offsets.length - 1);
+    int wrong = stored == null ? -1 : Arrays.mismatch(stored, computeChecksums(offsets));
+    if (wrong >= 0) {
       throw new DamagedOutputException(
-          "Partition " + partition + " of " + files.data() + " has a wrong checksum");
+          "Partition " + (first + wrong) + " of " + files.data() + " has a wrong checksum");
     }
+    return stored != null;
   }
 
-  private long storedChecksum(int partition) throws IOException {
-    ByteBuffer stored = storedChecksums();
-    return stored.capacity() == 8L * partitions() ? MappedBytes.getLong(stored, 8 * partition) : -1;
-  }
-
-  private long computeChecksum(int partition) throws IOException {
+  /** The checksums of the bytes that are between these offsets now. */
+  public long[] computeChecksums(long[] offsets) throws IOException {
+    long[] sums = new long[offsets.length - 1];
     Checksum sum = spark.newChecksum();
     ByteBuffer chunk = CHUNK.get();
-    long end = offset(partition + 1);
-    for (long at = offset(partition); at < end; at += CHUNK_BYTES) {
-      int count = (int) Math.min(CHUNK_BYTES, end - at);
-      copy(at, chunk, 0, count);
-      sum.update(chunk.slice(0, count));
+    try (Reader reader = new Reader()) {
+      for (int i = 0; i < sums.length; i++) {
+        sum.reset();
+        for (long at = offsets[i]; at < offsets[i + 1]; at += CHUNK_BYTES) {
+          int count = (int) Math.min(CHUNK_BYTES, offsets[i + 1] - at);
+          reader.copy(at, chunk, 0, count);
+          sum.update(chunk.slice(0, count));
+        }
+        sums[i] = sum.getValue();
+      }
     }
-    return sum.getValue();
+    return sums;
   }
 
-  private synchronized ByteBuffer storedChecksums() throws IOException {
+  private long @Nullable [] storedChecksums(int first, int count) throws IOException {
+    WindowedFile file = checksumFile();
+    return file.sizeBytes() == (long) Long.BYTES * partitions()
+        ? entries(file, first, count)
+        : null;
+  }
+
+  private synchronized WindowedFile checksumFile() {
     if (checksums == null) {
       Path file = files.checksums().get();
       checksums =
-          spark.checksumFilesHold() && file.toFile().length() > 0 ? loadWhole(file) : ABSENT;
+          new WindowedFile(file, spark.checksumsEnabled() ? file.toFile().length() : 0, budget);
+      if (closed) {
+        checksums.close();
+      }
     }
     return checksums;
   }
 
-  private IOException shrank() {
-    return new DamagedOutputException(files.data() + " shrank while it was mapped");
+  private List<WindowedFile> openFiles() {
+    return checksums == null ? List.of(data, index) : List.of(data, index, checksums);
   }
 
-  /** Only while the caller holds a reference already. */
-  MapOutput retain() {
-    users.incrementAndGet();
-    return this;
+  synchronized void unmapIfIdle() {
+    openFiles().forEach(WindowedFile::unmapIfIdle);
   }
 
-  @Override
-  public void close() {
-    if (users.decrementAndGet() == 0) {
-      Mappings.free(index);
-      Arrays.stream(windows).forEach(Mappings::free);
-      synchronized (this) {
-        Mappings.free(checksums == null ? ABSENT : checksums);
-      }
-    }
+  /** Unmaps its windows. A task that still has this output can go on reading it. */
+  synchronized void close() {
+    closed = true;
+    openFiles().forEach(WindowedFile::close);
   }
 }

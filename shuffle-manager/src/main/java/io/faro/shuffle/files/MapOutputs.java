@@ -1,6 +1,7 @@
 package io.faro.shuffle.files;
 
 import io.faro.shuffle.conf.SparkSettings;
+import io.faro.transport.Budget;
 import io.netty.util.collection.LongObjectHashMap;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -18,6 +19,7 @@ public final class MapOutputs implements AutoCloseable {
 
   private final OutputFiles.Locator locator;
   private final SparkSettings spark;
+  private final Budget budget;
   private final LongObjectHashMap<MapOutput> byMapId = new LongObjectHashMap<>();
   private final Set<MapOutput> oldestFirst = new LinkedHashSet<>();
   private int capacity;
@@ -25,13 +27,13 @@ public final class MapOutputs implements AutoCloseable {
   /** The time of the last {@link #closeIdle}, which spares each block a look at the clock. */
   private long nowNanos = System.nanoTime();
 
-  public MapOutputs(OutputFiles.Locator locator, SparkSettings spark, int capacity) {
+  public MapOutputs(OutputFiles.Locator locator, SparkSettings spark, Budget budget, int capacity) {
+    this.budget = budget;
     this.locator = locator;
     this.spark = spark;
     this.capacity = capacity;
   }
 
-  /** The caller closes the result. */
   public MapOutput open(List<String> dirs, int shuffleId, long mapId) throws IOException {
     synchronized (this) {
       MapOutput cached = byMapId.get(mapId);
@@ -39,12 +41,13 @@ public final class MapOutputs implements AutoCloseable {
       if (cached != null && cached.shuffleId == shuffleId && Objects.equals(cached.dirs, dirs)) {
         cached.recentlyUsed = true;
         cached.lastUsedNanos = nowNanos;
-        return cached.retain();
+        return cached;
       }
     }
     MapOutput opened =
-        new MapOutput(dirs, shuffleId, mapId, locator.locate(dirs, shuffleId, mapId), spark);
-    admit(opened.retain()).forEach(MapOutput::close);
+        new MapOutput(
+            dirs, shuffleId, mapId, locator.locate(dirs, shuffleId, mapId), spark, budget);
+    admit(opened).forEach(MapOutput::close);
     return opened;
   }
 
@@ -79,13 +82,16 @@ public final class MapOutputs implements AutoCloseable {
     remove(output -> output.shuffleId == shuffleId).forEach(MapOutput::close);
   }
 
-  /** A task can open an output after its shuffle has gone, and a mapping keeps the disk space. */
+  /** Unmaps the windows that were not used since the last call, and drops idle outputs. */
   public void closeIdle(long idleMs) {
     long before;
+    List<MapOutput> all;
     synchronized (this) {
       before = nowNanos - TimeUnit.MILLISECONDS.toNanos(idleMs);
       nowNanos = System.nanoTime();
+      all = List.copyOf(oldestFirst);
     }
+    all.forEach(MapOutput::unmapIfIdle);
     remove(output -> output.lastUsedNanos - before < 0).forEach(MapOutput::close);
   }
 

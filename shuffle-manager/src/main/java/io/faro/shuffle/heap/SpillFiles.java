@@ -1,110 +1,172 @@
 package io.faro.shuffle.heap;
 
 import io.faro.shuffle.compat.SparkInternals;
+import io.faro.shuffle.conf.SpillSettings;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import java.io.BufferedInputStream;
-import java.io.BufferedOutputStream;
 import java.io.File;
 import java.io.FileInputStream;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
-import java.io.UncheckedIOException;
-import java.util.ArrayList;
+import java.util.ArrayDeque;
 import java.util.Iterator;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.executor.ShuffleWriteMetrics;
 import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.network.util.LimitedInputStream;
 import org.apache.spark.serializer.DeserializationStream;
-import org.apache.spark.serializer.SerializationStream;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.storage.BlockId;
-import org.apache.spark.util.TaskCompletionListener;
+import org.apache.spark.storage.DiskBlockObjectWriter;
+import org.apache.spark.storage.FileSegment;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
 /**
- * Runs of records on disk, compressed and encrypted as Spark's spills are. They end with the task.
+ * A reader's runs of records on disk, compressed and encrypted as Spark's spills are. A file is
+ * open only while it is being read, and is deleted after its last record.
  */
-public final class SpillFiles {
-  private static final int BUFFER_BYTES = 64 << 10;
+public final class SpillFiles implements AutoCloseable {
+  /** A deserialiser may keep all records of its stream, and a merge has many streams open. */
+  private static final long BATCH_HEAP_BYTES = 1 << 20;
+
+  private record Batch(long offset, long length, long records) {}
 
   private final SparkEnv env;
   private final Serializer serializer;
+  private final SpillSettings settings;
   private final TaskContext context;
   private final Counters counters;
-  private final List<File> files = new ArrayList<>();
-  private final List<InputStream> readers = new ArrayList<>();
+  private final Set<Run<?, ?>> runs = new LinkedHashSet<>();
+  private volatile long batchRecords;
+  private boolean closed;
 
-  public SpillFiles(SparkEnv env, Serializer serializer, TaskContext context, Counters counters) {
-    this.counters = counters;
+  public SpillFiles(
+      SparkEnv env,
+      Serializer serializer,
+      SpillSettings settings,
+      TaskContext context,
+      Counters counters) {
     this.env = env;
     this.serializer = serializer;
+    this.settings = settings;
     this.context = context;
-    context.addTaskCompletionListener((TaskCompletionListener) ignored -> removeAll());
+    this.counters = counters;
+    batchRecords = settings.batchRecords();
   }
 
-  /** Writes the records, and returns an iterator that opens the file when it is first used. */
-  synchronized <K, C> Iterator<Tuple2<K, C>> write(List<Tuple2<K, C>> records) throws IOException {
-    var block = env.blockManager().diskBlockManager().createTempShuffleBlock();
-    File file = block._2();
-    files.add(file);
+  /** Call it before records of about this size move from the heap to a file. */
+  public synchronized void noteSpill(long recordBytes) {
     counters.add(Counter.READER_SPILLS, 1);
-    try (OutputStream stored = new BufferedOutputStream(new FileOutputStream(file), BUFFER_BYTES);
-        SerializationStream out =
-            serializer
-                .newInstance()
-                .serializeStream(env.serializerManager().wrapStream(block._1(), stored))) {
-      for (Tuple2<K, C> record : records) {
-        out.writeKey(record._1(), SparkInternals.ANY).writeValue(record._2(), SparkInternals.ANY);
-      }
-    }
-    context.taskMetrics().incDiskBytesSpilled(file.length());
-    int count = records.size();
-    return new Iterator<>() {
-      private int left = count;
-      private @Nullable DeserializationStream in;
-
-      @Override
-      public boolean hasNext() {
-        return left > 0;
-      }
-
-      @Override
-      @SuppressWarnings("unchecked")
-      public Tuple2<K, C> next() {
-        if (in == null) {
-          in = open(block._1(), file);
-        }
-        Tuple2<K, C> record =
-            new Tuple2<>((K) in.readKey(SparkInternals.ANY), (C) in.readValue(SparkInternals.ANY));
-        if (--left == 0) {
-          in.close();
-        }
-        return record;
-      }
-    };
+    batchRecords = Math.max(1, Math.min(batchRecords, BATCH_HEAP_BYTES / Math.max(1, recordBytes)));
   }
 
-  private synchronized DeserializationStream open(BlockId id, File file) {
-    try {
-      InputStream stored = new BufferedInputStream(new FileInputStream(file), BUFFER_BYTES);
-      readers.add(stored);
-      return serializer
-          .newInstance()
-          .deserializeStream(env.serializerManager().wrapStream(id, stored));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+  /** Writes the records, and returns an iterator that reads them back. */
+  public <K, C> Iterator<Tuple2<K, C>> write(Iterator<Tuple2<K, C>> records) throws IOException {
+    Run<K, C> run = newRun();
+    try (DiskBlockObjectWriter out =
+        env.blockManager()
+            .getDiskWriter(
+                run.id,
+                run.file,
+                serializer.newInstance(),
+                settings.fileBufferBytes(),
+                new ShuffleWriteMetrics())) {
+      while (records.hasNext()) {
+        context.killTaskIfInterrupted();
+        long count = 0;
+        for (; count < batchRecords && records.hasNext(); count++) {
+          Tuple2<K, C> record = records.next();
+          out.write(record._1(), record._2());
+        }
+        FileSegment segment = out.commitAndGet();
+        run.batches.add(new Batch(segment.offset(), segment.length(), count));
+      }
     }
+    context.taskMetrics().incDiskBytesSpilled(run.file.length());
+    return run;
   }
 
-  private synchronized void removeAll() {
-    readers.forEach(JavaUtils::closeQuietly);
-    readers.clear();
-    files.forEach(File::delete);
-    files.clear();
+  private synchronized <K, C> Run<K, C> newRun() throws IOException {
+    if (closed) {
+      throw new IOException("The task that spills these records has ended");
+    }
+    var block = env.blockManager().diskBlockManager().createTempLocalBlock();
+    Run<K, C> run = new Run<>(block._1(), block._2());
+    runs.add(run);
+    return run;
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    List.copyOf(runs).forEach(Run::delete);
+  }
+
+  private final class Run<K, C> implements Iterator<Tuple2<K, C>> {
+    final BlockId id;
+    final File file;
+    final ArrayDeque<Batch> batches = new ArrayDeque<>();
+    private @Nullable InputStream stored;
+    private @Nullable DeserializationStream in;
+    private long leftInBatch;
+
+    Run(BlockId id, File file) {
+      this.id = id;
+      this.file = file;
+    }
+
+    @Override
+    public boolean hasNext() {
+      return leftInBatch > 0 || !batches.isEmpty();
+    }
+
+    @Override
+    @SuppressWarnings("unchecked")
+    public Tuple2<K, C> next() {
+      DeserializationStream stream = in != null ? in : open(batches.remove());
+      Tuple2<K, C> record =
+          new Tuple2<>(
+              (K) stream.readKey(SparkInternals.ANY), (C) stream.readValue(SparkInternals.ANY));
+      if (--leftInBatch == 0) {
+        stream.close();
+        in = null;
+        if (batches.isEmpty()) {
+          delete();
+        }
+      }
+      return record;
+    }
+
+    private DeserializationStream open(Batch batch) {
+      InputStream bytes;
+      synchronized (SpillFiles.this) {
+        try {
+          FileInputStream whole = new FileInputStream(file);
+          stored = whole;
+          whole.skipNBytes(batch.offset());
+          bytes = new BufferedInputStream(new LimitedInputStream(whole, batch.length()));
+        } catch (IOException e) {
+          throw SparkInternals.raise(e);
+        }
+      }
+      leftInBatch = batch.records();
+      in =
+          serializer.newInstance().deserializeStream(env.serializerManager().wrapStream(id, bytes));
+      return in;
+    }
+
+    void delete() {
+      synchronized (SpillFiles.this) {
+        JavaUtils.closeQuietly(stored);
+        runs.remove(this);
+        var unused = file.delete(); // Spark removes what is left when the executor ends.
+      }
+    }
   }
 }

@@ -2,8 +2,10 @@ package io.faro.shuffle.metrics;
 
 /** Everything that Faro counts. The names are public: users read them in {@code FaroMetrics}. */
 public enum Counter {
-  MAPPED_BYTES("mapped.bytes", "Bytes read from mapped files, the executor's own or a peer's."),
-  MAPPED_BLOCKS("mapped.blocks", "Blocks read from mapped files."),
+  MAPPED_BYTES(
+      "mapped.bytes",
+      "Bytes read straight from files, the executor's own or those of a peer on its host."),
+  MAPPED_BLOCKS("mapped.blocks", "Blocks read straight from files."),
   READ_BYTES("read.bytes", "Bytes fetched by one-sided READ."),
   READ_BLOCKS("read.blocks", "Blocks fetched by one-sided READ."),
   WRITE_BYTES("write.bytes", "Bytes that an owner delivered by one-sided WRITE."),

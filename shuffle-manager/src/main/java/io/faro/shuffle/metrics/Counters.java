@@ -17,6 +17,12 @@ public final class Counters {
     values[counter.ordinal()] += amount;
   }
 
+  /** For a counter of tasks, which several of a task's readers may set. */
+  @SuppressWarnings("EnumOrdinal")
+  public synchronized void setToOne(Counter counter) {
+    values[counter.ordinal()] = 1;
+  }
+
   public synchronized long[] toArray() {
     return values.clone();
   }

@@ -5,6 +5,7 @@ import io.faro.shuffle.metrics.TaskReport;
 import io.faro.transport.Secret;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.rpc.RpcEndpointRef;
@@ -33,6 +34,12 @@ public final class DirectoryClient implements Directory {
 
   public String token() {
     return (String) ask(DirectoryEndpoint.TOKEN, List.of());
+  }
+
+  /** The memory settings in which an executor's resource profile overrides the application's. */
+  @SuppressWarnings("unchecked")
+  public Map<String, String> memorySettings(String executorId) {
+    return (Map<String, String>) ask(DirectoryEndpoint.MEMORY, List.of(executorId));
   }
 
   public void register(PeerInfo self) {

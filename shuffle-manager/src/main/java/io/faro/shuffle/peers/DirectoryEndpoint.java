@@ -5,10 +5,12 @@ import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.metrics.TaskReport;
 import io.faro.transport.Secret;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.spark.rpc.RpcCallContext;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
@@ -18,14 +20,16 @@ import scala.runtime.AbstractPartialFunction;
 import scala.runtime.BoxedUnit;
 
 /**
- * The driver's endpoint. It hands out addresses and the application's random token, and adds up the
- * executors' counters. Spark calls it on one thread at a time, in the order of arrival.
+ * The driver's endpoint. It hands out addresses, each executor's memory and the application's
+ * random token, and adds up the executors' counters. Spark calls it on one thread at a time, in the
+ * order of arrival.
  */
 public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   static final String NAME = "FaroDirectory";
   static final String TOKEN = "token";
   static final String REGISTER = "register";
   static final String LOOK_UP = "lookUp";
+  static final String MEMORY = "memory";
   private static final String TOTALS = "totals";
 
   /** Executors come and go for as long as an application runs. The least asked for are dropped. */
@@ -38,16 +42,26 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
   private final Map<String, String[]> executors = new LinkedHashMap<>(16, 0.75f, true);
   private final Consumer<TaskReport> observer;
   private final Counters totals;
+  private final Function<String, Map<String, String>> memorySettings;
 
-  private DirectoryEndpoint(RpcEnv rpcEnv, Consumer<TaskReport> observer, Counters totals) {
+  private DirectoryEndpoint(
+      RpcEnv rpcEnv,
+      Consumer<TaskReport> observer,
+      Counters totals,
+      Function<String, Map<String, String>> memorySettings) {
+    this.memorySettings = memorySettings;
     this.rpcEnv = rpcEnv;
     this.observer = observer;
     this.totals = totals;
   }
 
-  /** The observer adds each report to {@code totals}. */
-  public static void open(RpcEnv rpcEnv, Consumer<TaskReport> observer, Counters totals) {
-    DirectoryEndpoint endpoint = new DirectoryEndpoint(rpcEnv, observer, totals);
+  /** The observer adds each report to {@code totals}. Memory settings are by executor id. */
+  public static void open(
+      RpcEnv rpcEnv,
+      Consumer<TaskReport> observer,
+      Counters totals,
+      Function<String, Map<String, String>> memorySettings) {
+    DirectoryEndpoint endpoint = new DirectoryEndpoint(rpcEnv, observer, totals, memorySettings);
     rpcEnv.setupEndpoint(NAME, endpoint);
     current = endpoint;
   }
@@ -81,6 +95,7 @@ public final class DirectoryEndpoint implements ThreadSafeRpcEndpoint {
     String[] arguments = Arrays.copyOfRange(request, 1, request.length);
     return switch (request[0]) {
       case TOKEN -> token;
+      case MEMORY -> new HashMap<>(memorySettings.apply(arguments[0]));
       case TOTALS -> totals.toArray();
       case LOOK_UP ->
           Arrays.stream(arguments)

@@ -30,7 +30,7 @@ public final class Lease {
 
     /** Whether READs may be posted now. If the lease is half over, this also starts to renew it. */
     public boolean isCurrent(Counters counters) {
-      return link().connection().isOpen() && lease.holds(generation, counters);
+      return link().isUsable() && lease.holds(generation, counters);
     }
   }
 

@@ -2,21 +2,33 @@ package io.faro.shuffle.peers;
 
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.wire.Message;
+import io.faro.transport.Batch;
 import io.faro.transport.Connection;
+import io.faro.transport.ConnectionLimitException;
+import io.faro.transport.Deadline;
 import io.faro.transport.Transport;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 
 /** An outbound connection, and the leases and descriptors that were got over it. Thread-safe. */
 public final class Link {
+  /** How long a new connection may wait for its first transfer when its place is wanted. */
+  private static final long FIRST_TRANSFER_MS = 1000;
+
   private final Transport transport;
   private final Connection connection;
   private final Switchboard switchboard;
   private final IntPredicate isBeingRead;
   private final Map<Integer, Lease> leases = new ConcurrentHashMap<>();
   private volatile CompletableFuture<?> overdue = CompletableFuture.completedFuture(null);
+
+  private final Deadline firstTransferBy = Deadline.afterMs(FIRST_TRANSFER_MS);
+  private int inFlight;
+  private boolean hasTransferred;
+  private boolean unwanted;
 
   Link(
       Transport transport,
@@ -33,13 +45,73 @@ public final class Link {
     return transport;
   }
 
-  public Connection connection() {
+  Connection connection() {
     return connection;
   }
 
   /** Completes once the owner has written the spans. */
   public CompletableFuture<?> pack(Message.Pack request, Counters counters) {
-    return switchboard.call(connection, request, Message.Written.class, counters);
+    return use(true, () -> switchboard.call(connection, request, Message.Written.class, counters));
+  }
+
+  public CompletableFuture<?> read(Batch batch, Deadline deadline) {
+    return use(true, () -> connection.read(batch, deadline));
+  }
+
+  /** Fails with a DamagedOutputException if the owner finds a wrong checksum on its disk. */
+  public CompletableFuture<?> verify(Message.Verify request, Counters counters) {
+    return use(true, () -> switchboard.call(connection, request, Message.Verified.class, counters));
+  }
+
+  /** Runs an operation, unless the connection is giving way. It does not close under one. */
+  private <T> CompletableFuture<T> use(boolean isTransfer, Supplier<CompletableFuture<T>> start) {
+    synchronized (this) {
+      if (isGivingWay()) {
+        return CompletableFuture.failedFuture(gaveWay());
+      }
+      inFlight++;
+      hasTransferred |= isTransfer;
+    }
+    switchboard.noteUse(this);
+    return start
+        .get()
+        .whenComplete(
+            (result, failure) -> {
+              synchronized (this) {
+                inFlight--;
+              }
+              closeIfDrained();
+            });
+  }
+
+  /** Closes the connection once nothing is in flight, so that another can have its place. */
+  void giveWay() {
+    synchronized (this) {
+      unwanted = true;
+    }
+    closeIfDrained();
+  }
+
+  /** Each connection carries one transfer first, or readers could evict each other for ever. */
+  private synchronized boolean isGivingWay() {
+    return unwanted && (hasTransferred || firstTransferBy.hasPassed());
+  }
+
+  private void closeIfDrained() {
+    synchronized (this) {
+      if (inFlight > 0 || !isGivingWay()) {
+        return;
+      }
+    }
+    connection.close();
+  }
+
+  private static ConnectionLimitException gaveWay() {
+    return new ConnectionLimitException("The connection gave way to another");
+  }
+
+  boolean isUsable() {
+    return connection.isOpen() && !isGivingWay();
   }
 
   Lease lease(int shuffleId) {
@@ -62,13 +134,19 @@ public final class Link {
   }
 
   CompletableFuture<Message.Found> lookUp(int shuffleId, long[] mapIds, Counters counters) {
-    return switchboard.call(connection, request(shuffleId, mapIds), Message.Found.class, counters);
+    return use(
+        false,
+        () ->
+            switchboard.call(
+                connection, request(shuffleId, mapIds), Message.Found.class, counters));
   }
 
   /** An owner that does not answer keeps its connection, which READs still need. */
   CompletableFuture<Message.Found> renew(int shuffleId, Counters counters) {
-    return switchboard.callPatiently(
-        connection, request(shuffleId, new long[0]), Message.Found.class, counters);
+    return switchboard
+        .callPatiently(connection, request(shuffleId, new long[0]), Message.Found.class, counters)
+        .exceptionallyCompose(
+            failure -> CompletableFuture.failedFuture(isGivingWay() ? gaveWay() : failure));
   }
 
   /** The owner counts as silent until this renewal ends. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
+import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.Transport;
 import io.faro.transport.shm.ShmTransport;
@@ -100,11 +101,16 @@ public final class Peer {
 
   private CompletableFuture<Link> link() {
     CompletableFuture<Link> fresh = new CompletableFuture<>();
+    Link replaced;
     synchronized (this) {
       if (link != null && (!link.isDone() || openLink() != null)) {
         return link;
       }
+      replaced = connectedLink();
       link = fresh;
+    }
+    if (replaced != null) {
+      replaced.giveWay();
     }
     peers.makeRoomForLink();
     connect(0, fresh);
@@ -122,7 +128,8 @@ public final class Peer {
                 (connection, failure) -> {
                   if (failure == null) {
                     result.complete(peers.newLink(transport, connection));
-                  } else if (choice + 1 < transports.size()) {
+                  } else if (choice + 1 < transports.size()
+                      && !(failure instanceof ConnectionLimitException)) {
                     connect(choice + 1, result);
                   } else {
                     result.completeExceptionally(failure);
@@ -130,10 +137,13 @@ public final class Peer {
                 });
   }
 
+  private synchronized @Nullable Link connectedLink() {
+    return link == null || !link.isDone() || link.isCompletedExceptionally() ? null : link.join();
+  }
+
   synchronized @Nullable Link openLink() {
-    Link connected =
-        link == null || !link.isDone() || link.isCompletedExceptionally() ? null : link.join();
-    return connected != null && connected.connection().isOpen() ? connected : null;
+    Link connected = connectedLink();
+    return connected != null && connected.isUsable() ? connected : null;
   }
 
   synchronized boolean hasLink() {
@@ -152,7 +162,7 @@ public final class Peer {
       if (users > 0 || (link != null && !link.isDone())) {
         return false;
       }
-      connected = openLink();
+      connected = connectedLink();
       link = null;
     }
     if (connected != null) {

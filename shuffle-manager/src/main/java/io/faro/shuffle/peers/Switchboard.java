@@ -43,10 +43,32 @@ public final class Switchboard {
   private final long timeoutMs;
   private final AtomicLong lastCallId = new AtomicLong();
   private final Map<Long, Call> calls = new ConcurrentHashMap<>();
+  private final Map<Connection, Link> links = new ConcurrentHashMap<>();
+  private final ConnectionEvictor evictor;
   private volatile @Nullable Service service;
 
   public Switchboard(long timeoutMs) {
     this.timeoutMs = timeoutMs;
+    evictor = new ConnectionEvictor(timeoutMs / 2);
+  }
+
+  /** Asks the least recently used connection to give way to a new one. */
+  public void makeRoom() {
+    evictor.evictOne();
+  }
+
+  /** From now on, the link hears when either end needs its place. */
+  void noteUse(Link link) {
+    Connection connection = link.connection();
+    links.put(connection, link);
+    evictor.noteUse(connection, link::giveWay);
+    if (!connection.isOpen()) {
+      links.remove(connection);
+    }
+  }
+
+  private void send(Connection connection, long callId, Message message) {
+    var unused = connection.send(Wire.encode(callId, message), Deadline.afterMs(timeoutMs));
   }
 
   public void serveWith(Service service) {
@@ -129,17 +151,19 @@ public final class Switchboard {
       try {
         Wire.Envelope envelope = Wire.decode(bytes);
         if (envelope.message() instanceof Message.Request request) {
+          evictor.noteUse(connection, () -> send(connection, 0, new Message.Close()));
           // No peer has this executor's address before both are set.
           requireNonNull(service)
               .serve(
                   requireNonNull(transport),
                   connection,
                   request,
-                  reply -> {
-                    var unused =
-                        connection.send(
-                            Wire.encode(envelope.callId(), reply), Deadline.afterMs(timeoutMs));
-                  });
+                  reply -> send(connection, envelope.callId(), reply));
+        } else if (envelope.message() instanceof Message.Close) {
+          Link link = links.get(connection);
+          if (link != null) {
+            link.giveWay();
+          }
         } else {
           Call call = calls.get(envelope.callId());
           if (call != null && call.connection() == connection) {
@@ -154,6 +178,8 @@ public final class Switchboard {
 
     @Override
     public void onClosed(Connection connection, IOException cause) {
+      links.remove(connection);
+      evictor.remove(connection);
       for (Call call : calls.values()) {
         if (call.connection() == connection) {
           call.reply().completeExceptionally(cause);

@@ -17,11 +17,12 @@ final class IndexEntries {
       throw new DamagedOutputException(
           output.dataFile() + " has only " + output.partitions() + " partitions");
     }
+    long[] offsets = output.offsets((int) first, (int) first + count - 1);
+    long[] checksums = output.checksums((int) first, offsets);
     for (int i = 0; i < count; i++) {
-      int partition = (int) first + i;
-      int checksum = i == count - 1 ? 0 : output.checksum(partition);
+      int checksum = i == count - 1 ? 0 : (int) checksums[i];
       IndexEntry.write(
-          out, at + i * IndexEntry.BYTES, identity, partition, output.offset(partition), checksum);
+          out, at + i * IndexEntry.BYTES, identity, (int) first + i, offsets[i], checksum);
     }
   }
 }

@@ -69,6 +69,8 @@ public final class OwnerService implements Switchboard.Service, AutoCloseable {
                           found.generation(),
                           found.leaseMs(),
                           found.descriptors()));
+                } else if (request instanceof Message.Verify verify) {
+                  reply.accept(verify(verify, spent));
                 } else if (connection.isOpen()) {
                   pack(transport, connection, (Message.Pack) request, reply, spent);
                 }
@@ -77,6 +79,23 @@ public final class OwnerService implements Switchboard.Service, AutoCloseable {
                     new Message.Refused(spent.getAsLong(), Message.Blame.OWNER, e.toString()));
               }
             });
+  }
+
+  private Message.Reply verify(Message.Verify request, LongSupplier spent) {
+    try {
+      MapOutput output = outputs.open(MapOutputs.OWN, request.shuffleId(), request.mapId());
+      output.verify(request.start(), output.offsets(request.start(), request.end()));
+      return new Message.Verified(spent.getAsLong());
+    } catch (IOException e) {
+      return refusal(e, spent);
+    }
+  }
+
+  private static Message.Refused refusal(IOException fault, LongSupplier spent) {
+    return fault instanceof DamagedOutputException
+        ? new Message.Refused(
+            spent.getAsLong(), Message.Blame.DAMAGED_OUTPUT, String.valueOf(fault.getMessage()))
+        : new Message.Refused(spent.getAsLong(), Message.Blame.UNREADABLE_OUTPUT, fault.toString());
   }
 
   private void pack(
@@ -108,17 +127,7 @@ public final class OwnerService implements Switchboard.Service, AutoCloseable {
       // A failed WRITE closes the connection, which tells the reader.
       var unused = written.thenRun(() -> reply.accept(done));
     } catch (IOException e) {
-      Message.Blame blame =
-          e instanceof DamagedOutputException
-              ? Message.Blame.DAMAGED_OUTPUT
-              : Message.Blame.UNREADABLE_OUTPUT;
-      reply.accept(
-          new Message.Refused(
-              spent.getAsLong(),
-              blame,
-              blame == Message.Blame.DAMAGED_OUTPUT
-                  ? String.valueOf(e.getMessage())
-                  : e.toString()));
+      reply.accept(refusal(e, spent));
     } finally {
       var unused = written.whenComplete((ignored, failure) -> buffer.release());
     }
@@ -129,15 +138,16 @@ public final class OwnerService implements Switchboard.Service, AutoCloseable {
     for (int i = 0; i < request.mapIds().length; i++) {
       long mapId = request.mapIds()[i];
       int length = request.lengths()[i];
-      try (MapOutput output = outputs.open(MapOutputs.OWN, request.shuffleId(), mapId)) {
-        if (request.index()) {
-          long identity = IndexEntry.identity(request.shuffleId(), mapId, IndexEntry.PACKED);
-          IndexEntries.write(output, identity, request.starts()[i], length, out, at);
-          at += length * IndexEntry.BYTES;
-        } else {
-          output.copy(request.starts()[i], out, at, length);
-          at += length;
+      MapOutput output = outputs.open(MapOutputs.OWN, request.shuffleId(), mapId);
+      if (request.index()) {
+        long identity = IndexEntry.identity(request.shuffleId(), mapId, IndexEntry.PACKED);
+        IndexEntries.write(output, identity, request.starts()[i], length, out, at);
+        at += length * IndexEntry.BYTES;
+      } else {
+        try (MapOutput.Reader reader = output.new Reader()) {
+          reader.copy(request.starts()[i], out, at, length);
         }
+        at += length;
       }
     }
   }

@@ -1,6 +1,7 @@
 package io.faro.shuffle.publish;
 
 import io.faro.shuffle.conf.Shares;
+import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.files.MapOutput;
 import io.faro.shuffle.files.MapOutputs;
 import io.faro.shuffle.wire.Descriptor;
@@ -99,7 +100,8 @@ public final class Publications implements AutoCloseable {
   }
 
   private Descriptor publish(Key key, Shuffle shuffle, long mapId) {
-    try (MapOutput output = outputs.open(MapOutputs.OWN, key.shuffleId(), mapId)) {
+    try {
+      MapOutput output = outputs.open(MapOutputs.OWN, key.shuffleId(), mapId);
       long indexBytes = (output.partitions() + 1L) * IndexEntry.BYTES;
       long bytes = Budget.pinnedSize(output.sizeBytes()) + Budget.pinnedSize(indexBytes);
       if (output.sizeBytes() < minOutputBytes
@@ -135,7 +137,9 @@ public final class Publications implements AutoCloseable {
       if (index != null) {
         index.close();
       }
-      if (!warned) {
+      if (e instanceof DamagedOutputException) {
+        return Descriptor.Unregistered.NEVER;
+      } else if (!warned) {
         warned = true;
         LOG.warn(
             "Faro cannot register a map output; such outputs travel by WRITE: {}", e.toString());

@@ -46,6 +46,7 @@ final class DecodedRecords implements RecordSource {
     close();
     if (ended || !blocks.next()) {
       ended = true;
+      lz4 = null;
       return null;
     }
     InputStream in = openStream();

@@ -1,14 +1,16 @@
 package io.faro.shuffle.read;
 
-import io.faro.shuffle.combine.Combining;
+import io.faro.shuffle.combine.KeyEquality;
+import io.faro.shuffle.combine.ReduceSideCombiner;
 import io.faro.shuffle.compat.Scala;
 import io.faro.shuffle.compat.SparkInternals;
 import io.faro.shuffle.conf.SparkSettings;
+import io.faro.shuffle.conf.SpillSettings;
 import io.faro.shuffle.fetch.BlockSources;
 import io.faro.shuffle.fetch.FetchTask;
 import io.faro.shuffle.fetch.OneSidedBlocks;
 import io.faro.shuffle.fetch.OwnerBlocks;
-import io.faro.shuffle.heap.HeapGrant;
+import io.faro.shuffle.fetch.TcpBlocks;
 import io.faro.shuffle.heap.SpillFiles;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.sort.RecordSorter;
@@ -17,8 +19,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
-import org.apache.spark.InterruptibleIterator;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -27,7 +27,6 @@ import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.ShuffleBlockId;
-import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 import scala.Product2;
 import scala.Tuple3;
@@ -43,7 +42,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
   private final BlockRequest request;
   private final TaskContext context;
   private final ShuffleReadMetricsReporter metrics;
-  private final Consumer<Counters> report;
+  private final TaskReaders readers;
 
   public FaroShuffleReader(
       BlockSources sources,
@@ -52,50 +51,74 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
       BlockRequest request,
       TaskContext context,
       ShuffleReadMetricsReporter metrics,
-      Consumer<Counters> report) {
+      TaskReaders readers) {
     this.sources = sources;
     this.env = env;
     this.dependency = dependency;
     this.request = request;
     this.context = context;
     this.metrics = metrics;
-    this.report = report;
+    this.readers = readers;
   }
 
   @Override
   public scala.collection.Iterator<Product2<K, C>> read() {
-    Counters counters = new Counters();
-    // Listeners run last to first, so this one sees what the others have counted.
-    context.addTaskCompletionListener((TaskCompletionListener) ignored -> report.accept(counters));
-    scala.collection.Iterator<Product2<K, C>> records = Scala.cast(new Fetch(counters).records);
-    if (dependency.aggregator().isEmpty() && dependency.keyOrdering().isEmpty()) {
-      return records;
-    }
-    long maxRecords = sources.settings().spark().forceSpillRecords();
-    if (dependency.aggregator().isDefined()) {
-      // As in Spark, combiners spill through the default serialiser: the shuffle's may know only
-      // values.
-      SpillFiles files = new SpillFiles(env, env.serializer(), context, counters);
-      records =
-          Scala.cast(Combining.fully(Scala.cast(records), dependency, context, files, maxRecords));
-    }
-    if (dependency.keyOrdering().isDefined()) {
-      SpillFiles files = new SpillFiles(env, dependency.serializer(), context, counters);
-      try {
-        records =
-            Scala.cast(
-                Scala.iterator(
-                    RecordSorter.<K, C>sort(
-                        Scala.cast(records),
-                        dependency.keyOrdering().get(),
-                        new HeapGrant(context),
-                        files,
-                        maxRecords)));
-      } catch (IOException e) {
-        throw SparkInternals.raise(e);
+    TaskReaders.Task task = readers.of(context);
+    Counters counters = task.counters(request.shuffleId());
+    ReaderResources resources = task.openReader();
+    scala.collection.Iterator<Product2<K, C>> records =
+        Scala.cast(new Fetch(counters, resources).records);
+    try {
+      if (dependency.aggregator().isDefined()) {
+        records = combine(records, counters, resources);
       }
+      if (dependency.keyOrdering().isDefined()) {
+        records = sort(records, counters, resources);
+      }
+    } catch (IOException e) {
+      throw SparkInternals.raise(e);
     }
-    return new InterruptibleIterator<>(context, records);
+    return new ClosingIterator<>(records, context, resources);
+  }
+
+  private scala.collection.Iterator<Product2<K, C>> combine(
+      scala.collection.Iterator<Product2<K, C>> records,
+      Counters counters,
+      ReaderResources resources)
+      throws IOException {
+    // As in Spark, the shuffle's serialiser must know combiners only where they are sorted.
+    boolean sorted = dependency.keyOrdering().isDefined();
+    ReduceSideCombiner<K, C> combiner =
+        new ReduceSideCombiner<>(
+            dependency,
+            sorted && SparkInternals.combinesInSorter() ? KeyEquality.SCALA : KeyEquality.JAVA,
+            context,
+            spills(),
+            new SpillFiles(
+                env,
+                sorted ? dependency.serializer() : env.serializer(),
+                spills(),
+                context,
+                counters));
+    resources.add(combiner::close);
+    return Scala.cast(Scala.iterator(combiner.combine(Scala.cast(records))));
+  }
+
+  private scala.collection.Iterator<Product2<K, C>> sort(
+      scala.collection.Iterator<Product2<K, C>> records,
+      Counters counters,
+      ReaderResources resources)
+      throws IOException {
+    SpillFiles files = new SpillFiles(env, dependency.serializer(), spills(), context, counters);
+    RecordSorter<K, C> sorter =
+        new RecordSorter<>(context, spills(), files, dependency.aggregator().isEmpty());
+    resources.add(sorter::close);
+    return Scala.cast(
+        Scala.iterator(sorter.sort(Scala.cast(records), dependency.keyOrdering().get())));
+  }
+
+  private SpillSettings spills() {
+    return sources.settings().spark().spills();
   }
 
   private List<OwnerBlocks> locateBlocks(boolean merge) {
@@ -131,7 +154,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
     private final DecodedRecords decoded;
     private final RecordIterator records;
 
-    Fetch(Counters counters) {
+    Fetch(Counters counters, ReaderResources resources) {
       this.counters = counters;
       boolean joined =
           spark.streamsConcatenate()
@@ -152,22 +175,32 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
               joined,
               stored -> env.serializerManager().wrapStream(anyBlock, stored));
       records = new RecordIterator(this::nextSource, context, metrics, this::finish);
-      context.addTaskCompletionListener((TaskCompletionListener) ignored -> finish());
+      resources.add(this::finish);
       queued.add(decoded);
       queueTcp();
     }
 
     private @Nullable RecordSource nextSource() {
-      queueTcp();
+      // One of Spark's fetches at a time, since each may fill spark.reducer.maxSizeInFlight.
+      if (queued.isEmpty()) {
+        queueTcp();
+      }
       return queued.poll();
     }
 
     private void queueTcp() {
-      var left = task.takeLeftToTcp();
+      TcpBlocks left = task.takeLeftToTcp();
       if (!left.isEmpty()) {
         queued.add(
             new TcpRecords(
-                left, env, spark, dependency.serializer(), batch, context, metrics, counters));
+                left.byOwner(),
+                env,
+                spark,
+                dependency.serializer(),
+                batch && left.allowBatchFetch(),
+                context,
+                metrics,
+                counters));
       }
     }
 

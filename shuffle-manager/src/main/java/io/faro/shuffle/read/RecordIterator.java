@@ -67,6 +67,7 @@ final class RecordIterator extends AbstractIterator<Tuple2<Object, Object>> {
         source = sources.get();
         if (source == null) {
           ended = true;
+          run = Scala.iterator(Collections.emptyIterator());
           onEnd.run();
         }
       }

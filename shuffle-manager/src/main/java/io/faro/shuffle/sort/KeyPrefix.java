@@ -3,8 +3,9 @@ package io.faro.shuffle.sort;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A guess at a key's place in its type's natural order, as an unsigned 64-bit number. Numbers,
- * strings and byte arrays have one, and so do tuples and case classes that start with those.
+ * A guess at a key's place in its type's natural order, as an unsigned 64-bit number. Primitive
+ * numbers, strings and byte arrays have one, and so do tuples and case classes that start with
+ * those.
  */
 final class KeyPrefix {
   private static final int MAX_NESTING = 4;
@@ -64,8 +65,12 @@ final class KeyPrefix {
     } else if (part instanceof Double || part instanceof Float) {
       long bits = Double.doubleToLongBits(((Number) part).doubleValue());
       prefix = bits ^ ((bits >> 63) | Long.MIN_VALUE);
-    } else if (part instanceof Number number) {
-      prefix = number.longValue() ^ Long.MIN_VALUE;
+    } else if (part instanceof Long
+        || part instanceof Integer
+        || part instanceof Short
+        || part instanceof Byte) {
+      // Other numbers are left out: the long value of a decimal can cost gigabytes.
+      prefix = ((Number) part).longValue() ^ Long.MIN_VALUE;
     }
     return prefix;
   }

@@ -3,7 +3,7 @@ package io.faro.shuffle.wire;
 import io.faro.transport.RemoteRegion;
 import java.util.List;
 
-/** A reader's request or an owner's reply. {@link Wire} gives the bytes. */
+/** What a reader and an owner say to each other. {@link Wire} gives the bytes. */
 @SuppressWarnings("ArrayRecordComponent") // Boxed lists would allocate for each block.
 public sealed interface Message {
   sealed interface Request extends Message {}
@@ -36,6 +36,15 @@ public sealed interface Message {
       implements Request {
     public static final int MAX_SPANS = 200;
   }
+
+  /** Asks whether partitions {@code start} to {@code end} still match their stored checksums. */
+  record Verify(int shuffleId, long mapId, int start, int end) implements Request {}
+
+  /** No stored checksum is wrong. */
+  record Verified(long cpuNanos) implements Reply {}
+
+  /** The owner needs room, and asks the reader to close this connection. There is no reply. */
+  record Close() implements Message {}
 
   /** Descriptors from another {@code generation} of this shuffle are void. */
   record Found(long cpuNanos, long generation, int leaseMs, List<Descriptor> descriptors)

@@ -18,6 +18,9 @@ public final class Wire {
   private static final byte FOUND = 3;
   private static final byte WRITTEN = 4;
   private static final byte REFUSED = 5;
+  private static final byte VERIFY = 6;
+  private static final byte VERIFIED = 7;
+  private static final byte CLOSE = 8;
 
   private static final byte REGISTERED = 0;
   private static final byte NEVER = 1;
@@ -64,6 +67,13 @@ public final class Wire {
           .put((byte) BLAMES.indexOf(refused.blame()))
           .putInt(length)
           .put(reason, 0, length);
+    } else if (message instanceof Message.Verify verify) {
+      out = start(VERIFY, callId, 0).putInt(verify.shuffleId()).putLong(verify.mapId());
+      out.putInt(verify.start()).putInt(verify.end());
+    } else if (message instanceof Message.Verified verified) {
+      out = start(VERIFIED, callId, 0).putLong(verified.cpuNanos());
+    } else if (message instanceof Message.Close) {
+      out = start(CLOSE, callId, 0);
     } else {
       out = start(WRITTEN, callId, 0).putLong(((Message.Written) message).cpuNanos());
     }
@@ -103,6 +113,9 @@ public final class Wire {
             case FOUND -> getFound(in);
             case WRITTEN -> new Message.Written(in.getLong());
             case REFUSED -> new Message.Refused(in.getLong(), getBlame(in), getText(in));
+            case VERIFY -> new Message.Verify(in.getInt(), in.getLong(), in.getInt(), in.getInt());
+            case VERIFIED -> new Message.Verified(in.getLong());
+            case CLOSE -> new Message.Close();
             default -> throw malformed("unknown kind " + kind);
           };
       if (in.hasRemaining()) {

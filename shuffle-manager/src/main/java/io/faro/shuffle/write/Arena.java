@@ -1,52 +1,73 @@
 package io.faro.shuffle.write;
 
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.spark.memory.MemoryConsumer;
-import org.apache.spark.memory.MemoryMode;
-import org.apache.spark.memory.TaskMemoryManager;
 
-/** Pooled pages under Spark's memory accounting, handed out in slices and freed all together. */
-final class Arena extends MemoryConsumer {
-  interface Spiller {
-    /** Empties the arena, unless that is not safe now. */
-    void spillIfPossible() throws IOException;
+/** One writer's pages, handed out in slices and freed all together. */
+final class Arena {
+  /** Whose memory the pages are. It follows what Spark's writer would use for the same shuffle. */
+  enum Funding {
+    /**
+     * Spark's bypass writer takes no execution memory, but has buffers for each partition. So
+     * staging buffers are always given, and encoded frames come from the executor's allowance.
+     */
+    BYPASS,
+
+    /** A combiner has the task's execution memory, so all pages come from the allowance. */
+    ALLOWANCE,
+
+    /** Pages are always given, and the writer has Spark cover them after each record. */
+    EXECUTION_MEMORY
   }
 
-  /** These need no grant, so that a writer advances even when other operators hold all memory. */
-  private static final int FREE_PAGES = 4;
+  /** What a writer gets when the allowance is used up, and so the least size of a spill. */
+  static final int LEAST_BYTES = 8 * PagePool.PAGE_BYTES;
 
   private final PagePool pool;
-  private final Spiller spiller;
+  private final Funding funding;
   private final List<byte[]> pages = new ArrayList<>();
   private byte[] page = new byte[0];
   private int top;
-  private long peakBytes;
+  private long exemptBytes;
+  private boolean leastOnly;
 
-  Arena(TaskMemoryManager memory, PagePool pool, Spiller spiller) {
-    super(memory, MemoryMode.ON_HEAP);
+  Arena(PagePool pool, Funding funding) {
     this.pool = pool;
-    this.spiller = spiller;
+    this.funding = funding;
   }
 
-  /** Makes {@code bytes} free at {@link #top} of {@link #page}. False if Spark has no memory. */
-  boolean ensure(int bytes) {
+  /** Makes {@code bytes} free at {@link #top} of {@link #page}. False if it is time to spill. */
+  boolean ensure(int bytes, boolean forStaging) {
+    boolean exempt = forStaging && funding == Funding.BYPASS;
+    exemptBytes += exempt ? bytes : 0;
     if (page.length - top >= bytes) {
       return true;
     }
-    if (pages.size() >= FREE_PAGES) {
-      long granted = acquireMemory(PagePool.PAGE_BYTES);
-      if (granted < PagePool.PAGE_BYTES) {
-        freeMemory(granted);
+    if (funding != Funding.EXECUTION_MEMORY) {
+      if (exempt || !isAboveLeast()) {
+        pool.reserve();
+      } else if (leastOnly || !pool.tryReserve()) {
         return false;
       }
     }
-    page = pool.take();
-    top = 0;
+    try {
+      page = pool.take();
+    } catch (OutOfMemoryError e) {
+      pool.giveBack(List.of(), funding == Funding.EXECUTION_MEMORY ? 0 : 1);
+      throw e;
+    }
     pages.add(page);
-    peakBytes = Math.max(peakBytes, sizeBytes());
+    top = 0;
     return true;
+  }
+
+  boolean isAboveLeast() {
+    return sizeBytes() >= LEAST_BYTES + exemptBytes;
+  }
+
+  /** From now on it takes no more than the least from the allowance. */
+  void takeLeastOnly() {
+    leastOnly = true;
   }
 
   byte[] page() {
@@ -65,25 +86,11 @@ final class Arena extends MemoryConsumer {
     return (long) pages.size() * PagePool.PAGE_BYTES;
   }
 
-  long peakBytes() {
-    return peakBytes;
-  }
-
   void clear() {
-    pool.giveBack(pages);
+    pool.giveBack(pages, funding == Funding.EXECUTION_MEMORY ? 0 : pages.size());
     pages.clear();
     page = new byte[0];
     top = 0;
-    freeMemory(getUsed());
-  }
-
-  /** Spark's own writer for few partitions holds no memory, so this one must give way to others. */
-  @Override
-  public long spill(long size, MemoryConsumer trigger) throws IOException {
-    long before = getUsed();
-    if (trigger != this && before > 0) {
-      spiller.spillIfPossible();
-    }
-    return before - getUsed();
+    exemptBytes = 0;
   }
 }

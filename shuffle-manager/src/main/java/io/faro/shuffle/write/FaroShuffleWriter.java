@@ -1,10 +1,7 @@
 package io.faro.shuffle.write;
 
-import io.faro.shuffle.combine.Combining;
-import io.faro.shuffle.compat.RowChecksums;
-import io.faro.shuffle.compat.Scala;
+import io.faro.shuffle.combine.MapSideCombiner;
 import io.faro.shuffle.compat.SparkInternals;
-import io.faro.shuffle.heap.HeapGrant;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import java.io.IOException;
@@ -24,6 +21,7 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
 
   private final Writers writers;
   private final ShuffleDependency<K, V, Object> dependency;
+  private final Arena.Funding funding;
   private final long mapId;
   private final TaskContext context;
   private final ShuffleWriteMetricsReporter metrics;
@@ -33,11 +31,13 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   FaroShuffleWriter(
       Writers writers,
       ShuffleDependency<K, V, Object> dependency,
+      Arena.Funding funding,
       long mapId,
       TaskContext context,
       ShuffleWriteMetricsReporter metrics) {
     this.writers = writers;
     this.dependency = dependency;
+    this.funding = funding;
     this.mapId = mapId;
     this.context = context;
     this.metrics = metrics;
@@ -46,14 +46,24 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   /** Frees its memory and its temporary files itself, however it ends. */
   @Override
   public void write(scala.collection.Iterator<Product2<K, V>> records) throws IOException {
-    RowChecksums checksums = RowChecksums.of(dependency);
-    try (MapOutputBuilder output =
-        new MapOutputBuilder(
-            writers, dependency.shuffleId(), dependency.partitioner().numPartitions(), context)) {
-      try (RecordAppender appender = RecordAppender.of(dependency.serializer(), output.buffers())) {
-        appendAll(
-            dependency.mapSideCombine() ? combine(records) : records, appender, checksums, output);
+    long rowChecksum;
+    try (MapOutputBuilder output = new MapOutputBuilder(writers, dependency, funding, context)) {
+      if (dependency.mapSideCombine()) {
+        MapSideCombiner.combine(
+            records,
+            dependency,
+            context,
+            writers.spark.spills(),
+            (partition, key, combiner) -> {
+              output.append(partition, key, combiner);
+              metrics.incRecordsWritten(1);
+            });
+      } else {
+        while (records.hasNext()) {
+          metrics.incRecordsWritten(appendSome(records, dependency.partitioner(), output));
+        }
       }
+      rowChecksum = output.rowChecksum();
       lengths = output.commit(mapId, metrics);
       Counters counters = new Counters();
       counters.add(Counter.WRITER_OUTPUTS, 1);
@@ -62,43 +72,7 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     }
     status =
         SparkInternals.mapStatus(
-            writers.env.blockManager().shuffleServerId(), lengths, mapId, checksums.aggregate());
-  }
-
-  private scala.collection.Iterator<Product2<K, V>> combine(
-      scala.collection.Iterator<Product2<K, V>> records) {
-    return Scala.cast(
-        Combining.partially(
-            records,
-            dependency.aggregator().get(),
-            new HeapGrant(context),
-            writers.spark.forceSpillRecords()));
-  }
-
-  private void appendAll(
-      scala.collection.Iterator<Product2<K, V>> records,
-      RecordAppender appender,
-      RowChecksums checksums,
-      MapOutputBuilder output)
-      throws IOException {
-    Partitioner partitioner = dependency.partitioner();
-    long spillEvery = Math.max(1, writers.spark.forceSpillRecords());
-    long untilSpill = spillEvery;
-    while (records.hasNext()) {
-      if (untilSpill == 0) {
-        output.spill();
-        untilSpill = spillEvery;
-      }
-      int count =
-          appendSome(
-              records,
-              (int) Math.min(RECORDS_PER_REPORT, untilSpill),
-              partitioner,
-              appender,
-              checksums);
-      metrics.incRecordsWritten(count);
-      untilSpill -= count;
-    }
+            writers.env.blockManager().shuffleServerId(), lengths, mapId, rowChecksum);
   }
 
   /**
@@ -106,20 +80,15 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
    */
   private static <K, V> int appendSome(
       scala.collection.Iterator<Product2<K, V>> records,
-      int most,
       Partitioner partitioner,
-      RecordAppender appender,
-      RowChecksums checksums)
+      MapOutputBuilder output)
       throws IOException {
     int count = 0;
     do {
       Product2<K, V> record = records.next();
       K key = record._1();
-      V value = record._2();
-      int partition = partitioner.getPartition(key);
-      checksums.update(partition, key, value);
-      appender.append(partition, key, value);
-    } while (++count < most && records.hasNext());
+      output.append(partitioner.getPartition(key), key, record._2());
+    } while (++count < RECORDS_PER_REPORT && records.hasNext());
     return count;
   }
 

@@ -1,137 +1,172 @@
 package io.faro.shuffle.write;
 
-import java.io.BufferedInputStream;
-import java.io.DataInputStream;
+import io.faro.shuffle.compat.RowChecksums;
+import io.faro.shuffle.conf.SpillSettings;
+import io.faro.shuffle.heap.MemoryGrant;
 import java.io.File;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
-import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.ShuffleBlockId;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Builds one map output: in memory while Spark grants memory, and through spill files when it does
- * not. Encoded streams can be joined, so merging spills is only copying.
- */
+/** Builds one map output: in memory while there is room, and through spills when there is not. */
 final class MapOutputBuilder implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(MapOutputBuilder.class);
-  private static final int MERGE_BUFFER_BYTES = 64 << 10;
+
+  /** A task with larger records needs its heap for them, and not for buffering. */
+  private static final int LARGE_RECORD_BYTES = 4 << 20;
 
   private final Writers writers;
+  private final SpillSettings limits;
   private final int shuffleId;
   private final int partitions;
   private final TaskContext context;
-  private final Thread thread = Thread.currentThread();
+  private final boolean takesExecutionMemory;
+  private final MemoryGrant grant;
   private final Arena arena;
   private final PartitionBuffers buffers;
+  private final RecordAppender appender;
+  private final RowChecksums checksums;
   private final List<File> temporaryFiles = new ArrayList<>();
-  private final List<long[]> spillLengths = new ArrayList<>();
-  private boolean draining;
+  private @Nullable OutputSpills spills;
+  private long heldRecords;
+  private long heldRecordBytes;
+  private long peakBytes;
 
-  MapOutputBuilder(Writers writers, int shuffleId, int partitions, TaskContext context) {
+  MapOutputBuilder(
+      Writers writers,
+      ShuffleDependency<?, ?, ?> dependency,
+      Arena.Funding funding,
+      TaskContext context) {
     this.writers = writers;
-    this.shuffleId = shuffleId;
-    this.partitions = partitions;
     this.context = context;
-    arena = new Arena(context.taskMemoryManager(), writers.pages, this::spillIfPossible);
+    limits = writers.spark.spills();
+    shuffleId = dependency.shuffleId();
+    partitions = dependency.partitioner().numPartitions();
+    takesExecutionMemory = funding == Arena.Funding.EXECUTION_MEMORY;
+    grant =
+        new MemoryGrant(
+            context.taskMemoryManager(), Math.max(Arena.LEAST_BYTES, limits.freeBytes()));
+    arena = new Arena(writers.pages, funding);
     BlockId anyBlock = new ShuffleBlockId(shuffleId, 0, 0);
     FrameEncoder encoder =
         new FrameEncoder(
             writers.spark,
             file -> writers.env.serializerManager().wrapForCompression(anyBlock, file));
-    buffers = new PartitionBuffers(partitions, arena, encoder, this::spill);
+    buffers = new PartitionBuffers(partitions, arena, encoder, grant::spillNow);
+    appender = RecordAppender.of(dependency.serializer(), buffers);
+    checksums = RowChecksums.of(dependency);
+    grant.spillWith(this::spill);
   }
 
-  PartitionBuffers buffers() {
-    return buffers;
+  void append(int partition, Object key, Object value) throws IOException {
+    checksums.update(partition, key, value);
+    if (!takesExecutionMemory) {
+      add(partition, key, value); // Spark asks nothing back, so no other thread comes here.
+      return;
+    }
+    long heldBytes;
+    synchronized (grant) {
+      grant.checkIntact();
+      add(partition, key, value);
+      heldBytes = arena.sizeBytes();
+    }
+    // Only now, because an operator that spills to make room may free the row's page.
+    if (!grant.covers(heldBytes)) {
+      grant.spillNow();
+    }
+  }
+
+  private void add(int partition, Object key, Object value) throws IOException {
+    long bytes = appender.append(partition, key, value);
+    heldRecordBytes += bytes;
+    if (++heldRecords >= limits.maxRecords() || heldRecordBytes > limits.maxBytes()) {
+      grant.spillNow();
+    } else if (bytes > LARGE_RECORD_BYTES && !takesExecutionMemory) {
+      arena.takeLeastOnly();
+      if (arena.isAboveLeast()) {
+        grant.spillNow();
+      }
+    }
   }
 
   int spills() {
-    return spillLengths.size();
+    return spills == null ? 0 : spills.count();
   }
 
-  /** Appending takes no lock, so only the task's own thread may spill. */
-  private void spillIfPossible() throws IOException {
-    if (Thread.currentThread() == thread && !draining) {
-      spill();
-    }
+  long rowChecksum() {
+    return checksums.aggregate();
   }
 
-  void spill() throws IOException {
-    File file = writers.env.blockManager().diskBlockManager().createTempShuffleBlock()._2();
-    temporaryFiles.add(file);
-    draining = true;
-    try (PartitionedFile spill = new PartitionedFile(file, partitions, null)) {
-      for (int partition = 0; partition < partitions; partition++) {
-        buffers.drain(partition, spill.out);
-        spill.endPartition();
+  private void spill() throws IOException {
+    if (arena.sizeBytes() > 0) {
+      if (spills == null) {
+        File file = writers.env.blockManager().diskBlockManager().createTempShuffleBlock()._2();
+        temporaryFiles.add(file);
+        spills = new OutputSpills(file, partitions);
       }
-      spill.finish(false);
-      spillLengths.add(spill.lengths());
+      context.taskMetrics().incDiskBytesSpilled(spills.add(buffers));
+      context.taskMetrics().incMemoryBytesSpilled(arena.sizeBytes());
     }
-    draining = false;
-    context.taskMetrics().incMemoryBytesSpilled(arena.sizeBytes());
-    context.taskMetrics().incDiskBytesSpilled(file.length());
+    clear();
+  }
+
+  private void clear() {
+    peakBytes = Math.max(peakBytes, arena.sizeBytes());
+    heldRecords = 0;
+    heldRecordBytes = 0;
     buffers.clear();
+    grant.release();
   }
 
   /** Writes the data file and commits it with its index and checksums. Returns the lengths. */
   long[] commit(long mapId, ShuffleWriteMetricsReporter metrics) throws IOException {
-    if (draining) {
-      throw new IOException("An earlier spill of this map output failed");
-    }
-    draining = true;
-    List<DataInputStream> spills = new ArrayList<>();
-    File file = writers.resolver.createTempFile(writers.resolver.getDataFile(shuffleId, mapId));
-    temporaryFiles.add(file);
-    try (PartitionedFile data =
-        new PartitionedFile(
-            file,
-            partitions,
-            writers.spark.checksumsEnabled() ? writers.spark.newChecksum() : null)) {
-      for (File spill : temporaryFiles.subList(0, spills())) {
-        spills.add(new DataInputStream(new BufferedInputStream(new FileInputStream(spill))));
-      }
-      byte[] chunk = new byte[spills.isEmpty() ? 0 : MERGE_BUFFER_BYTES];
-      for (int partition = 0; partition < partitions; partition++) {
-        for (int i = 0; i < spills.size(); i++) {
-          copy(spills.get(i), spillLengths.get(i)[partition], chunk, data.out);
+    synchronized (grant) {
+      grant.checkIntact();
+      File file = writers.resolver.createTempFile(writers.resolver.getDataFile(shuffleId, mapId));
+      temporaryFiles.add(file);
+      try (PartitionedFile data =
+              new PartitionedFile(
+                  file,
+                  partitions,
+                  writers.spark.checksumsEnabled() ? writers.spark.newChecksum() : null);
+          OutputSpills.Merge spilled = spills == null ? null : spills.new Merge()) {
+        for (int partition = 0; partition < partitions; partition++) {
+          if (spilled != null) {
+            spilled.copy(partition, data.out);
+          }
+          buffers.drain(partition, data.out);
+          data.endPartition();
         }
-        buffers.drain(partition, data.out);
-        data.endPartition();
+        data.finish(writers.spark.syncWrites());
+        clear();
+        long startNanos = System.nanoTime();
+        metrics.incBytesWritten(file.length());
+        writers.resolver.writeMetadataFileAndCommit(
+            shuffleId, mapId, data.lengths(), data.checksums(), file);
+        metrics.incWriteTime(data.writeNanos() + System.nanoTime() - startNanos);
+        return data.lengths();
       }
-      data.finish(writers.spark.syncWrites());
-      long startNanos = System.nanoTime();
-      metrics.incBytesWritten(file.length());
-      writers.resolver.writeMetadataFileAndCommit(
-          shuffleId, mapId, data.lengths(), data.checksums(), file);
-      metrics.incWriteTime(data.writeNanos() + System.nanoTime() - startNanos);
-      return data.lengths();
-    } finally {
-      spills.forEach(JavaUtils::closeQuietly);
-    }
-  }
-
-  private static void copy(DataInputStream in, long length, byte[] chunk, OutputStream out)
-      throws IOException {
-    for (long left = length; left > 0; left -= chunk.length) {
-      int count = (int) Math.min(left, chunk.length);
-      in.readFully(chunk, 0, count);
-      out.write(chunk, 0, count);
     }
   }
 
   @Override
   public void close() {
-    context.taskMetrics().incPeakExecutionMemory(arena.peakBytes());
-    arena.clear();
+    synchronized (grant) {
+      clear();
+      grant.close();
+    }
+    appender.close();
+    if (takesExecutionMemory) {
+      context.taskMetrics().incPeakExecutionMemory(peakBytes);
+    }
     for (File file : temporaryFiles) {
       if (!file.delete() && file.exists()) {
         LOG.warn("Cannot delete {}", file);

@@ -7,6 +7,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.util.Arrays;
+import java.util.Objects;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +54,7 @@ final class PartitionBuffers {
   private final @Nullable Frame[] firstFrames;
   private final @Nullable Frame[] lastFrames;
   private final byte[] lengthBytes = new byte[4];
-  private final byte[] rowCopy = new byte[4096];
+
   private byte[] scratch = NO_STAGE;
 
   /** The size of some recent record, as a hint for the encoder. */
@@ -84,33 +85,35 @@ final class PartitionBuffers {
     }
   }
 
-  /**
-   * Making room asks Spark for memory, and an operator that then spills may free the row's page.
-   */
   private void appendSizedSlowly(int partition, @Nullable Object base, long offset, int length)
       throws IOException {
-    byte[] copy = length <= rowCopy.length ? rowCopy : new byte[length];
-    Platform.copyMemory(base, offset, copy, Platform.BYTE_ARRAY_OFFSET, length);
     LENGTHS.set(lengthBytes, 0, length);
     recordBytes = 4 + length;
-    put(partition, lengthBytes, 0, 4);
-    put(partition, copy, 0, length);
+    put(partition, lengthBytes, Platform.BYTE_ARRAY_OFFSET, 4);
+    put(partition, base, offset, length);
   }
 
   /** Appends a record, or a part of a large one. */
   void append(int partition, byte[] source, int from, int length) throws IOException {
     recordBytes = length;
-    put(partition, source, from, length);
+    Objects.checkFromIndexSize(from, length, source.length);
+    put(partition, source, Platform.BYTE_ARRAY_OFFSET + (long) from, length);
   }
 
-  private void put(int partition, byte[] source, int from, int length) throws IOException {
+  private void put(int partition, @Nullable Object base, long offset, int length)
+      throws IOException {
     int at = partition * STRIDE;
     for (int done = 0; done < length; ) {
       int count = Math.min(length - done, bounds[at + LIMIT] - bounds[at + POSITION]);
       if (count == 0) {
         makeRoom(partition);
       } else {
-        System.arraycopy(source, from + done, stages[partition], bounds[at + POSITION], count);
+        Platform.copyMemory(
+            base,
+            offset + done,
+            stages[partition],
+            Platform.BYTE_ARRAY_OFFSET + (long) bounds[at + POSITION],
+            count);
         bounds[at + POSITION] += count;
         done += count;
       }
@@ -126,7 +129,7 @@ final class PartitionBuffers {
         isFrame
             ? encoder.maxEncodedBytes()
             : Math.min(encoder.frameBytes(), Math.max(FIRST_STAGE_BYTES, GROWTH * filled));
-    if (!arena.ensure(wanted)) {
+    if (!arena.ensure(wanted, !isFrame)) {
       overflow.spill();
     } else if (isFrame) {
       int length =

@@ -12,7 +12,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.zip.Checksum;
 import org.jspecify.annotations.Nullable;
 
-/** A file that is written partition after partition, with the length and checksum of each. */
+/** A file that is appended to partition after partition, with the length and checksum of each. */
 final class PartitionedFile implements Closeable {
   private static final int BUFFER_BYTES = 256 << 10;
 
@@ -50,7 +50,7 @@ final class PartitionedFile implements Closeable {
     checksums = new long[checksum == null ? 0 : partitions];
     ByteBuffer idle = IDLE_BUFFERS.poll();
     buffer = idle != null ? idle.clear() : ByteBuffer.allocateDirect(BUFFER_BYTES);
-    channel = FileChannel.open(file.toPath(), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    channel = FileChannel.open(file.toPath(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
   }
 
   private void append(byte[] source, int from, int length) throws IOException {

@@ -15,7 +15,8 @@ sealed interface RecordAppender extends AutoCloseable {
         : new KryoRecords(serializer, buffers);
   }
 
-  void append(int partition, Object key, Object value) throws IOException;
+  /** Returns the record's size. */
+  long append(int partition, Object key, Object value) throws IOException;
 
   @Override
   void close();
@@ -32,11 +33,12 @@ sealed interface RecordAppender extends AutoCloseable {
     }
 
     @Override
-    public void append(int partition, Object key, Object value) throws IOException {
+    public long append(int partition, Object key, Object value) throws IOException {
       UnsafeRow row = (UnsafeRow) value;
       rowBytes += row.getSizeInBytes();
       buffers.appendSized(
           partition, row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes());
+      return row.getSizeInBytes();
     }
 
     @Override
@@ -50,6 +52,7 @@ sealed interface RecordAppender extends AutoCloseable {
     private final PartitionBuffers buffers;
     private final KryoEncoder encoder;
     private int partition;
+    private long recordBytes;
 
     private KryoRecords(Serializer serializer, PartitionBuffers buffers) {
       this.buffers = buffers;
@@ -57,9 +60,11 @@ sealed interface RecordAppender extends AutoCloseable {
     }
 
     @Override
-    public void append(int partition, Object key, Object value) {
+    public long append(int partition, Object key, Object value) {
       this.partition = partition;
+      recordBytes = 0;
       encoder.write(key, value);
+      return recordBytes;
     }
 
     @Override
@@ -69,6 +74,7 @@ sealed interface RecordAppender extends AutoCloseable {
 
     @Override
     public void write(byte[] source, int from, int length) throws IOException {
+      recordBytes += length;
       buffers.append(partition, source, from, length);
     }
 

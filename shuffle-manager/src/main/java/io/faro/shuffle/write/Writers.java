@@ -1,23 +1,36 @@
 package io.faro.shuffle.write;
 
 import io.faro.shuffle.compat.RowFormat;
+import io.faro.shuffle.compat.SparkInternals;
 import io.faro.shuffle.conf.Setting;
 import io.faro.shuffle.conf.Settings;
 import io.faro.shuffle.conf.SparkSettings;
+import io.faro.shuffle.files.MapOutput;
 import io.faro.shuffle.format.KryoEncoder;
 import io.faro.shuffle.metrics.Counters;
+import java.io.IOException;
 import java.util.function.Consumer;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.sort.BypassMergeSortShuffleHandle;
+import org.apache.spark.shuffle.sort.SerializedShuffleHandle;
 
 /** What an executor's writers share, and the choice between Faro's writer and Spark's. */
 public final class Writers {
+  /** Opens a map output that this executor has committed. */
+  public interface OwnOutputs {
+    MapOutput open(int shuffleId, long mapId) throws IOException;
+  }
+
   final SparkSettings spark;
+  final OwnOutputs ownOutputs;
   final SparkEnv env;
   final IndexShuffleBlockResolver resolver;
   final Consumer<Counters> report;
@@ -28,20 +41,25 @@ public final class Writers {
       Settings settings,
       SparkEnv env,
       IndexShuffleBlockResolver resolver,
+      OwnOutputs ownOutputs,
       Consumer<Counters> report) {
+    this.ownOutputs = ownOutputs;
     this.spark = settings.spark();
     this.env = env;
     this.resolver = resolver;
     this.report = report;
-    // Idle pages are on the heap but outside Spark's accounting, so they also stay a small share of
-    // it.
     pages =
         new PagePool(
-            Math.min(settings.get(Setting.MAX_BUFFERS) / 2, Runtime.getRuntime().maxMemory() / 10));
+            Math.min(settings.get(Setting.MAX_BUFFERS) / 2, Runtime.getRuntime().maxMemory() / 16));
     enabled = settings.get(Setting.OWN_WRITER) && spark.streamsConcatenate();
   }
 
-  public boolean canWrite(ShuffleDependency<?, ?, ?> dependency) {
+  public boolean canWrite(ShuffleHandle handle, TaskContext context) {
+    if (handle instanceof SerializedShuffleHandle
+        && context.taskMemoryManager().getTungstenMemoryMode() == MemoryMode.OFF_HEAP) {
+      return false; // Spark's writer takes its pages off the heap, where Faro's cannot.
+    }
+    ShuffleDependency<?, ?, ?> dependency = SparkInternals.dependency(handle);
     Serializer serializer = dependency.serializer();
     return enabled
         && (!dependency.mapSideCombine() || KryoEncoder.isUsedBy(serializer))
@@ -50,10 +68,24 @@ public final class Writers {
   }
 
   public <K, V> ShuffleWriter<K, V> create(
-      ShuffleDependency<K, V, Object> dependency,
-      long mapId,
-      TaskContext context,
-      ShuffleWriteMetricsReporter metrics) {
-    return new FaroShuffleWriter<>(this, dependency, mapId, context, metrics);
+      ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
+    ShuffleDependency<K, V, Object> dependency = SparkInternals.dependency(handle);
+    Arena.Funding funding =
+        handle instanceof BypassMergeSortShuffleHandle
+            ? Arena.Funding.BYPASS
+            : dependency.mapSideCombine()
+                ? Arena.Funding.ALLOWANCE
+                : Arena.Funding.EXECUTION_MEMORY;
+    return new FaroShuffleWriter<>(this, dependency, funding, mapId, context, metrics);
+  }
+
+  /** One of Spark's writers, such that the checksums which it stores can be relied on. */
+  public <K, V> ShuffleWriter<K, V> adopt(
+      ShuffleWriter<K, V> writer, ShuffleHandle handle, long mapId, TaskContext context) {
+    return handle instanceof SerializedShuffleHandle
+            && spark.checksumsEnabled()
+            && spark.mergeEncodesAnew()
+        ? new ChecksumRepair<>(writer, this, handle.shuffleId(), mapId, context)
+        : writer;
   }
 }

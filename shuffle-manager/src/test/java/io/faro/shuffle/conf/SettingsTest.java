@@ -9,7 +9,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
@@ -89,6 +91,37 @@ class SettingsTest {
   void requiredModeRefusesWhatNeedsTcp(String key) {
     assertThatThrownBy(() -> Settings.of(conf(key, "true").set("spark.faro.mode", "required")))
         .hasMessageContaining("forbids TCP, but " + key);
+  }
+
+  @Test
+  void theReferencePageSaysWhatBecomesOfEachOfSparksShuffleSettings() throws IOException {
+    List<Pattern> listed =
+        Pattern.compile("`(spark\\.(?:shuffle|reducer)\\.[a-zA-Z][a-zA-Z.]*\\*?)`")
+            .matcher(Files.readString(Path.of(System.getProperty("faro.root"), "docs/settings.md")))
+            .results()
+            .map(found -> Pattern.compile(found.group(1).replace("*", ".*")))
+            .toList();
+    var unused = org.apache.spark.internal.config.package$.MODULE$.SHUFFLE_COMPRESS();
+    List<String> keys =
+        org.apache.spark.internal.config.ConfigEntry$.MODULE$.knownConfigs().keySet().stream()
+            .filter(key -> key.matches("spark\\.(shuffle|reducer)\\..*"))
+            .toList();
+    assertThat(keys).hasSizeGreaterThan(50);
+    assertThat(keys)
+        .filteredOn(key -> listed.stream().noneMatch(each -> each.matcher(key).matches()))
+        .isEmpty();
+  }
+
+  @Test
+  void theBudgetFollowsTheMemoryOfAResourceProfile() {
+    Settings application = Settings.of(conf("spark.executor.memory", "1g"));
+    assertThat(List.of(application.pinnedBytes(), application.mappedBytes()))
+        .containsExactly(96L << 20, 48L << 20);
+    assertThat(application.withMemory(Map.of("spark.executor.memory", "40960m")).pinnedBytes())
+        .isEqualTo(1L << 30);
+    assertThat(
+            application.withMemory(Map.of("spark.executor.memoryOverhead", "128m")).mappedBytes())
+        .isEqualTo(16L << 20);
   }
 
   @Test

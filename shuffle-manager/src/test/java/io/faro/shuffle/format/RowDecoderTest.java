@@ -3,12 +3,14 @@ package io.faro.shuffle.format;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.management.ThreadMXBean;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,6 +51,45 @@ class RowDecoderTest {
       assertThat(decoder.hasNext()).isEqualTo(i + 1 < rows.size());
       assertThat(row.getBytes()).isEqualTo(rows.get(i));
     }
+  }
+
+  @Test
+  void largeRowsShareOneBuffer() {
+    int length = 16 << 20;
+    ByteBuffer rows = ByteBuffer.allocate(3 * (4 + length));
+    for (int i = 0; i < 3; i++) {
+      rows.putInt(i * (4 + length), length).put((i + 1) * (4 + length) - 1, (byte) i);
+    }
+    RowDecoder decoder =
+        new RowDecoder(1, new ByteArrayInputStream(rows.array()), UncheckedIOException::new);
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    long before = threads.getCurrentThreadAllocatedBytes();
+    int sum = 0;
+    while (decoder.hasNext()) {
+      sum += ((byte[]) ((UnsafeRow) decoder.next()._2()).getBaseObject())[length - 1];
+    }
+    assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(length + length / 8);
+    assertThat(sum).isEqualTo(3);
+  }
+
+  @Test
+  void theLastRowKeepsNoWindow() {
+    RowDecoder decoder =
+        decoder(
+            ByteBuffer.allocate(20).putInt(16).putLong(12, -1).array(), new SplittableRandom(1));
+    UnsafeRow row = (UnsafeRow) decoder.next()._2();
+    assertThat(decoder.hasNext()).isFalse();
+    assertThat((byte[]) row.getBaseObject()).hasSize(16);
+    assertThat(row.getLong(0)).isEqualTo(-1);
+  }
+
+  @Test
+  void aDamagedLengthOfGigabytesIsDamageAndNoAllocation() {
+    RowDecoder decoder =
+        decoder(
+            ByteBuffer.allocate(100_000).putInt(Integer.MAX_VALUE - 100).array(),
+            new SplittableRandom(1));
+    assertThatThrownBy(decoder::next).isInstanceOf(UncheckedIOException.class);
   }
 
   @ParameterizedTest

@@ -1,10 +1,10 @@
 package io.faro.shuffle.heap;
 
+import static io.faro.shuffle.LocalSpark.growthOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.faro.shuffle.FaroMetrics;
-import io.faro.shuffle.FaroShuffleManager;
+import io.faro.shuffle.LocalSpark;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -13,17 +13,17 @@ import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import org.apache.spark.HashPartitioner;
-import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
-import org.apache.spark.serializer.KryoSerializer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import scala.Tuple2;
 
 /** Real tasks whose records do not fit the 20 MiB that Spark grants. */
@@ -34,20 +34,7 @@ class MemoryPressureTest {
 
   @BeforeAll
   static void start() {
-    spark =
-        new JavaSparkContext(
-            new SparkConf(false)
-                .setMaster("local[1]")
-                .setAppName("test")
-                .set("spark.ui.enabled", "false")
-                .set("spark.driver.host", "127.0.0.1")
-                .set("spark.driver.bindAddress", "127.0.0.1")
-                .set("spark.shuffle.manager", FaroShuffleManager.class.getName())
-                .set("spark.serializer", KryoSerializer.class.getName())
-                .set("spark.testing.memory", Integer.toString(20 << 20))
-                .set("spark.testing.reservedMemory", "0")
-                .set("spark.memory.fraction", "1")
-                .set("spark.unsafe.exceptionOnMemoryLeak", "true"));
+    spark = LocalSpark.withMemory(20, "spark.master=local[1]", "spark.faro.buffers.max=16m");
   }
 
   @AfterAll
@@ -67,14 +54,9 @@ class MemoryPressureTest {
                     .iterator());
   }
 
-  private static long growthOf(String counter, Runnable job) {
-    long before = FaroMetrics.snapshot().get(counter);
-    job.run();
-    return FaroMetrics.snapshot().get(counter) - before;
-  }
-
-  @Test
-  void theWriterSpills() {
+  @ParameterizedTest
+  @ValueSource(ints = {3, 300})
+  void theWriterSpills(int partitions) {
     JavaPairRDD<Long, long[]> wide =
         records().mapValues(n -> new SplittableRandom(n).longs(8).toArray());
     long expected = wide.map(record -> record._1() * record._2()[7]).fold(0L, Long::sum);
@@ -83,7 +65,7 @@ class MemoryPressureTest {
                 "writer.spills",
                 () ->
                     assertThat(
-                            wide.partitionBy(new HashPartitioner(3))
+                            wide.partitionBy(new HashPartitioner(partitions))
                                 .map(record -> record._1() * record._2()[7])
                                 .fold(0L, Long::sum))
                         .isEqualTo(expected)))
@@ -134,7 +116,7 @@ class MemoryPressureTest {
             .mapPartitions(
                 rest -> {
                   long first = rest.next();
-                  new HeapGrant(TaskContext.get()).covers(1 << 30);
+                  LocalSpark.askForAllMemory(TaskContext.get());
                   List<Long> all = new ArrayList<>(List.of(first));
                   rest.forEachRemaining(all::add);
                   return all.iterator();

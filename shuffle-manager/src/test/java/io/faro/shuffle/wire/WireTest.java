@@ -24,7 +24,7 @@ class WireTest {
         random.nextBoolean() ? Message.Lookup.MAX_MAPS : random.nextInt(Message.Lookup.MAX_MAPS);
     int spans =
         random.nextBoolean() ? Message.Pack.MAX_SPANS : random.nextInt(Message.Pack.MAX_SPANS);
-    return switch (random.nextInt(5)) {
+    return switch (random.nextInt(8)) {
       case 0 ->
           new Message.Lookup(
               random.nextInt(),
@@ -52,6 +52,11 @@ class WireTest {
                               : new Descriptor.Registered(region(random), region(random)))
                   .toList());
       case 3 -> new Message.Written(random.nextLong());
+      case 4 ->
+          new Message.Verify(
+              random.nextInt(), random.nextLong(), random.nextInt(), random.nextInt());
+      case 5 -> new Message.Verified(random.nextLong());
+      case 6 -> new Message.Close();
       default ->
           new Message.Refused(
               random.nextLong(),

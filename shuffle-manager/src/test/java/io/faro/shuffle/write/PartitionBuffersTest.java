@@ -12,8 +12,6 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import org.apache.spark.SparkConf;
 import org.apache.spark.io.CompressionCodec;
-import org.apache.spark.memory.TaskMemoryManager;
-import org.apache.spark.memory.UnifiedMemoryManager;
 import org.apache.spark.unsafe.Platform;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -39,12 +37,11 @@ class PartitionBuffersTest {
       throws IOException {
     conf.set("spark.io.compression.codec", codecName);
     CompressionCodec codec = org.apache.spark.io.CompressionCodec$.MODULE$.createCodec(conf);
-    TaskMemoryManager memory =
-        new TaskMemoryManager(new UnifiedMemoryManager(conf, 1 << 20, 0, 1), 0);
+    PagePool pages = new PagePool(1 << 20);
     buffers =
         new PartitionBuffers(
             partitions,
-            new Arena(memory, new PagePool(1 << 20), () -> {}),
+            new Arena(pages, Arena.Funding.ALLOWANCE),
             new FrameEncoder(Settings.of(conf).spark(), codec::compressedOutputStream),
             () -> drainAll(partitions));
     SplittableRandom random = new SplittableRandom(partitions);
@@ -64,7 +61,7 @@ class PartitionBuffersTest {
     }
     assertThat(spills).isPositive();
     drainAll(partitions);
-    assertThat(memory.getMemoryConsumptionForThisTask()).isZero();
+    assertThat(pages.reservedPages()).isZero();
     stored.values().removeIf(bytes -> bytes.size() == 0);
     assertThat(stored.keySet()).isEqualTo(expected.keySet());
     for (int partition : expected.keySet()) {

@@ -2,46 +2,72 @@ package io.faro.transport.shm;
 
 import io.faro.transport.Access;
 import io.faro.transport.Batch;
+import io.faro.transport.Budget;
 import io.faro.transport.MappedBytes;
 import io.faro.transport.Mappings;
+import io.faro.transport.WindowedFile;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One peer's regions, mapped on first use. Copies run on the caller's thread under the read lock,
+ * One peer's regions. Its segments are mapped on first use, and stay mapped while the budget has
+ * room. Its files are never mapped whole. Copies run on the caller's thread under the read lock,
  * and unmapping takes the write lock, so a mapping goes only after its last reader.
  */
 final class PeerMemory implements AutoCloseable {
-  private static final class Mapping {
+  private final class PeerRegion {
     final long key;
-    final ByteBuffer memory;
+    final WindowedFile file;
 
-    Mapping(long key, ByteBuffer memory) {
+    /** All of the region, if it stays mapped. */
+    final @Nullable ByteBuffer memory;
+
+    volatile boolean used;
+
+    PeerRegion(long key, int sizeBytes, Access access) throws IOException {
       this.key = key;
-      this.memory = memory;
+      file = new WindowedFile(SegmentFolder.segment(folder, key), sizeBytes, budget);
+      boolean keep = !Files.isSymbolicLink(file.path()) && budget.tryReserveMapping(sizeBytes);
+      try {
+        memory = keep ? map(access) : null;
+      } catch (IOException e) {
+        budget.releaseMapping(sizeBytes);
+        throw e;
+      }
+    }
+
+    ByteBuffer map(Access access) throws IOException {
+      return Mappings.map(file.path(), 0, (int) file.sizeBytes(), access == Access.REMOTE_WRITE);
+    }
+
+    void free() {
+      file.close();
+      if (memory != null) {
+        budget.releaseMapping(memory.capacity());
+        Mappings.free(memory);
+      }
     }
   }
 
   private final Path folder;
   private final KeyTable keys;
-  private final AtomicInteger spareMappings;
+  private final Budget budget;
   private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
-  private final List<Mapping> displaced = new ArrayList<>();
-  private volatile @Nullable Mapping[] bySlot = new Mapping[0];
+  private final List<PeerRegion> displaced = new ArrayList<>();
+  private volatile @Nullable PeerRegion[] bySlot = new PeerRegion[0];
   private boolean closed;
 
-  /** {@code spareMappings} counts down what all peers together may still keep mapped. */
-  PeerMemory(Path folder, AtomicInteger spareMappings) throws IOException {
+  PeerMemory(Path folder, Budget budget) throws IOException {
     this.folder = folder;
     this.keys = KeyTable.ofPeer(SegmentFolder.keyTable(folder));
-    this.spareMappings = spareMappings;
+    this.budget = budget;
   }
 
   void transfer(Batch batch, Access access) throws IOException {
@@ -65,8 +91,13 @@ final class PeerMemory implements AutoCloseable {
     if (sizeBytes < 0) {
       throw refused(key);
     }
-    ByteBuffer kept = keptMapping(key, sizeBytes, access);
-    ByteBuffer remote = kept != null ? kept : map(key, sizeBytes, access);
+    PeerRegion found = find(key);
+    PeerRegion region = found != null ? found : add(key, sizeBytes, access);
+    if (!region.used) {
+      region.used = true;
+    }
+    ByteBuffer remote =
+        region.memory == null && access == Access.REMOTE_WRITE ? region.map(access) : region.memory;
     ByteBuffer local = batch.local().memory();
     int i = first;
     try {
@@ -75,14 +106,16 @@ final class PeerMemory implements AutoCloseable {
         int remoteOffset = batch.remoteOffset(i);
         if (length > sizeBytes - remoteOffset) {
           throw refused(key);
+        } else if (remote == null) {
+          region.file.read(remoteOffset, local, batch.localOffset(i), length);
         } else if (access == Access.REMOTE_WRITE) {
           remote.put(remoteOffset, local, batch.localOffset(i), length);
         } else if (!MappedBytes.copy(remote, remoteOffset, local, batch.localOffset(i), length)) {
-          throw new IOException("A peer's file shrank while it was mapped");
+          throw new IOException("A peer's segment shrank while it was mapped");
         }
       }
     } finally {
-      if (kept == null) {
+      if (remote != null && region.memory == null) {
         Mappings.free(remote);
       }
     }
@@ -96,46 +129,36 @@ final class PeerMemory implements AutoCloseable {
     return new IOException("remote access error for key " + Long.toHexString(key));
   }
 
-  private ByteBuffer map(long key, int sizeBytes, Access access) throws IOException {
-    return Mappings.map(
-        SegmentFolder.segment(folder, key), 0, sizeBytes, access == Access.REMOTE_WRITE);
-  }
-
-  private @Nullable ByteBuffer keptMapping(long key, int sizeBytes, Access access)
-      throws IOException {
-    ByteBuffer found = find(key);
-    return found != null ? found : keep(key, sizeBytes, access);
-  }
-
-  private @Nullable ByteBuffer find(long key) {
-    @Nullable Mapping[] mappings = bySlot;
+  private @Nullable PeerRegion find(long key) {
+    @Nullable PeerRegion[] regions = bySlot;
     int slot = KeyTable.slotOf(key);
-    Mapping mapping = slot < mappings.length ? mappings[slot] : null;
-    return mapping != null && mapping.key == key ? mapping.memory : null;
+    PeerRegion region = slot < regions.length ? regions[slot] : null;
+    return region != null && region.key == key ? region : null;
   }
 
-  private synchronized @Nullable ByteBuffer keep(long key, int sizeBytes, Access access)
-      throws IOException {
-    ByteBuffer found = find(key);
-    if (found != null || spareMappings.get() <= 0) {
+  private synchronized PeerRegion add(long key, int sizeBytes, Access access) throws IOException {
+    PeerRegion found = find(key);
+    if (found != null) {
       return found;
     }
-    Mapping mapping = new Mapping(key, map(key, sizeBytes, access));
-    spareMappings.decrementAndGet();
+    PeerRegion region = new PeerRegion(key, sizeBytes, access);
     int slot = KeyTable.slotOf(key);
-    @Nullable Mapping[] mappings =
+    @Nullable PeerRegion[] regions =
         slot < bySlot.length ? bySlot : Arrays.copyOf(bySlot, 2 * slot + 8);
-    Mapping previous = mappings[slot];
+    PeerRegion previous = regions[slot];
     if (previous != null) {
       displaced.add(previous);
     }
-    mappings[slot] = mapping;
-    bySlot = mappings;
-    return mapping.memory;
+    regions[slot] = region;
+    bySlot = regions;
+    return region;
   }
 
-  /** Unmaps the regions that the peer has withdrawn, so that their pages and disk space return. */
-  void dropRevoked() {
+  /**
+   * Unmaps the regions that the peer has withdrawn, so that their pages and disk space return.
+   * Where mapped bytes are limited, those that were not used since the last call go too.
+   */
+  void unmapUnused() {
     unmap(false);
   }
 
@@ -150,16 +173,19 @@ final class PeerMemory implements AutoCloseable {
       if (closed) {
         return;
       }
-      @Nullable Mapping[] mappings = bySlot;
-      for (int slot = 0; slot < mappings.length; slot++) {
-        Mapping mapping = mappings[slot];
-        if (mapping != null && (all || !keys.isLive(mapping.key))) {
-          displaced.add(mapping);
-          mappings[slot] = null;
+      @Nullable PeerRegion[] regions = bySlot;
+      for (int slot = 0; slot < regions.length; slot++) {
+        PeerRegion region = regions[slot];
+        if (region == null) {
+          continue;
         }
+        if (all || !keys.isLive(region.key) || (!region.used && budget.limitsMappedBytes())) {
+          displaced.add(region);
+          regions[slot] = null;
+        }
+        region.used = false;
       }
-      displaced.forEach(mapping -> Mappings.free(mapping.memory));
-      spareMappings.addAndGet(displaced.size());
+      displaced.forEach(PeerRegion::free);
       displaced.clear();
       if (all) {
         closed = true;

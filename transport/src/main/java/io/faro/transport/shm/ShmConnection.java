@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.faro.transport.Access;
 import io.faro.transport.Batch;
 import io.faro.transport.Connection;
+import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.DeadlineException;
 import io.faro.transport.Secret;
@@ -22,9 +23,11 @@ import org.jspecify.annotations.Nullable;
  * from the peer's mapped segments.
  *
  * <p>It opens with three frames: the client's challenge; the server's proof and challenge; the
- * client's proof and folder.
+ * client's proof and folder. A server with no room answers the challenge with one byte.
  */
 final class ShmConnection implements Connection {
+  private static final int REFUSAL_BYTES = 1;
+
   private final ShmTransport transport;
   private final FrameSocket socket;
   private final Deadline openBy;
@@ -51,12 +54,21 @@ final class ShmConnection implements Connection {
     return opened;
   }
 
-  private void onClientChallenge(byte[] frame) {
+  private void onClientChallenge(byte[] frame) throws IOException {
+    try {
+      transport.reserve(this);
+    } catch (ConnectionLimitException e) {
+      greet(new byte[REFUSAL_BYTES], new byte[0]);
+      throw e;
+    }
     handler = this::onClientProof;
     greet(transport.secret().prove(Secret.Role.SERVER, frame), challenge);
   }
 
   private void onServerProof(byte[] frame, Path serverFolder) throws IOException {
+    if (frame.length == REFUSAL_BYTES) {
+      throw ConnectionLimitException.ofPeer();
+    }
     byte[] theirChallenge = checkProof(Secret.Role.SERVER, frame);
     greet(
         transport.secret().prove(Secret.Role.CLIENT, theirChallenge),
@@ -83,7 +95,7 @@ final class ShmConnection implements Connection {
   }
 
   private void open(Path peerFolder) throws IOException {
-    PeerMemory memory = new PeerMemory(peerFolder, transport.spareMappings());
+    PeerMemory memory = new PeerMemory(peerFolder, transport.budget());
     peer = memory;
     handler = frame -> transport.receiver().onMessage(this, frame);
     if (!isOpen() || !opened.complete(this)) {
@@ -110,10 +122,10 @@ final class ShmConnection implements Connection {
     }
   }
 
-  void dropRevoked() {
+  void unmapUnused() {
     PeerMemory memory = peer;
     if (memory != null) {
-      memory.dropRevoked();
+      memory.unmapUnused();
     }
   }
 

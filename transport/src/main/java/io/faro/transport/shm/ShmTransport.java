@@ -3,6 +3,7 @@ package io.faro.transport.shm;
 import io.faro.transport.Access;
 import io.faro.transport.Budget;
 import io.faro.transport.Connection;
+import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.Receiver;
 import io.faro.transport.Region;
@@ -25,7 +26,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -45,8 +45,9 @@ public final class ShmTransport implements Transport {
   private final ShmRegions regions;
   private final ServerSocketChannel server;
   private final Selector selector;
-  private final AtomicInteger spareMappings;
+
   private final Set<ShmConnection> connections = ConcurrentHashMap.newKeySet();
+  private final Set<ShmConnection> inBudget = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean peerLeft = new AtomicBoolean(true);
   private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -56,7 +57,7 @@ public final class ShmTransport implements Transport {
     this.secret = secret;
     this.budget = budget;
     this.receiver = receiver;
-    spareMappings = new AtomicInteger(budget.maxRegions());
+
     regions = new ShmRegions(folder.path(), budget);
     server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     try {
@@ -117,7 +118,14 @@ public final class ShmTransport implements Transport {
       // Without blocking, a Unix socket connects at once or fails, even if the peer is paused.
       channel.configureBlocking(false);
       channel.connect(UnixDomainSocketAddress.of(SegmentFolder.socket(peerFolder)));
-      return adopt(channel, deadline).startAsClient(peerFolder);
+      ShmConnection connection = adopt(channel, deadline);
+      try {
+        reserve(connection);
+      } catch (ConnectionLimitException e) {
+        connection.close();
+        return CompletableFuture.failedFuture(e);
+      }
+      return connection.startAsClient(peerFolder);
     } catch (IOException
         | InvalidPathException
         | ClosedSelectorException
@@ -135,7 +143,7 @@ public final class ShmTransport implements Transport {
       }
       ShmConnection connection =
           new ShmConnection(this, new FrameSocket(channel, selector), openBy);
-      budget.reserveConnection();
+
       connections.add(connection);
       return connection;
     } catch (IOException e) {
@@ -156,7 +164,7 @@ public final class ShmTransport implements Transport {
         }
         if (sweep.hasPassed()) {
           sweep = Deadline.afterMs(SWEEP_MS);
-          connections.forEach(ShmConnection::dropRevoked);
+          connections.forEach(ShmConnection::unmapUnused);
           if (peerLeft.getAndSet(false)) {
             folder.removeAbandoned();
           }
@@ -186,9 +194,17 @@ public final class ShmTransport implements Transport {
     }
   }
 
+  /** Counts a connection against the budget. */
+  void reserve(ShmConnection connection) throws ConnectionLimitException {
+    budget.reserveConnection();
+    inBudget.add(connection);
+  }
+
   void forget(ShmConnection connection) {
     connections.remove(connection);
-    budget.releaseConnection();
+    if (inBudget.remove(connection)) {
+      budget.releaseConnection();
+    }
     peerLeft.set(true);
   }
 
@@ -200,8 +216,8 @@ public final class ShmTransport implements Transport {
     return receiver;
   }
 
-  AtomicInteger spareMappings() {
-    return spareMappings;
+  Budget budget() {
+    return budget;
   }
 
   @Override

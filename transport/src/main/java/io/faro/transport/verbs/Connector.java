@@ -4,6 +4,7 @@ import com.ibm.disni.verbs.RdmaCmEvent;
 import com.ibm.disni.verbs.RdmaCmId;
 import com.ibm.disni.verbs.RdmaConnParam;
 import io.faro.transport.Connection;
+import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.DeadlineException;
 import io.faro.transport.Secret;
@@ -156,8 +157,15 @@ final class Connector implements AutoCloseable {
       link.answer = handshake.answer(link.target, link.nonce, Native.lastEventData());
       destroy(id);
       dial(link);
+    } else if (event == REJECTED && Handshake.isNoRoom(Native.lastEventData())) {
+      throw ConnectionLimitException.ofPeer();
     } else if (event == CONNECT_REQUEST) {
-      createQueuePair(id, link);
+      try {
+        createQueuePair(id, link);
+      } catch (ConnectionLimitException e) {
+        Native.reject(Native.handle(id), Handshake.noRoom());
+        throw e;
+      }
       id.accept(parameters(new byte[0]));
       Native.shortenRetryPause(Native.handle(id));
     } else if (event == ESTABLISHED && link.connection != null) {

@@ -23,6 +23,7 @@ final class Handshake {
   private static final int HELLO = 0x46524131;
   private static final int CHALLENGE = 0x46524132;
   private static final int ANSWER = 0x46524133;
+  private static final int NO_ROOM = 0x46524134;
   private static final int MAX_OPEN_CHALLENGES = 8192;
 
   private final Secret shared;
@@ -69,6 +70,15 @@ final class Handshake {
       throw new IOException("The peer does not know this application's secret");
     }
     return encode(ANSWER, nonce(rejection), secret.prove(Secret.Role.CLIENT, nonce(rejection)));
+  }
+
+  /** Server: the rejection of a proven client for which the budget has no room. */
+  static byte[] noRoom() {
+    return encode(NO_ROOM, new byte[Secret.NONCE_BYTES], new byte[Secret.PROOF_BYTES]);
+  }
+
+  static boolean isNoRoom(byte[] rejection) {
+    return is(NO_ROOM, rejection);
   }
 
   private static byte[] encode(int kind, byte[] nonce, byte[] proof) {

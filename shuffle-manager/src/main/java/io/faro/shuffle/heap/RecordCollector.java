@@ -1,0 +1,200 @@
+package io.faro.shuffle.heap;
+
+import io.faro.shuffle.compat.SparkInternals;
+import io.faro.shuffle.conf.SpillSettings;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.NoSuchElementException;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.spark.TaskContext;
+import org.jspecify.annotations.Nullable;
+import scala.Product2;
+import scala.Tuple2;
+
+/**
+ * Collects records on the heap under a {@link MemoryGrant}, for the sorter and for both combiners.
+ * The records move out when Spark refuses more memory, when it asks for memory back, and at a
+ * forced-spill threshold.
+ */
+public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implements AutoCloseable {
+  /** Takes all records off the heap. It may be called on any thread of the task. */
+  public interface Overflow<R> {
+    void take(R records, long heapBytes) throws IOException;
+  }
+
+  /** So that no array that holds them outgrows an int. */
+  private static final int MAX_ENTRIES = 1 << 27;
+
+  private final TaskContext context;
+  private final SpillSettings limits;
+  private final Supplier<R> factory;
+  private final boolean allocatedHere;
+  private final MemoryGrant grant;
+  private R records;
+  private @Nullable SizeEstimate estimate;
+  private long heldBytes;
+  private long peakBytes;
+  private boolean hasSpilled;
+  private boolean closed;
+
+  /** With {@code allocatedHere} the collecting thread deserialises the records itself. */
+  public RecordCollector(
+      TaskContext context, SpillSettings limits, Supplier<R> factory, boolean allocatedHere) {
+    this.context = context;
+    this.limits = limits;
+    this.factory = factory;
+    this.allocatedHere = allocatedHere;
+    grant = new MemoryGrant(context.taskMemoryManager(), limits.freeBytes());
+    records = factory.get();
+  }
+
+  /** Takes all of the input. What is left on the heap is then drained or served. */
+  public void collect(
+      scala.collection.Iterator<? extends Product2<K, V>> input, Overflow<R> overflow)
+      throws IOException {
+    grant.spillWith(
+        () -> {
+          if (records.size() > 0) {
+            hasSpilled = true;
+            overflow.take(records, heldBytes);
+            context.taskMetrics().incMemoryBytesSpilled(heldBytes);
+          }
+          clear();
+        });
+    while (input.hasNext()) {
+      insert(input.next());
+    }
+  }
+
+  private void insert(Product2<K, V> record) throws IOException {
+    long bytes;
+    boolean forced;
+    synchronized (grant) {
+      checkUsable();
+      // A new estimate starts on the inserting thread, whose allocation it follows.
+      if (estimate == null) {
+        estimate = new SizeEstimate(records, allocatedHere);
+      }
+      SizeEstimate size = estimate;
+      size.noteUpdate(records.insert(record), Math.min(grant.allowedBytes(), limits.maxBytes()));
+      bytes = size.bytes();
+      heldBytes = bytes;
+      forced =
+          bytes > limits.maxBytes()
+              || size.updates() >= limits.maxRecords()
+              || records.size() == MAX_ENTRIES;
+    }
+    if (forced || !grant.covers(bytes)) {
+      grant.spillNow();
+    }
+  }
+
+  private void checkUsable() throws IOException {
+    grant.checkIntact();
+    if (closed) {
+      throw new IOException("The task that collects these records has ended");
+    }
+  }
+
+  /** Gives what is on the heap to its last user, which does not count as a spill. */
+  public void drain(Overflow<R> user) throws IOException {
+    synchronized (grant) {
+      checkUsable();
+      user.take(records, heldBytes);
+      clear();
+    }
+  }
+
+  /**
+   * Lets {@code prepare} order what is on the heap, and hands that out. If Spark asks for memory
+   * meanwhile, the rest moves to one of the files.
+   */
+  public Iterator<Tuple2<K, C>> serve(Overflow<R> prepare, SpillFiles files) throws IOException {
+    synchronized (grant) {
+      checkUsable();
+
+      prepare.take(records, heldBytes);
+      Served served = new Served(files);
+      grant.spillWith(served::spillRest);
+      return served;
+    }
+  }
+
+  /**
+   * Serves the records if none has moved out. Otherwise the rest moves out too, and this is null.
+   */
+  public @Nullable Iterator<Tuple2<K, C>> serveUnlessSpilled(SpillFiles files) throws IOException {
+    synchronized (grant) {
+      if (!hasSpilled) {
+        return serve((unordered, heapBytes) -> {}, files);
+      }
+      grant.spillNow();
+      return null;
+    }
+  }
+
+  private void clear() {
+    peakBytes = Math.max(peakBytes, heldBytes);
+    heldBytes = 0;
+    records = factory.get();
+    estimate = null;
+    grant.release();
+  }
+
+  @Override
+  public void close() {
+    synchronized (grant) {
+      if (!closed) {
+        closed = true;
+        clear();
+        grant.close();
+        context.taskMetrics().incPeakExecutionMemory(peakBytes);
+      }
+    }
+  }
+
+  private final class Served implements Iterator<Tuple2<K, C>> {
+    private final SpillFiles files;
+    private final int count = records.size();
+    private @Nullable Iterator<Tuple2<K, C>> spilled;
+    private int next;
+
+    Served(SpillFiles files) {
+      this.files = files;
+    }
+
+    void spillRest() throws IOException {
+      if (spilled == null && next < count) {
+        files.noteSpill(heldBytes / count);
+        spilled = files.write(IntStream.range(next, count).mapToObj(records::get).iterator());
+        context.taskMetrics().incMemoryBytesSpilled(heldBytes);
+      }
+      clear();
+    }
+
+    @Override
+    public boolean hasNext() {
+      return next < count;
+    }
+
+    @Override
+    public Tuple2<K, C> next() {
+      if (!hasNext()) {
+        throw new NoSuchElementException();
+      }
+      synchronized (grant) {
+        try {
+          checkUsable();
+        } catch (IOException e) {
+          throw SparkInternals.raise(e);
+        }
+        Tuple2<K, C> record = spilled == null ? records.get(next) : spilled.next();
+        if (++next == count) {
+          clear();
+        }
+        return record;
+      }
+    }
+  }
+}

@@ -3,11 +3,13 @@ package io.faro.bench;
 import io.faro.bench.cluster.Cluster;
 import io.faro.bench.cluster.Contest;
 import io.faro.bench.cluster.SetUp;
+import io.faro.bench.cluster.Workspace;
 import io.faro.bench.report.ReportFiles;
 import io.faro.bench.report.Results;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
@@ -20,8 +22,15 @@ final class ContestOptions {
       split = ",",
       paramLabel = "NAME",
       description =
-          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote (default: all).")
-  List<SetUp> setUps = List.of(SetUp.values());
+          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote, and with --baseline-jar of baseline and baseline-remote (default: all).")
+  @Nullable List<SetUp> setUps;
+
+  @CommandLine.Option(
+      names = "--baseline-jar",
+      paramLabel = "FILE",
+      description =
+          "Another faro.jar. The set-ups baseline and baseline-remote are faro and faro-remote with that jar.")
+  @Nullable Path baselineJar;
 
   @CommandLine.Option(
       names = "--scale",
@@ -54,7 +63,27 @@ final class ContestOptions {
           "--scale must be above 0 and at most 100000, --warm-ups 0 or more, and --runs 1 or more");
     }
     ReportFiles.check(json);
-    return new Contest(cluster, setUps.stream().distinct().sorted().toList(), warmUps, runs);
+    if (baselineJar != null) {
+      cluster.useBaseline(Workspace.otherFaroJar("--baseline-jar", baselineJar));
+    }
+    return new Contest(cluster, chosenSetUps(), warmUps, runs);
+  }
+
+  List<SetUp> chosenSetUps() {
+    if (setUps == null) {
+      return Stream.of(SetUp.values())
+          .filter(setUp -> baselineJar != null || !setUp.isBaseline())
+          .toList();
+    }
+    boolean namesBaseline = setUps.stream().anyMatch(SetUp::isBaseline);
+    if (namesBaseline && baselineJar == null) {
+      throw new IllegalArgumentException(
+          "The set-ups baseline and baseline-remote run another faro.jar; name it with --baseline-jar");
+    } else if (!namesBaseline && baselineJar != null) {
+      throw new IllegalArgumentException(
+          "No set-up would run --baseline-jar; add baseline or baseline-remote to --setups");
+    }
+    return setUps.stream().distinct().sorted().toList();
   }
 
   Results results(String name, String title, int workloads) throws IOException {

@@ -4,7 +4,7 @@ import io.faro.bench.cluster.SetUp;
 import io.faro.bench.moe.LayerBench;
 import io.faro.bench.moe.MoeBench;
 import io.faro.bench.moe.RingBench;
-import io.faro.bench.soak.Soak;
+import io.faro.bench.soak.SoakCommand;
 import io.faro.bench.transport.TransportBench;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
@@ -13,7 +13,7 @@ import picocli.CommandLine;
 /** The command line that the {@code faro} script passes on. */
 @CommandLine.Command(
     name = "faro",
-    subcommands = {Demo.class, Main.Bench.class, Soak.class})
+    subcommands = {Demo.class, Main.Bench.class, SoakCommand.class})
 public final class Main {
   @CommandLine.Option(
       names = {"-h", "--help"},

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
@@ -32,6 +33,12 @@ public final class Cluster {
   Map<String, String> settings = new LinkedHashMap<>();
 
   private @Nullable SparkHome home;
+  private @Nullable Path baselineJar;
+
+  /** Names the jar of the baseline set-ups. */
+  public void useBaseline(Path jar) {
+    baselineJar = jar;
+  }
 
   /** Sets a default that {@code --conf} overrides. */
   public void preferSetting(String key, String value) {
@@ -76,7 +83,8 @@ public final class Cluster {
     Map<String, String> all = common();
     if (!setUp.isStock()) {
       home()
-          .faroOnClassPath()
+          .faroOnClassPath(
+              setUp.isBaseline() ? Objects.requireNonNull(baselineJar) : Workspace.faroJar())
           .forEach(
               (key, jar) ->
                   all.merge(
@@ -104,12 +112,13 @@ public final class Cluster {
     Map<String, String> shown = new LinkedHashMap<>(settings);
     shown.replaceAll(
         (key, value) -> key.matches("(?i).*(secret|password|token|key).*") ? "(hidden)" : value);
-    return "Spark %s, Java %s, %s, %d cores on the driver's host%s"
+    return "Spark %s, Java %s, %s, %d cores on the driver's host%s%s"
         .formatted(
             home().version(),
             Runtime.version().feature(),
             common().get("spark.master"),
             Runtime.getRuntime().availableProcessors(),
-            shown.isEmpty() ? "" : ", " + shown);
+            shown.isEmpty() ? "" : ", " + shown,
+            baselineJar == null ? "" : ", baseline " + baselineJar);
   }
 }

@@ -4,13 +4,15 @@ import java.util.Arrays;
 import java.util.Map;
 import picocli.CommandLine;
 
-/** The contestants. They differ in these settings and in nothing else. */
+/** The contestants. They differ in these settings and in their jar, and in nothing else. */
 public enum SetUp {
   STOCK_TCP("stock-tcp", Map.of("spark.shuffle.readHostLocalDisk", "false")),
   STOCK_LOCAL("stock-local", Map.of("spark.shuffle.readHostLocalDisk", "true")),
   FARO("faro", Map.of()),
   FARO_SPARK_WRITER("faro-spark-writer", Map.of("spark.faro.writer.enabled", "false")),
-  FARO_REMOTE("faro-remote", Map.of("spark.faro.mapPeers", "false"));
+  FARO_REMOTE("faro-remote", Map.of("spark.faro.mapPeers", "false")),
+  BASELINE("baseline", Map.of()),
+  BASELINE_REMOTE("baseline-remote", Map.of("spark.faro.mapPeers", "false"));
 
   private final String label;
 
@@ -37,6 +39,15 @@ public enum SetUp {
 
   public boolean isStock() {
     return this == STOCK_TCP || this == STOCK_LOCAL;
+  }
+
+  /** Whether it runs another build of Faro. */
+  public boolean isBaseline() {
+    return this == BASELINE || this == BASELINE_REMOTE;
+  }
+
+  public boolean isRemote() {
+    return this == FARO_REMOTE || this == BASELINE_REMOTE;
   }
 
   Map<String, String> settings() {

@@ -83,7 +83,11 @@ public record SparkHome(Path folder) {
 
   /** The settings that put Faro on the class path, in the way that this version of Spark needs. */
   public Map<String, String> faroOnClassPath() throws IOException {
-    String jar = Workspace.faroJar().toString();
+    return faroOnClassPath(Workspace.faroJar());
+  }
+
+  public Map<String, String> faroOnClassPath(Path faroJar) throws IOException {
+    String jar = faroJar.toString();
     return version().startsWith("3.")
         ? Map.of("spark.driver.extraClassPath", jar, "spark.executor.extraClassPath", jar)
         : Map.of("spark.jars", jar);

@@ -1,6 +1,8 @@
 package io.faro.bench.cluster;
 
+import java.io.IOException;
 import java.nio.file.Path;
+import java.util.zip.ZipFile;
 
 /** Where the build and the user's cache are. */
 public final class Workspace {
@@ -12,6 +14,19 @@ public final class Workspace {
 
   public static Path faroJar() {
     return root().resolve("target/dist/faro.jar");
+  }
+
+  /** The absolute path of a faro.jar that {@code option} names. Any other file is refused. */
+  public static Path otherFaroJar(String option, Path file) {
+    String fix = "; give " + option + " a faro.jar, as ./faro build makes in target/dist";
+    try (ZipFile jar = new ZipFile(file.toFile())) {
+      if (jar.getEntry(SparkHome.MANAGER.replace('.', '/') + ".class") == null) {
+        throw new IllegalArgumentException(file + " does not hold Faro's shuffle manager" + fix);
+      }
+    } catch (IOException e) {
+      throw new IllegalArgumentException(file + " is missing or is no jar" + fix, e);
+    }
+    return file.toAbsolutePath().normalize();
   }
 
   public static Path moeJar() {

@@ -21,7 +21,7 @@ final class Grids {
   private static Grid results(Report report) {
     Grid grid =
         new Grid(
-            "Medians in steady state. Gains are over the faster stock set-up, and for faro-remote over stock-tcp.",
+            "Medians in steady state. Gains are over the faster stock set-up, and for the remote set-ups over stock-tcp.",
             "workload",
             "set-up",
             "first s",

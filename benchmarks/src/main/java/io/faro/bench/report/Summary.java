@@ -61,7 +61,7 @@ public record Summary(
         .filter(
             rival ->
                 !own.setUp().isStock()
-                    && (own.setUp() == SetUp.FARO_REMOTE
+                    && (own.setUp().isRemote()
                         ? rival.setUp() == SetUp.STOCK_TCP
                         : rival.setUp().isStock()))
         .min(Comparator.comparingDouble(rival -> wall(rival).median()));

@@ -13,18 +13,12 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
-import java.util.concurrent.Callable;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.apache.commons.io.file.PathUtils;
-import picocli.CommandLine;
 
 /** Runs {@link SoakDriver} under several sets of settings, and adds up what happened. */
-@CommandLine.Command(
-    name = "soak",
-    description =
-        "Run random jobs under random faults on two local executors, and check every answer.")
-public final class Soak implements Callable<Integer> {
+final class Soak {
   /** Each is an application. Without LZ4, Spark's TCP would not notice a flipped byte on disk. */
   private static final List<Map<String, String>> VARIANTS =
       List.of(
@@ -45,26 +39,16 @@ public final class Soak implements Callable<Integer> {
 
   private static final int MIN_JOBS_PER_APPLICATION = 25;
 
-  @CommandLine.Option(
-      names = "--seed",
-      paramLabel = "N",
-      description =
-          "Decides the jobs and the faults, but not their timing (default: a random one).")
-  long seed = new SplittableRandom().nextInt(1_000_000);
-
-  @CommandLine.Option(
-      names = "--jobs",
-      paramLabel = "N",
-      description = "How many jobs to run, each with one fault (default: 1000).")
-  int jobs = 1000;
-
+  private final long seed;
+  private final int jobs;
   private final List<Trial> trials = new ArrayList<>();
 
-  @Override
-  public Integer call() throws IOException {
-    if (jobs < 1) {
-      throw new IllegalArgumentException("--jobs is " + jobs + ", but it must be 1 or more");
-    }
+  Soak(long seed, int jobs) {
+    this.seed = seed;
+    this.jobs = jobs;
+  }
+
+  int run() throws IOException {
     System.out.println("Soak with seed " + seed);
     SplittableRandom random = new SplittableRandom(seed);
     int applications = Math.max(1, Math.min(VARIANTS.size(), jobs / MIN_JOBS_PER_APPLICATION));

@@ -1,0 +1,113 @@
+package io.faro.bench.differential;
+
+import io.faro.bench.app.Run;
+import io.faro.bench.differential.job.Job;
+import io.faro.bench.differential.job.Names;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Adds up the verdicts of a run. */
+final class Totals {
+  private final Map<String, Integer> kinds = new TreeMap<>();
+  private final Map<String, Integer> operators = new TreeMap<>();
+  private final Map<String, Long> stockCounters = new TreeMap<>();
+  private final Map<String, Long> faroCounters = new TreeMap<>();
+  private final List<Long> raised = new ArrayList<>();
+  private final List<Long> neverPassed = new ArrayList<>();
+  private final List<Long> unstable = new ArrayList<>();
+  private final List<String> findings = new ArrayList<>();
+  private int compared;
+  private double stockSeconds;
+  private double faroSeconds;
+
+  void add(long seed, Job job, Verdict verdict) {
+    Attempt faro = verdict.faro();
+    if (faro == null) {
+      neverPassed.add(seed);
+      return;
+    }
+    compared++;
+    kinds.merge(Names.of(job.kind()), 1, Integer::sum);
+    operators.merge(Names.of(job.operator()), 1, Integer::sum);
+    if (faro.passed()) {
+      stockSeconds += verdict.stock().seconds();
+      faroSeconds += faro.seconds();
+      verdict.stock().counters().forEach((name, n) -> stockCounters.merge(name, n, Long::sum));
+      faro.counters().forEach((name, n) -> faroCounters.merge(name, n, Long::sum));
+    }
+    if (!verdict.raisedAfter().isEmpty()) {
+      raised.add(seed);
+    }
+    if (verdict.unstable()) {
+      unstable.add(seed);
+    }
+    verdict.findings().forEach(finding -> findings.add(seed + " " + Names.of(finding.type())));
+  }
+
+  int compared() {
+    return compared;
+  }
+
+  int neverPassed() {
+    return neverPassed.size();
+  }
+
+  boolean hasFindings() {
+    return !findings.isEmpty();
+  }
+
+  String summary(long wallSeconds) {
+    return String.format(
+        Locale.ROOT,
+        """
+        Jobs by kind: %s
+        Jobs by operator: %s
+        Faro's paths: %s
+        Spills: stock %d MB; Faro %d MB, %d of its writer and %d of its reader
+        Time of the jobs that both passed: stock %.0f s, Faro %.0f s; the whole run took %d s
+        Limits raised for stock: %s
+        Never passed on stock, and not counted: %s
+        Answers not compared, since stock's own differ: %s
+        %d jobs against stock Spark: %s
+        """,
+        counts(kinds),
+        counts(operators),
+        Stream.of("mapped", "read", "write", "tcp")
+            .map(
+                path ->
+                    "%s %d bytes in %d blocks"
+                        .formatted(path, faro(path + ".bytes"), faro(path + ".blocks")))
+            .collect(Collectors.joining(", ")),
+        stockCounters.getOrDefault(Run.SPILLED_BYTES, 0L) >> 20,
+        faro(Run.SPILLED_BYTES) >> 20,
+        faro("writer.spills"),
+        faro("reader.spills"),
+        stockSeconds,
+        faroSeconds,
+        wallSeconds,
+        seeds(raised),
+        seeds(neverPassed),
+        seeds(unstable),
+        compared,
+        findings.isEmpty() ? "no finding." : "FINDINGS (" + findings.size() + ") " + findings);
+  }
+
+  private long faro(String counter) {
+    return faroCounters.getOrDefault(counter, 0L);
+  }
+
+  private static String counts(Map<String, Integer> byName) {
+    return byName.entrySet().stream()
+        .map(count -> count.getKey() + " " + count.getValue())
+        .collect(Collectors.joining(", "));
+  }
+
+  private static String seeds(List<Long> seeds) {
+    return seeds.isEmpty() ? "none" : "seeds " + seeds;
+  }
+}

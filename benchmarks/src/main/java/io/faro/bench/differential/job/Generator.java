@@ -1,0 +1,213 @@
+package io.faro.bench.differential.job;
+
+import static io.faro.bench.differential.job.Operator.AGGREGATE_BY_KEY;
+import static io.faro.bench.differential.job.Operator.BARRIER;
+import static io.faro.bench.differential.job.Operator.COGROUP;
+import static io.faro.bench.differential.job.Operator.GROUP_BY_KEY;
+import static io.faro.bench.differential.job.Operator.PARTITION_BY;
+import static io.faro.bench.differential.job.Operator.REDUCE_BY_KEY;
+import static io.faro.bench.differential.job.Operator.SORT_BY_KEY;
+import static io.faro.bench.differential.job.Operator.SORT_WITHIN_PARTITIONS;
+import static io.faro.bench.differential.job.Operator.SQL_MERGE_JOIN;
+import static io.faro.bench.differential.job.Operator.SQL_REPARTITION;
+import static io.faro.bench.differential.job.Operator.SQL_SORT;
+import static io.faro.bench.differential.job.Operator.SQL_WINDOW;
+
+import io.faro.bench.differential.job.Keys.Skew;
+import io.faro.bench.differential.job.Values.Sizes;
+import java.util.SplittableRandom;
+
+/** Draws the job of a seed, in a size that stock Spark nearly always passes in a few seconds. */
+final class Generator {
+  private static final int KB = 1 << 10;
+  private static final int MB = 1 << 20;
+  private static final int MOST_PARTITIONS = 20_000;
+
+  /** With more partitions than this, Spark's sorting writers replace its bypass writer. */
+  private static final int BYPASS_LIMIT = 200;
+
+  /** Seeds take the places in turn. Their number is prime, so each meets every environment. */
+  private static final int PLACES = 23;
+
+  private final SplittableRandom random;
+  private final Environment environment;
+  private final int place;
+  private final long round;
+
+  Generator(long seed) {
+    random = new SplittableRandom(seed);
+    environment = Environment.of(seed);
+    // The stride spreads the heavy kinds among the light ones.
+    place = (int) (seed % PLACES * 7 % PLACES);
+    round = seed / PLACES;
+  }
+
+  Job job() {
+    Kind kind = place < Kind.values().length ? Kind.values()[place] : Kind.MIXED;
+    Query query =
+        switch (kind) {
+          case MIXED -> mixed(place == 0 ? pick(Operator.values()) : operatorOfPlace());
+          case COALESCE -> coalesce();
+          case HUGE_RECORD -> hugeRecord();
+          case BULK -> bulk();
+          case ZIPF -> zipf();
+          case LARGE_LATE -> largeLate();
+          case SHARED_OBJECT -> sharedObject();
+          case ODD_KEYS -> oddKeys();
+          case SPILL -> spill();
+        };
+    boolean hasRoom = kind == Kind.MIXED || kind == Kind.SPILL || kind == Kind.BULK;
+    return new Job(
+        kind,
+        query,
+        hasRoom && random.nextInt(4) == 0 ? noise(4, 60 * MB) : null,
+        hasRoom && random.nextInt(4) == 0
+            ? mixed(pick(PARTITION_BY, GROUP_BY_KEY, REDUCE_BY_KEY, SORT_WITHIN_PARTITIONS))
+            : null);
+  }
+
+  private Operator operatorOfPlace() {
+    return Operator.values()[place - Kind.values().length];
+  }
+
+  private Query mixed(Operator operator) {
+    if (operator == BARRIER) {
+      int maps = RddPlans.BARRIER_LEAD + Math.min(environment.slots(), 3);
+      return query(BARRIER, noise(maps, bulkBytes(random.nextInt(40, 180) * MB)), few());
+    }
+    Keys keys = new Keys(pick(Keys.Type.values()), spread(1, 100_000), pick(Skew.values()));
+    Values values =
+        new Values(
+            pick(Values.Type.NOISE, Values.Type.COMPRESSIBLE),
+            pick(Sizes.values()),
+            random.nextInt(10) == 0 ? 0 : spread(4, MB));
+    // Spark never spills less than 5 MB, so its answer for ambiguous keys is one and the same.
+    boolean mustNotSpill = keys.type().isAmbiguous() && !operator.isSql();
+    int bytes = mustNotSpill ? MB : spread(MB, 24 * MB);
+    int count = Math.min(bytes / (values.typicalSize() + 100), 60_000);
+    int maps = spread(1, 12);
+    Records input = records(maps, count + maps, keys, values, random.nextInt(3) == 0);
+    boolean adaptive = operator.isSql() && random.nextBoolean();
+    // Spark's range partitioner ignores the comparator above 128 partitions.
+    if (random.nextInt(3) != 0 || operator == SORT_BY_KEY || (operator.isSql() && !adaptive)) {
+      return new Query(operator, input, few(), 0, adaptive);
+    }
+    return adaptive
+        ? new Query(operator, input, spread(BYPASS_LIMIT + 1, MOST_PARTITIONS), 0, true)
+        : new Query(operator, input, spread(BYPASS_LIMIT + 1, 600), spread(1, 8), false);
+  }
+
+  private Query coalesce() {
+    Values values = new Values(Values.Type.NOISE, Sizes.RANDOM, 32);
+    return new Query(
+        pick(PARTITION_BY, SQL_REPARTITION),
+        records(2, 20_000, longs(1_000_000), values, false),
+        round % 4 == 0 ? MOST_PARTITIONS : spread(2000, 8000),
+        1,
+        false);
+  }
+
+  private Query hugeRecord() {
+    // Rows are copied more often than objects, so stock Spark needs them smaller.
+    Operator operator = inTurn(PARTITION_BY, SQL_REPARTITION, GROUP_BY_KEY, SORT_WITHIN_PARTITIONS);
+    int size = operator == PARTITION_BY ? 100 * MB : spread(10, operator.isSql() ? 40 : 70) * MB;
+    Values values = new Values(Values.Type.NOISE, Sizes.RARE_HUGE, size);
+    return query(operator, records(2, 2000, longs(1000), values, false), few());
+  }
+
+  private Query bulk() {
+    return query(pick(PARTITION_BY, SQL_REPARTITION), noise(8, bulkBytes(400 * MB)), 8);
+  }
+
+  private Query zipf() {
+    Keys keys = new Keys(Keys.Type.LONGS, inTurn(100, 1000, 10_000), Skew.ZIPF);
+    Values values = new Values(Values.Type.SPARSE, Sizes.FIXED, 8 * KB);
+    return query(GROUP_BY_KEY, records(4, 75_000, keys, values, false), 1);
+  }
+
+  private Query largeLate() {
+    Values values = new Values(Values.Type.SPARSE, Sizes.LARGE_LATE, 200 * KB);
+    return query(
+        pick(SORT_BY_KEY, SORT_WITHIN_PARTITIONS),
+        records(1, random.nextInt(3000, 4000), longs(1_000_000), values, false),
+        1);
+  }
+
+  private Query sharedObject() {
+    Values values = new Values(Values.Type.SHARING, Sizes.FIXED, 0);
+    return query(
+        inTurn(SORT_WITHIN_PARTITIONS, GROUP_BY_KEY, SORT_BY_KEY, AGGREGATE_BY_KEY),
+        records(2, 100_000, longs(20_000), values, false),
+        spread(1, 2));
+  }
+
+  private Query oddKeys() {
+    Keys.Type type = inTurn(Keys.Type.DOUBLES, Keys.Type.MIXED_NUMBERS, Keys.Type.TUPLES);
+    Keys keys = new Keys(type, spread(6, 60), Skew.UNIFORM);
+    Values values = new Values(Values.Type.NOISE, Sizes.RANDOM, 16);
+    return query(
+        pick(REDUCE_BY_KEY, AGGREGATE_BY_KEY),
+        records(spread(1, 4), 2000, keys, values, random.nextBoolean()),
+        spread(1, 4));
+  }
+
+  private Query spill() {
+    Operator operator =
+        inTurn(
+            SORT_WITHIN_PARTITIONS,
+            SQL_MERGE_JOIN,
+            AGGREGATE_BY_KEY,
+            SQL_WINDOW,
+            COGROUP,
+            SQL_SORT,
+            GROUP_BY_KEY);
+    Keys keys =
+        new Keys(pick(Keys.Type.LONGS, Keys.Type.STRINGS, Keys.Type.COLLIDING), 5000, Skew.UNIFORM);
+    Values values =
+        new Values(
+            Values.Type.COMPRESSIBLE, pick(Sizes.RANDOM, Sizes.GROWING, Sizes.SHRINKING), 8 * KB);
+    return query(operator, records(spread(1, 4), 40_000, keys, values, true), spread(1, 2));
+  }
+
+  /** Encryption is several times slower than all else that a job does. */
+  private int bulkBytes(int bytes) {
+    return environment.encrypted() ? bytes / 4 : bytes;
+  }
+
+  private Records noise(int maps, int bytes) {
+    Values values = new Values(Values.Type.NOISE, Sizes.FIXED, 16 * KB);
+    return records(maps, bytes / values.largest(), longs(1_000_000), values, false);
+  }
+
+  private Records records(int maps, int count, Keys keys, Values values, boolean nulls) {
+    return new Records(random.nextLong(), maps, count / maps, keys, values, nulls);
+  }
+
+  private static Keys longs(int count) {
+    return new Keys(Keys.Type.LONGS, count, Skew.UNIFORM);
+  }
+
+  private static Query query(Operator operator, Records input, int partitions) {
+    return new Query(operator, input, partitions, 0, false);
+  }
+
+  /** A number of partitions for which Spark's bypass writer has the descriptors. */
+  private int few() {
+    return spread(1, Math.min(32, environment.filesPerTask()));
+  }
+
+  /** Each order of magnitude is as likely as the next. Both ends are included. */
+  private int spread(int least, int most) {
+    return (int) (least * StrictMath.pow((most + 1.0) / least, random.nextDouble()));
+  }
+
+  @SafeVarargs
+  private <T> T pick(T... choices) {
+    return choices[random.nextInt(choices.length)];
+  }
+
+  @SafeVarargs
+  private <T> T inTurn(T... choices) {
+    return choices[(int) (round % choices.length)];
+  }
+}

@@ -1,0 +1,86 @@
+package io.faro.bench.soak;
+
+import io.faro.bench.cluster.Workspace;
+import io.faro.bench.differential.AgainstStock;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** The command line of both soaks. */
+@CommandLine.Command(
+    name = "soak",
+    description =
+        "Run random jobs under random faults on two local executors, and check every answer.")
+public final class SoakCommand implements Callable<Integer> {
+  private static final long MAX_JOB_SEED = Long.MAX_VALUE / 2;
+
+  @CommandLine.Option(
+      names = "--seed",
+      paramLabel = "N",
+      description =
+          "Decides the jobs and the faults, but not their timing (default: a random one). With --against-stock it is the first job's seed, and the next jobs count up.")
+  @Nullable Long seed;
+
+  @CommandLine.Option(
+      names = "--jobs",
+      paramLabel = "N",
+      description =
+          "How many jobs to run, each with one fault (default: 1000), or with --against-stock on both sides (default: 300).")
+  @Nullable Integer jobs;
+
+  @CommandLine.Option(
+      names = "--against-stock",
+      description =
+          "Inject no faults. Run each job on stock Spark and on Faro under the same tight limits, and compare answer, failure, peak RSS and time.")
+  boolean againstStock;
+
+  @CommandLine.Option(
+      names = "--job",
+      paramLabel = "SEED",
+      description = "With --against-stock: repeat this one job, in its own environment.")
+  @Nullable Long job;
+
+  @CommandLine.Option(
+      names = "--jar",
+      paramLabel = "FILE",
+      description = "With --against-stock: the faro.jar to test (default: the one built here).")
+  @Nullable Path jar;
+
+  @CommandLine.Option(
+      names = "--untimed",
+      description = "With --against-stock: do not compare times.")
+  boolean untimed;
+
+  @Override
+  public Integer call() throws IOException {
+    if (jobs != null && jobs < 1) {
+      throw new IllegalArgumentException("--jobs is " + jobs + ", but it must be 1 or more");
+    }
+    long first = seed == null ? new SplittableRandom().nextInt(1_000_000) : seed;
+    if (!againstStock) {
+      if (job != null || jar != null || untimed) {
+        throw new IllegalArgumentException(
+            "--job, --jar and --untimed belong to the soak against stock Spark; add --against-stock");
+      }
+      return new Soak(first, jobs == null ? 1000 : jobs).run();
+    } else if (job != null && (seed != null || jobs != null)) {
+      throw new IllegalArgumentException("--job runs one job; leave out --seed and --jobs");
+    }
+    AgainstStock soak =
+        new AgainstStock(jar == null ? null : Workspace.otherFaroJar("--jar", jar), !untimed);
+    return job == null
+        ? soak.run(checked("--seed", first), jobs == null ? 300 : jobs)
+        : soak.repeat(checked("--job", job));
+  }
+
+  private static long checked(String option, long jobSeed) {
+    if (jobSeed < 0 || jobSeed > MAX_JOB_SEED) {
+      throw new IllegalArgumentException(
+          option + " is " + jobSeed + ", but it must be from 0 to " + MAX_JOB_SEED);
+    }
+    return jobSeed;
+  }
+}

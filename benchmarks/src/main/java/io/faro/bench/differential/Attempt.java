@@ -1,5 +1,6 @@
 package io.faro.bench.differential;
 
+import io.faro.bench.app.Run;
 import java.util.Locale;
 import java.util.Map;
 
@@ -29,6 +30,10 @@ record Attempt(End end, String result, double seconds, long peakRssMb, Map<Strin
 
   boolean passed() {
     return end == End.PASSED;
+  }
+
+  boolean spilled() {
+    return counters.containsKey(Run.SPILLED_BYTES);
   }
 
   @Override

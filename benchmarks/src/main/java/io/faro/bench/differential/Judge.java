@@ -1,7 +1,6 @@
 package io.faro.bench.differential;
 
 import io.faro.bench.differential.Verdict.Finding;
-import io.faro.bench.differential.Verdict.Type;
 import io.faro.bench.differential.job.Environment;
 import java.io.IOException;
 import java.time.Duration;
@@ -66,19 +65,22 @@ final class Judge {
         sides.faro(
             seed, limits, LEAST_FARO_PATIENCE.plusSeconds((long) (HANG_RATIO * stock.seconds())));
     if (!faro.passed()) {
-      note(faro.end() == Attempt.End.HUNG ? Type.HANG : Type.FAILURE, "%s", faro.result());
+      note(
+          faro.end() == Attempt.End.HUNG ? Verdict.Type.HANG : Verdict.Type.FAILURE,
+          "%s",
+          faro.result());
       return faro;
     }
     if (!unstable && !faro.result().equals(stock.result())) {
       Attempt again = runStock();
       unstable = again.passed() && !again.result().equals(stock.result());
       if (!unstable) {
-        note(Type.WRONG_ANSWER, "%s, where stock has %s", faro.result(), stock.result());
+        note(Verdict.Type.WRONG_ANSWER, "%s, where stock has %s", faro.result(), stock.result());
       }
     }
     if (faro.peakRssMb() > limits.containerMb() && stock.peakRssMb() <= limits.containerMb()) {
       note(
-          Type.RSS,
+          Verdict.Type.RSS,
           "%d MB, where %d MB are allowed and stock has %d MB",
           faro.peakRssMb(),
           limits.containerMb(),
@@ -95,7 +97,12 @@ final class Judge {
     double faroBest = faro.seconds();
     for (int repeats = 0; isSlow(faroBest, stockBest); repeats++) {
       if (repeats == MAX_REPEATS) {
-        note(Type.SLOW, "%.2f s against %.2f s, at best of %d", faroBest, stockBest, repeats + 1);
+        note(
+            Verdict.Type.SLOW,
+            "%.2f s against %.2f s, at best of %d",
+            faroBest,
+            stockBest,
+            repeats + 1);
         return;
       }
       Attempt stockAgain = runStock();
@@ -114,7 +121,7 @@ final class Judge {
   }
 
   @SuppressWarnings("AnnotateFormatMethod") // The annotation is not on the class path.
-  private void note(Type type, String format, Object... parts) {
+  private void note(Verdict.Type type, String format, Object... parts) {
     findings.add(new Finding(type, String.format(Locale.ROOT, format, parts)));
   }
 }

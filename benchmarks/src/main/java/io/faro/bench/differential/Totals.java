@@ -1,6 +1,5 @@
 package io.faro.bench.differential;
 
-import io.faro.bench.app.Run;
 import io.faro.bench.differential.job.Job;
 import io.faro.bench.differential.job.Names;
 import java.util.ArrayList;
@@ -15,13 +14,15 @@ import java.util.stream.Stream;
 final class Totals {
   private final Map<String, Integer> kinds = new TreeMap<>();
   private final Map<String, Integer> operators = new TreeMap<>();
-  private final Map<String, Long> stockCounters = new TreeMap<>();
+
   private final Map<String, Long> faroCounters = new TreeMap<>();
   private final List<Long> raised = new ArrayList<>();
   private final List<Long> neverPassed = new ArrayList<>();
   private final List<Long> unstable = new ArrayList<>();
   private final List<String> findings = new ArrayList<>();
   private int compared;
+  private int stockSpilled;
+  private int faroSpilled;
   private double stockSeconds;
   private double faroSeconds;
 
@@ -35,9 +36,11 @@ final class Totals {
     kinds.merge(Names.of(job.kind()), 1, Integer::sum);
     operators.merge(Names.of(job.operator()), 1, Integer::sum);
     if (faro.passed()) {
+      stockSpilled += verdict.stock().spilled() ? 1 : 0;
+      faroSpilled += faro.spilled() ? 1 : 0;
       stockSeconds += verdict.stock().seconds();
       faroSeconds += faro.seconds();
-      verdict.stock().counters().forEach((name, n) -> stockCounters.merge(name, n, Long::sum));
+
       faro.counters().forEach((name, n) -> faroCounters.merge(name, n, Long::sum));
     }
     if (!verdict.raisedAfter().isEmpty()) {
@@ -68,7 +71,7 @@ final class Totals {
         Jobs by kind: %s
         Jobs by operator: %s
         Faro's paths: %s
-        Spills: stock %d MB; Faro %d MB, %d of its writer and %d of its reader
+        Jobs that spilled: stock %d, Faro %d; spills of Faro's writer %d, of its reader %d
         Time of the jobs that both passed: stock %.0f s, Faro %.0f s; the whole run took %d s
         Limits raised for stock: %s
         Never passed on stock, and not counted: %s
@@ -83,8 +86,8 @@ final class Totals {
                     "%s %d bytes in %d blocks"
                         .formatted(path, faro(path + ".bytes"), faro(path + ".blocks")))
             .collect(Collectors.joining(", ")),
-        stockCounters.getOrDefault(Run.SPILLED_BYTES, 0L) >> 20,
-        faro(Run.SPILLED_BYTES) >> 20,
+        stockSpilled,
+        faroSpilled,
         faro("writer.spills"),
         faro("reader.spills"),
         stockSeconds,

@@ -15,6 +15,7 @@ import static io.faro.bench.differential.job.Operator.SQL_WINDOW;
 
 import io.faro.bench.differential.job.Keys.Skew;
 import io.faro.bench.differential.job.Values.Sizes;
+import java.util.List;
 import java.util.SplittableRandom;
 
 /** Draws the job of a seed, in a size that stock Spark nearly always passes in a few seconds. */
@@ -26,8 +27,11 @@ final class Generator {
   /** With more partitions than this, Spark's sorting writers replace its bypass writer. */
   private static final int BYPASS_LIMIT = 200;
 
-  /** Seeds take the places in turn. Their number is prime, so each meets every environment. */
-  private static final int PLACES = 23;
+  private static final List<Kind> KINDS = List.of(Kind.values());
+  private static final List<Operator> OPERATORS = List.of(Operator.values());
+
+  /** Seeds take the places in turn: one for each kind, and a mixed job for each operator. */
+  private static final int PLACES = KINDS.size() + OPERATORS.size();
 
   private final SplittableRandom random;
   private final Environment environment;
@@ -43,7 +47,7 @@ final class Generator {
   }
 
   Job job() {
-    Kind kind = place < Kind.values().length ? Kind.values()[place] : Kind.MIXED;
+    Kind kind = place < KINDS.size() ? KINDS.get(place) : Kind.MIXED;
     Query query =
         switch (kind) {
           case MIXED -> mixed(place == 0 ? pick(Operator.values()) : operatorOfPlace());
@@ -67,24 +71,24 @@ final class Generator {
   }
 
   private Operator operatorOfPlace() {
-    return Operator.values()[place - Kind.values().length];
+    return OPERATORS.get(place - KINDS.size());
   }
 
   private Query mixed(Operator operator) {
     if (operator == BARRIER) {
       int maps = RddPlans.BARRIER_LEAD + Math.min(environment.slots(), 3);
-      return query(BARRIER, noise(maps, bulkBytes(random.nextInt(40, 180) * MB)), few());
+      return query(BARRIER, noise(maps, bulkBytes(random.nextInt(120, 200) * MB)), few());
     }
     Keys keys = new Keys(pick(Keys.Type.values()), spread(1, 100_000), pick(Skew.values()));
+    // Spark never spills less than 5 MB, so its answer for ambiguous keys is one and the same.
+    boolean mustNotSpill = keys.type().isAmbiguous() && operator.combines();
+    int bytes = mustNotSpill ? MB : spread(4 * MB, 48 * MB);
     Values values =
         new Values(
             pick(Values.Type.NOISE, Values.Type.COMPRESSIBLE),
             pick(Sizes.values()),
-            random.nextInt(10) == 0 ? 0 : spread(4, MB));
-    // Spark never spills less than 5 MB, so its answer for ambiguous keys is one and the same.
-    boolean mustNotSpill = keys.type().isAmbiguous() && !operator.isSql();
-    int bytes = mustNotSpill ? MB : spread(MB, 24 * MB);
-    int count = Math.min(bytes / (values.typicalSize() + 100), 60_000);
+            random.nextInt(10) == 0 ? 0 : spread(4, mustNotSpill ? KB : MB));
+    int count = Math.min(bytes / (values.typicalSize() + 100), 100_000);
     int maps = spread(1, 12);
     Records input = records(maps, count + maps, keys, values, random.nextInt(3) == 0);
     boolean adaptive = operator.isSql() && random.nextBoolean();
@@ -99,10 +103,12 @@ final class Generator {
 
   private Query coalesce() {
     Values values = new Values(Values.Type.NOISE, Sizes.RANDOM, 32);
+    // Over TCP each block that holds a record costs a round trip.
+    int count = environment.route().isMapped() ? 10_000 : 600;
     return new Query(
         pick(PARTITION_BY, SQL_REPARTITION),
-        records(2, 20_000, longs(1_000_000), values, false),
-        round % 4 == 0 ? MOST_PARTITIONS : spread(2000, 8000),
+        records(2, count, longs(1_000_000), values, false),
+        round % 4 == 0 ? MOST_PARTITIONS : spread(3000, 6000),
         1,
         false);
   }
@@ -119,17 +125,29 @@ final class Generator {
     return query(pick(PARTITION_BY, SQL_REPARTITION), noise(8, bulkBytes(400 * MB)), 8);
   }
 
+  /**
+   * Spark measures a table of up to 89 keys in full, and spills in time. Of a larger one it takes
+   * samples, which miss the heavy keys, so then it passes only if all groups fit in the heap.
+   */
   private Query zipf() {
-    Keys keys = new Keys(Keys.Type.LONGS, inTurn(100, 1000, 10_000), Skew.ZIPF);
     Values values = new Values(Values.Type.SPARSE, Sizes.FIXED, 8 * KB);
-    return query(GROUP_BY_KEY, records(4, 75_000, keys, values, false), 1);
+    Records input =
+        round % 2 == 0
+            ? records(4, 75_000, new Keys(Keys.Type.LONGS, 89, Skew.FEW_HEAVY), values, false)
+            : records(
+                4,
+                40_000,
+                new Keys(Keys.Type.LONGS, spread(100, 100_000), Skew.ZIPF),
+                values,
+                false);
+    return query(GROUP_BY_KEY, input, 1);
   }
 
   private Query largeLate() {
-    Values values = new Values(Values.Type.SPARSE, Sizes.LARGE_LATE, 200 * KB);
+    Values values = new Values(Values.Type.SPARSE, Sizes.LARGE_LATE, 480 * KB);
     return query(
         pick(SORT_BY_KEY, SORT_WITHIN_PARTITIONS),
-        records(1, random.nextInt(3000, 4000), longs(1_000_000), values, false),
+        records(1, random.nextInt(1600, 2200), longs(1_000_000), values, false),
         1);
   }
 
@@ -148,7 +166,8 @@ final class Generator {
     return query(
         pick(REDUCE_BY_KEY, AGGREGATE_BY_KEY),
         records(spread(1, 4), 2000, keys, values, random.nextBoolean()),
-        spread(1, 4));
+        // Only with a power of two do both zeros go to one partition.
+        pick(1, 2, 4));
   }
 
   private Query spill() {
@@ -171,7 +190,7 @@ final class Generator {
 
   /** Encryption is several times slower than all else that a job does. */
   private int bulkBytes(int bytes) {
-    return environment.encrypted() ? bytes / 4 : bytes;
+    return environment.encrypted() ? bytes / 8 : bytes;
   }
 
   private Records noise(int maps, int bytes) {

@@ -33,7 +33,13 @@ record Keys(Type type, int count, Skew skew) implements Serializable {
   enum Skew {
     UNIFORM,
     ZIPF,
-    ONE_HOT
+    ONE_HOT,
+    /**
+     * A task names each key once, in order. Then six of them take most records, and a Zipf tail the
+     * rest. No two of the six are neighbours, so evenly spaced samples of a table can miss them
+     * all.
+     */
+    FEW_HEAVY
   }
 
   /** A total order, in which only keys of the same class and value are tied. */
@@ -59,14 +65,23 @@ record Keys(Type type, int count, Skew skew) implements Serializable {
     0.0, -0.0, Double.NaN, Double.NEGATIVE_INFINITY, Double.POSITIVE_INFINITY, Double.MIN_VALUE
   };
 
-  Object draw(SplittableRandom random) {
+  Object draw(int index, SplittableRandom random) {
     return of(
         switch (skew) {
           case UNIFORM -> random.nextInt(count);
-          // The chance of a rank falls as its inverse.
-          case ZIPF -> (int) StrictMath.pow(count + 1, random.nextDouble()) - 1;
+          case ZIPF -> zipf(random);
+          case FEW_HEAVY -> index < count ? index : heavyOrZipf(random);
           case ONE_HOT -> random.nextBoolean() ? 0 : random.nextInt(count);
         });
+  }
+
+  private int heavyOrZipf(SplittableRandom random) {
+    return random.nextInt(20) == 0 ? zipf(random) : (1 + 2 * random.nextInt(6)) % count;
+  }
+
+  /** The chance of a rank falls as its inverse. */
+  private int zipf(SplittableRandom random) {
+    return (int) StrictMath.pow(count + 1, random.nextDouble()) - 1;
   }
 
   private Object of(int rank) {

@@ -10,7 +10,7 @@ public enum Kind {
   HUGE_RECORD,
   /** A shuffle that is larger than the memory overhead. */
   BULK,
-  /** A few very heavy groups, which together are larger than the heap. */
+  /** Skewed groups, which together fill most of the heap or exceed it. */
   ZIPF,
   /** A sort of more than the heap, whose first records are small. */
   LARGE_LATE,

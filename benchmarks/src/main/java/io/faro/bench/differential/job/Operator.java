@@ -21,6 +21,14 @@ public enum Operator {
     return name().startsWith("SQL_");
   }
 
+  /** Whether it gathers the values of a key in a hash table of objects. */
+  boolean combines() {
+    return this == GROUP_BY_KEY
+        || this == COGROUP
+        || this == AGGREGATE_BY_KEY
+        || this == REDUCE_BY_KEY;
+  }
+
   boolean sorts() {
     return this == SORT_BY_KEY || this == SORT_WITHIN_PARTITIONS || this == SQL_SORT;
   }

@@ -16,7 +16,7 @@ record Query(Operator operator, Records input, int partitions, int coalesced, bo
             ? SqlPlans.of(this, spark)
             : RddPlans.of(this, JavaSparkContext.fromSparkContext(spark.sparkContext())),
         operator.sorts(),
-        coalesced);
+        operator.isSql() ? 0 : coalesced);
   }
 
   @Override

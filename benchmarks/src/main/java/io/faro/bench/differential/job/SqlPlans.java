@@ -43,7 +43,7 @@ final class SqlPlans {
           case SQL_SORT -> rows.sort("k");
           default -> throw new IllegalArgumentException(query.operator() + " is no SQL operator");
         };
-    return result
+    return (query.coalesced() == 0 ? result : result.coalesce(query.coalesced()))
         .selectExpr("xxhash64(k)", "xxhash64(*)")
         .queryExecution()
         .toRdd()

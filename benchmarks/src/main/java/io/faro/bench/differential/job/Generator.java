@@ -103,13 +103,15 @@ final class Generator {
 
   private Query coalesce() {
     Values values = new Values(Values.Type.NOISE, Sizes.RANDOM, 32);
+    // A task takes time in the square of its readers, since Spark merges their metrics.
+    boolean widest = round % 4 == 1;
     // Over TCP each block that holds a record costs a round trip.
     int count = environment.route().isMapped() ? 10_000 : 600;
     return new Query(
         pick(PARTITION_BY, SQL_REPARTITION),
         records(2, count, longs(1_000_000), values, false),
-        round % 4 == 0 ? MOST_PARTITIONS : spread(3000, 6000),
-        1,
+        widest ? MOST_PARTITIONS : spread(3500, 5000),
+        widest ? 16 : 1,
         false);
   }
 
@@ -133,7 +135,7 @@ final class Generator {
     Values values = new Values(Values.Type.SPARSE, Sizes.FIXED, 8 * KB);
     Records input =
         round % 2 == 0
-            ? records(4, 75_000, new Keys(Keys.Type.LONGS, 89, Skew.FEW_HEAVY), values, false)
+            ? records(1, 100_000, new Keys(Keys.Type.LONGS, 89, Skew.FEW_HEAVY), values, false)
             : records(
                 4,
                 40_000,

@@ -34,11 +34,7 @@ record Keys(Type type, int count, Skew skew) implements Serializable {
     UNIFORM,
     ZIPF,
     ONE_HOT,
-    /**
-     * A task names each key once, in order. Then six of them take most records, and a Zipf tail the
-     * rest. No two of the six are neighbours, so evenly spaced samples of a table can miss them
-     * all.
-     */
+    /** Each key once, then twelve heavy keys and a Zipf tail, and at the end only light keys. */
     FEW_HEAVY
   }
 
@@ -65,18 +61,30 @@ record Keys(Type type, int count, Skew skew) implements Serializable {
     0.0, -0.0, Double.NaN, Double.NEGATIVE_INFINITY, Double.POSITIVE_INFINITY, Double.MIN_VALUE
   };
 
-  Object draw(int index, SplittableRandom random) {
+  /** Those that an even sample of about every second entry in a table of 89 keys misses. */
+  private static final int[] HEAVY_RANKS = {1, 3, 5, 7, 9, 11, 14, 16, 18, 20, 22, 24};
+
+  /** The key of one among a task's {@code records}. */
+  Object draw(int index, int records, SplittableRandom random) {
     return of(
         switch (skew) {
           case UNIFORM -> random.nextInt(count);
           case ZIPF -> zipf(random);
-          case FEW_HEAVY -> index < count ? index : heavyOrZipf(random);
+          case FEW_HEAVY -> fewHeavy(index, records, random);
           case ONE_HOT -> random.nextBoolean() ? 0 : random.nextInt(count);
         });
   }
 
-  private int heavyOrZipf(SplittableRandom random) {
-    return random.nextInt(20) == 0 ? zipf(random) : (1 + 2 * random.nextInt(6)) % count;
+  private int fewHeavy(int index, int records, SplittableRandom random) {
+    if (index < count) {
+      return index;
+    } else if (index > records - records / 5) {
+      // Spark's merge keeps whole every group that is in its last table, which it does not spill.
+      return random.nextInt(count / 2, count);
+    }
+    return random.nextInt(20) == 0
+        ? zipf(random)
+        : HEAVY_RANKS[random.nextInt(HEAVY_RANKS.length)] % count;
   }
 
   /** The chance of a rank falls as its inverse. */

@@ -23,7 +23,7 @@ record Records(long seed, int maps, int perMap, Keys keys, Values values, boolea
     return IntStream.range(0, perMap)
         .mapToObj(
             index -> {
-              Object key = keys.draw(index, random);
+              Object key = keys.draw(index, perMap, random);
               Object value = values.make(values.size(map, index, perMap, random), random);
               return new Tuple2<>(isNull(random) ? null : key, isNull(random) ? null : value);
             })

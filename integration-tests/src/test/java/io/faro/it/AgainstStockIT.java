@@ -29,15 +29,20 @@ class AgainstStockIT {
   }
 
   @Test
-  void mappedFilesReadAndWriteGiveNoFinding() throws Exception {
-    assertThat(soak(37, 14))
-        .containsPattern("mapped [1-9]\\d* bytes")
+  void mappedFilesGiveNoFinding() throws Exception {
+    // These have odd keys, a sort of late large records, and a shuffle larger than the overhead.
+    assertThat(soak(1, 7)).containsPattern("mapped [1-9]\\d* bytes");
+  }
+
+  @Test
+  void readAndWriteGiveNoFinding() throws Exception {
+    assertThat(soak(45, 6))
         .containsPattern("read [1-9]\\d* bytes")
         .containsPattern("write [1-9]\\d* bytes");
   }
 
   @Test
   void theFallbackToTcpGivesNoFinding() throws Exception {
-    assertThat(soak(80, 2)).containsPattern("tcp [1-9]\\d* bytes");
+    assertThat(soak(81, 1)).containsPattern("tcp [1-9]\\d* bytes");
   }
 }

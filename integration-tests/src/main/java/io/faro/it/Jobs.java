@@ -24,6 +24,8 @@ public final class Jobs {
   static {
     FaultScenes.addTo(SCENES);
     SchedulerScenes.addTo(SCENES);
+    MemoryScenes.addTo(SCENES);
+    SCENES.put("resourceProfile", ResourceProfileScene::play);
     SCENES.put("streaming", StreamingScene::play);
     // Not method references, which would load Faro's classes on stock Spark too.
     SCENES.put("strangers", scene -> StrangerScene.play(scene));

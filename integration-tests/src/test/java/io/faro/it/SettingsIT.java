@@ -98,6 +98,20 @@ class SettingsIT {
   }
 
   @Test
+  void theBudgetFollowsAnExecutorsResourceProfile() throws Exception {
+    Submit submit =
+        Submit.faro("resource-profile", VERSION)
+            .with("spark.executor.cores=1 spark.dynamicAllocation.enabled=true")
+            .with("spark.dynamicAllocation.shuffleTracking.enabled=true")
+            .with("spark.dynamicAllocation.maxExecutors=1")
+            .with("spark.scheduler.minRegisteredResourcesRatio=0");
+    // A quarter of Spark's least overhead, and of the profile's 2 GiB.
+    assertThat(
+            Submit.results(submit.run(List.of("resourceProfile"))).get("resourceProfile").answer())
+        .isEqualTo("96 512");
+  }
+
+  @Test
   void offIsStockSpark() throws Exception {
     Comparison faro =
         Comparison.of(

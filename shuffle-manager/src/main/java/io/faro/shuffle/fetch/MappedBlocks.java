@@ -21,7 +21,7 @@ final class MappedBlocks implements Blocks, AutoCloseable {
   private int source;
   private int range = -1;
   private @Nullable MapOutput output;
-  private MapOutput.@Nullable Reader reader;
+  private MapOutput.@Nullable DataReader reader;
   private long[] offsets = {};
   private long position;
   private long end;
@@ -66,7 +66,7 @@ final class MappedBlocks implements Blocks, AutoCloseable {
       opened.verify(blocks.startPartitions[range], offsets);
     }
     output = opened;
-    reader = opened.new Reader();
+    reader = opened.new DataReader();
   }
 
   @Override

@@ -124,7 +124,7 @@ public final class MapOutput {
   }
 
   /** Copies data, for one thread, through at most one descriptor. */
-  public final class Reader implements AutoCloseable {
+  public final class DataReader implements AutoCloseable {
     private final WindowedFile.Reader reader = data.new Reader();
 
     /** Fills {@code target} from {@code at} on with {@code length} bytes. */
@@ -181,7 +181,7 @@ public final class MapOutput {
     long[] sums = new long[offsets.length - 1];
     Checksum sum = spark.newChecksum();
     ByteBuffer chunk = CHUNK.get();
-    try (Reader reader = new Reader()) {
+    try (DataReader reader = new DataReader()) {
       for (int i = 0; i < sums.length; i++) {
         sum.reset();
         for (long at = offsets[i]; at < offsets[i + 1]; at += CHUNK_BYTES) {

@@ -144,7 +144,7 @@ public final class OwnerService implements Switchboard.Service, AutoCloseable {
         IndexEntries.write(output, identity, request.starts()[i], length, out, at);
         at += length * IndexEntry.BYTES;
       } else {
-        try (MapOutput.Reader reader = output.new Reader()) {
+        try (MapOutput.DataReader reader = output.new DataReader()) {
           reader.copy(request.starts()[i], out, at, length);
         }
         at += length;

@@ -47,9 +47,10 @@ final class ConnectionEvictor {
       if (leastRecentFirst.isEmpty()) {
         return;
       }
-      Connection connection = leastRecentFirst.keySet().iterator().next();
+      Map.Entry<Connection, Entry> eldest = leastRecentFirst.entrySet().iterator().next();
+      Connection connection = eldest.getKey();
+      Entry entry = eldest.getValue();
       // Putting it last lets the next refusal ask another.
-      Entry entry = leastRecentFirst.remove(connection);
       leastRecentFirst.put(connection, entry);
       if (entry.closeBy == null) {
         entry.closeBy = Deadline.afterMs(graceMs);

@@ -326,7 +326,7 @@ class MemoryModelTest {
   void aFinishedReaderKeepsNothing(boolean combine) {
     spark = LocalSpark.start("spark.shuffle.spill.numElementsForceSpillThreshold=2");
     int readers = 1500;
-    var input = records(spark, 3 * readers, key -> new Tuple2<>(key, key));
+    var input = records(spark, 3L * readers, key -> new Tuple2<>(key, key));
     var keys =
         combine
             ? input.groupByKey(readers).keys()
@@ -336,7 +336,8 @@ class MemoryModelTest {
                 reader -> {
                   TaskContext.get()
                       .addTaskCompletionListener(
-                          (TaskCompletionListener) ignored -> reader.hasNext());
+                          (TaskCompletionListener)
+                              ignored -> assertThat(reader.hasNext()).isFalse());
                   return reader;
                 })
             .coalesce(1)

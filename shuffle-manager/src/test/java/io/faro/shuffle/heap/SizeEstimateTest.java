@@ -111,7 +111,7 @@ class SizeEstimateTest {
     table.fill(100_000, i -> new ArrayList<byte[]>());
     SplittableRandom random = new SplittableRandom(1);
     for (int i = 0; i < 400_000; i++) {
-      int entry = (int) Math.pow(100_000, Math.pow(random.nextDouble(), 3)) * 7919 % 100_000;
+      int entry = ((int) Math.pow(100_000, Math.pow(random.nextDouble(), 3))) * 7919 % 100_000;
       List<byte[]> group = (List<byte[]>) table.values.get(entry);
       group.add(new byte[200]);
       table.put(entry, group);

@@ -2,6 +2,7 @@ package io.faro.it;
 
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaRDD;
@@ -31,14 +32,8 @@ final class ResourceProfileScene {
   }
 
   private static long pinningBudget() {
-    return (Long)
-        SparkEnv.get()
-            .metricsSystem()
-            .getSourcesByName("faro")
-            .head()
-            .metricRegistry()
-            .getGauges()
-            .get("pinned.budget")
-            .getValue();
+    var gauges =
+        SparkEnv.get().metricsSystem().getSourcesByName("faro").head().metricRegistry().getGauges();
+    return (Long) Objects.requireNonNull(gauges.get("pinned.budget")).getValue();
   }
 }

@@ -61,13 +61,9 @@ class ResidentMemoryTest extends Pair {
         .sum();
   }
 
-  @Test
-  void aColdCacheCostsAboutTheBlocksOwnSize() throws Exception {
-    connect("mapPeers=true");
-    List<Output> outputs = owner.writeMany(0, 20, 1 << 20, 8000, 1 << 20);
-    reader.readAll(List.of(owner.write(1, 10, 8000)), 1); // Loads the classes.
+  private static void dropFromCache(List<Output> outputs) throws Exception {
     for (Output output : outputs) {
-      ProcessBuilder dropCache =
+      ProcessBuilder dd =
           new ProcessBuilder(
               "dd",
               "of=" + output.files().data(),
@@ -75,8 +71,30 @@ class ResidentMemoryTest extends Pair {
               "conv=notrunc,fdatasync",
               "count=0",
               "status=none");
-      assertThat(dropCache.start().waitFor()).isZero();
+      assertThat(dd.start().waitFor()).isZero();
     }
+  }
+
+  @Test
+  void aWindowOfTinyBlocksCostsAboutItsOwnSizeInAColdCache() throws Exception {
+    connect("mapPeers=true");
+    List<Output> outputs = owner.writeMany(0, 20, 1 << 20, 2000, 2000, 2000, 2000, 1 << 20);
+    reader.readAll(List.of(owner.write(1, 10, 2000)), 1); // Loads the classes.
+    dropFromCache(outputs);
+    long before = bytesFromDisk();
+    for (int partition = 1; partition <= 4; partition++) {
+      reader.readAll(outputs, partition);
+    }
+    assertThat(reader.node.budget().mappedBytes()).isGreaterThanOrEqualTo(20 * (32 << 10));
+    assertThat(bytesFromDisk() - before).isLessThan(20 * 300_000);
+  }
+
+  @Test
+  void aColdCacheCostsAboutTheBlocksOwnSize() throws Exception {
+    connect("mapPeers=true");
+    List<Output> outputs = owner.writeMany(0, 20, 1 << 20, 8000, 1 << 20);
+    reader.readAll(List.of(owner.write(1, 10, 8000)), 1); // Loads the classes.
+    dropFromCache(outputs);
     long before = bytesFromDisk();
     assertThat(reader.readAll(outputs, 1).counter("mapped.bytes")).isEqualTo(20 * 8000);
     assertThat(bytesFromDisk() - before).isLessThan(20 * 40_000);

@@ -129,7 +129,10 @@ public final class WindowedFile implements AutoCloseable {
     long start = sizeBytes <= WINDOW_BYTES ? 0 : Math.max(0, offset / PAGE_BYTES - 1) * PAGE_BYTES;
     int bytes = (int) Math.min(WINDOW_BYTES, sizeBytes - start);
     if (!closed && offset + length <= sizeBytes && budget.tryReserveMapping(bytes)) {
-      try {
+      try (Reader reader = new Reader()) {
+        // A fault on a page that is not cached reads megabytes around it. This reads the window
+        // only.
+        reader.readFile(start, ByteBuffer.allocate(bytes));
         window = Mappings.map(path, start, bytes, false);
         windowStart = start;
       } catch (IOException e) {

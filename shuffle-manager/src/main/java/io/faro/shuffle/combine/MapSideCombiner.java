@@ -34,7 +34,7 @@ public final class MapSideCombiner {
     int partitions = partitioner.numPartitions();
     // By partition, so that the writer needs little memory for them, however many there are.
     RecordCollector.Overflow<CombiningTable<K, V, C>> writeOut =
-        (table, heapBytes) -> {
+        table -> {
           for (int entry : table.byPartition(partitions)) {
             Tuple2<K, C> record = table.get(entry);
             sink.append(table.partition(entry), record._1(), record._2());

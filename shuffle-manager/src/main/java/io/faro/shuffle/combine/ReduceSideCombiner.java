@@ -54,10 +54,7 @@ public final class ReduceSideCombiner<K, C> implements AutoCloseable {
   public Iterator<Tuple2<K, C>> combine(scala.collection.Iterator<Product2<K, Object>> input)
       throws IOException {
     SortedRuns<K, C> runs = new SortedRuns<>(files, Comparator.comparingInt(this::hash));
-    collector.collect(
-        input,
-        (table, heapBytes) ->
-            runs.spill(table.byHash().mapToObj(table::get).iterator(), heapBytes / table.size()));
+    collector.collect(input, table -> runs.spill(table.byHash().mapToObj(table::get).iterator()));
     // Merged combiners can be far larger than their parts, so the merge gets the heap to itself.
     Iterator<Tuple2<K, C>> onHeap = collector.serveUnlessSpilled(files);
     return onHeap != null ? onHeap : new Merged(runs.merge(Collections.emptyIterator()));

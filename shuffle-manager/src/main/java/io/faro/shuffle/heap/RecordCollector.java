@@ -20,7 +20,7 @@ import scala.Tuple2;
 public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implements AutoCloseable {
   /** Takes all records off the heap. It may be called on any thread of the task. */
   public interface Overflow<R> {
-    void take(R records, long heapBytes) throws IOException;
+    void take(R records) throws IOException;
   }
 
   /** So that no array that holds them outgrows an int. */
@@ -57,11 +57,12 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
         () -> {
           if (records.size() > 0) {
             hasSpilled = true;
-            overflow.take(records, heldBytes);
+            overflow.take(records);
             context.taskMetrics().incMemoryBytesSpilled(heldBytes);
           }
           clear();
         });
+    estimate();
     while (input.hasNext()) {
       insert(input.next());
     }
@@ -72,11 +73,7 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
     boolean forced;
     synchronized (grant) {
       checkUsable();
-      // A new estimate starts on the inserting thread, whose allocation it follows.
-      if (estimate == null) {
-        estimate = new SizeEstimate(records, allocatedHere);
-      }
-      SizeEstimate size = estimate;
+      SizeEstimate size = estimate();
       size.noteUpdate(records.insert(record), Math.min(grant.allowedBytes(), limits.maxBytes()));
       bytes = size.bytes();
       heldBytes = bytes;
@@ -87,6 +84,17 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
     }
     if (forced || !grant.covers(bytes)) {
       grant.spillNow();
+      estimate();
+    }
+  }
+
+  /** It follows the inserting thread's allocation, so that thread starts it before a record. */
+  private SizeEstimate estimate() {
+    synchronized (grant) {
+      if (estimate == null) {
+        estimate = new SizeEstimate(records, allocatedHere);
+      }
+      return estimate;
     }
   }
 
@@ -101,7 +109,7 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
   public void drain(Overflow<R> user) throws IOException {
     synchronized (grant) {
       checkUsable();
-      user.take(records, heldBytes);
+      user.take(records);
       clear();
     }
   }
@@ -114,7 +122,7 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
     synchronized (grant) {
       checkUsable();
 
-      prepare.take(records, heldBytes);
+      prepare.take(records);
       Served served = new Served(files);
       grant.spillWith(served::spillRest);
       return served;
@@ -127,7 +135,7 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
   public @Nullable Iterator<Tuple2<K, C>> serveUnlessSpilled(SpillFiles files) throws IOException {
     synchronized (grant) {
       if (!hasSpilled) {
-        return serve((unordered, heapBytes) -> {}, files);
+        return serve(unordered -> {}, files);
       }
       grant.spillNow();
       return null;
@@ -166,8 +174,7 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
 
     void spillRest() throws IOException {
       if (spilled == null && next < count) {
-        files.noteSpill(heldBytes / count);
-        spilled = files.write(IntStream.range(next, count).mapToObj(records::get).iterator());
+        spilled = files.spill(IntStream.range(next, count).mapToObj(records::get).iterator());
         context.taskMetrics().incMemoryBytesSpilled(heldBytes);
       }
       clear();

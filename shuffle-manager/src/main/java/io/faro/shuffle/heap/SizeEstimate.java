@@ -24,7 +24,7 @@ final class SizeEstimate {
   /** Reading the thread's allocation has a cost, so it is read once for so many small records. */
   private static final int MAX_BATCH = 16;
 
-  /** After a batch of this size, it is read for each of the next {@link #SINGLES} records. */
+  /** At first, and after a batch of this size, it is read for each of {@link #SINGLES} records. */
   private static final int LARGE_BATCH_BYTES = 32 << 10;
 
   private static final int SINGLES = 256;
@@ -35,6 +35,14 @@ final class SizeEstimate {
 
   private static final int GROUPS = Integer.SIZE / GROUP_BITS + 1;
   private static final int SAMPLES_PER_GROUP = 24;
+
+  /** A sample that gives a doubtful result grows by this factor, at most twice. */
+  private static final int SAMPLE_GROWTH = 16;
+
+  /**
+   * Spark's estimator walks all elements of an array up to this length, and samples longer ones.
+   */
+  private static final int WALKED_ELEMENTS = 400;
 
   /** Up to here, records are not charged with objects that were on the heap before them. */
   private static final int LEAST_RECORDS = 32;
@@ -48,16 +56,23 @@ final class SizeEstimate {
   private final SplittableRandom random = new SplittableRandom(0);
   private int[] weights = new int[64];
   private int batchSize;
-  private long singlesUntil = 1;
+  private long singlesUntil = SINGLES;
   private int entriesBeforeBatch;
   private boolean sharesObjects;
-  private long lastReading;
+  private long lastReading = threadAllocatedBytes();
   private long updates;
   private long allocated;
   private long updatesWhenMeasured = 1;
   private long allocatedWhenMeasured = 1;
   private long ownBytes;
   private long sharedBytes;
+
+  /** What the first record reaches but was on the heap before it. No spill would free that. */
+  private long presentBytes;
+
+  /** The size of an entry, as a larger sample has last confirmed it. */
+  private long confirmedEntryBytes;
+
   private long bytes;
 
   /** With {@code allocatedHere} this thread makes every record, as a reader does. */
@@ -92,10 +107,13 @@ final class SizeEstimate {
 
   private void endBatch(long allowedBytes) {
     long reading = threadAllocatedBytes();
-    // The first record was made before this estimate began.
-    long batchBytes = updates == 1 ? 0 : Math.max(0, reading - lastReading);
+    long batchBytes = Math.max(0, reading - lastReading);
     lastReading = reading;
     allocated += batchBytes;
+    if (updates == 1) {
+      presentBytes = Math.max(0, measure(List.of(0), 0, 1) - batchBytes);
+      lastReading = threadAllocatedBytes();
+    }
     addWeights(batchBytes);
     batchSize = 0;
     entriesBeforeBatch = records.size();
@@ -105,7 +123,7 @@ final class SizeEstimate {
 
     double moreUpdates = (double) updates / updatesWhenMeasured;
     double growth = Math.max(moreUpdates, (double) allocated / allocatedWhenMeasured);
-    double step = sharedBytes > LARGE_SHARED_BYTES ? 1.5 : 1.1;
+    double step = sharedBytes + presentBytes > LARGE_SHARED_BYTES ? 1.5 : 1.1;
     long overhead = records.overheadBytes() + (long) Integer.BYTES * weights.length;
     boolean bounded = reading >= 0 && (allocatedHere || updates < LEAST_RECORDS);
     // Records that this thread makes cannot have grown by more than it has allocated.
@@ -140,9 +158,34 @@ final class SizeEstimate {
     }
   }
 
+  /**
+   * A small sample cannot tell that an object is shared if few records reach it, or if there are
+   * many such objects. So a result far above the thread's allocation is confirmed with a larger
+   * one.
+   */
   private void measure() {
+    int samples = SAMPLES_PER_GROUP;
+    measureSamples(samples);
+    for (int step = 0; step < 2 && samples < records.size() && isDoubtful(); step++) {
+      long before = ownBytes;
+      samples *= SAMPLE_GROWTH;
+      measureSamples(samples);
+      if (ownBytes > before / 4 * 3 && records.size() > 2 * samples) {
+        confirmedEntryBytes = ownBytes / records.size();
+        break;
+      }
+    }
+    updatesWhenMeasured = updates;
+    allocatedWhenMeasured = Math.max(1, allocated);
+  }
+
+  private boolean isDoubtful() {
+    return ownBytes > 2 * Math.max(allocated, confirmedEntryBytes * records.size());
+  }
+
+  private void measureSamples(int perGroup) {
     int[] counts = new int[GROUPS];
-    List<List<Integer>> samples = drawSamples(counts);
+    List<List<Integer>> samples = drawSamples(counts, perGroup);
     List<Integer> complete = new ArrayList<>();
     long sampledOwn = 0;
     long shared = 0;
@@ -160,14 +203,13 @@ final class SizeEstimate {
       }
     }
     long exact = measure(complete, 0, 1);
-    sharedBytes = shared;
-    ownBytes = sampledOwn + (exact >= shared ? exact - shared : exact);
-    updatesWhenMeasured = updates;
-    allocatedWhenMeasured = Math.max(1, allocated);
+    long own = sampledOwn + (exact >= shared ? exact - shared : exact);
+    sharedBytes = Math.max(0, shared - presentBytes);
+    ownBytes = Math.max(0, own - Math.max(0, presentBytes - shared));
   }
 
   /** Entries of each group, at random distances so that no pattern hides. It fills the counts. */
-  private List<List<Integer>> drawSamples(int[] counts) {
+  private List<List<Integer>> drawSamples(int[] counts, int perGroup) {
     int size = records.size();
     for (int entry = 0; entry < size; entry++) {
       counts[groupOf(entry)]++;
@@ -176,20 +218,20 @@ final class SizeEstimate {
     int[] untilNext = new int[GROUPS];
     for (int group = 0; group < GROUPS; group++) {
       samples.add(new ArrayList<>());
-      untilNext[group] = gap(counts[group]);
+      untilNext[group] = gap(counts[group], perGroup);
     }
     for (int entry = 0; entry < size; entry++) {
       int group = groupOf(entry);
       if (untilNext[group]-- == 0) {
         samples.get(group).add(entry);
-        untilNext[group] = gap(counts[group]);
+        untilNext[group] = gap(counts[group], perGroup);
       }
     }
     return samples;
   }
 
-  private int gap(int groupSize) {
-    int mean = (groupSize - 1) / SAMPLES_PER_GROUP;
+  private int gap(int groupSize, int samples) {
+    int mean = (groupSize - 1) / samples;
     return mean <= 0 ? 0 : random.nextInt(mean / 2, mean + mean / 2 + 2);
   }
 
@@ -199,13 +241,16 @@ final class SizeEstimate {
 
   /** The keys and values of every {@code stride}th of these entries. */
   private long measure(List<Integer> entries, int first, int stride) {
-    // Pairs, because Spark would sample one array of more than 400 elements.
-    List<@Nullable Object[]> pairs = new ArrayList<>();
-    for (int i = first; i < entries.size(); i += stride) {
-      Tuple2<?, ?> record = records.get(entries.get(i));
-      pairs.add(new Object[] {record._1(), record._2()});
+    int count = (entries.size() - first + stride - 1) / stride;
+    int arrays = (2 * count + WALKED_ELEMENTS - 1) / WALKED_ELEMENTS;
+    int length = Math.min(2 * count, WALKED_ELEMENTS);
+    @Nullable Object[][] objects = new Object[arrays][length];
+    long emptyBytes = SizeEstimator.estimate(objects);
+    for (int i = 0; i < count; i++) {
+      Tuple2<?, ?> record = records.get(entries.get(first + i * stride));
+      objects[2 * i / length][2 * i % length] = record._1();
+      objects[2 * i / length][2 * i % length + 1] = record._2();
     }
-    Object[][] empty = new Object[pairs.size()][2];
-    return SizeEstimator.estimate(pairs.toArray()) - SizeEstimator.estimate(empty);
+    return SizeEstimator.estimate(objects) - emptyBytes;
   }
 }

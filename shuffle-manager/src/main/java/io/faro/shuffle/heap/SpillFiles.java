@@ -5,25 +5,28 @@ import io.faro.shuffle.conf.SpillSettings;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
 import java.io.File;
 import java.io.FileInputStream;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.util.ArrayDeque;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import org.apache.commons.io.output.CloseShieldOutputStream;
+import org.apache.commons.io.output.CountingOutputStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import org.apache.spark.executor.ShuffleWriteMetrics;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.network.util.LimitedInputStream;
 import org.apache.spark.serializer.DeserializationStream;
+import org.apache.spark.serializer.SerializationStream;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.storage.BlockId;
-import org.apache.spark.storage.DiskBlockObjectWriter;
-import org.apache.spark.storage.FileSegment;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
@@ -33,7 +36,7 @@ import scala.Tuple2;
  */
 public final class SpillFiles implements AutoCloseable {
   /** A deserialiser may keep all records of its stream, and a merge has many streams open. */
-  private static final long BATCH_HEAP_BYTES = 1 << 20;
+  private static final long BATCH_BYTES = 1 << 20;
 
   private record Batch(long offset, long length, long records) {}
 
@@ -43,7 +46,7 @@ public final class SpillFiles implements AutoCloseable {
   private final TaskContext context;
   private final Counters counters;
   private final Set<Run<?, ?>> runs = new LinkedHashSet<>();
-  private volatile long batchRecords;
+
   private boolean closed;
 
   public SpillFiles(
@@ -57,39 +60,49 @@ public final class SpillFiles implements AutoCloseable {
     this.settings = settings;
     this.context = context;
     this.counters = counters;
-    batchRecords = settings.batchRecords();
   }
 
-  /** Call it before records of about this size move from the heap to a file. */
-  public synchronized void noteSpill(long recordBytes) {
+  /** Moves records from the heap to a file, as {@link #write} does, and counts a spill. */
+  public <K, C> Iterator<Tuple2<K, C>> spill(Iterator<Tuple2<K, C>> records) throws IOException {
     counters.add(Counter.READER_SPILLS, 1);
-    batchRecords = Math.max(1, Math.min(batchRecords, BATCH_HEAP_BYTES / Math.max(1, recordBytes)));
+    return write(records);
   }
 
   /** Writes the records, and returns an iterator that reads them back. */
   public <K, C> Iterator<Tuple2<K, C>> write(Iterator<Tuple2<K, C>> records) throws IOException {
     Run<K, C> run = newRun();
-    try (DiskBlockObjectWriter out =
-        env.blockManager()
-            .getDiskWriter(
-                run.id,
-                run.file,
-                serializer.newInstance(),
-                settings.fileBufferBytes(),
-                new ShuffleWriteMetrics())) {
+    try (FileOutputStream file = new FileOutputStream(run.file)) {
+      OutputStream buffered = new BufferedOutputStream(file, settings.fileBufferBytes());
       while (records.hasNext()) {
         context.killTaskIfInterrupted();
-        long count = 0;
-        for (; count < batchRecords && records.hasNext(); count++) {
-          Tuple2<K, C> record = records.next();
-          out.write(record._1(), record._2());
-        }
-        FileSegment segment = out.commitAndGet();
-        run.batches.add(new Batch(segment.offset(), segment.length(), count));
+        long offset = run.file.length();
+        long count = writeBatch(records, run.id, CloseShieldOutputStream.wrap(buffered));
+        buffered.flush();
+        run.batches.add(new Batch(offset, run.file.length() - offset, count));
       }
     }
     context.taskMetrics().incDiskBytesSpilled(run.file.length());
     return run;
+  }
+
+  /** Writes one stream of the serializer, and returns how many records it holds. */
+  private <K, C> long writeBatch(Iterator<Tuple2<K, C>> records, BlockId id, OutputStream file)
+      throws IOException {
+    long count = 0;
+    CountingOutputStream serialized =
+        new CountingOutputStream(env.serializerManager().wrapStream(id, file));
+    try (SerializationStream out = serializer.newInstance().serializeStream(serialized)) {
+      // The first record does not count, because it carries the objects that all of them share.
+      long limit = Long.MAX_VALUE;
+      do {
+        Tuple2<K, C> record = records.next();
+        out.writeKey(record._1(), SparkInternals.ANY).writeValue(record._2(), SparkInternals.ANY);
+        limit = Math.min(limit, serialized.getByteCount() + BATCH_BYTES);
+      } while (++count < settings.batchRecords()
+          && serialized.getByteCount() < limit
+          && records.hasNext());
+    }
+    return count;
   }
 
   private synchronized <K, C> Run<K, C> newRun() throws IOException {

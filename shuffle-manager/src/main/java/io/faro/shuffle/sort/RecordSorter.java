@@ -29,14 +29,12 @@ public final class RecordSorter<K, C> implements AutoCloseable {
     SortedRuns<K, C> runs = new SortedRuns<>(files, ordering);
     collector.collect(
         input,
-        (buffer, heapBytes) -> {
+        buffer -> {
           PrefixSort.sort(buffer.records, buffer.size, ordering);
-          runs.spill(
-              Arrays.stream(buffer.records, 0, buffer.size).iterator(), heapBytes / buffer.size);
+          runs.spill(Arrays.stream(buffer.records, 0, buffer.size).iterator());
         });
     return runs.merge(
-        collector.serve(
-            (buffer, heapBytes) -> PrefixSort.sort(buffer.records, buffer.size, ordering), files));
+        collector.serve(buffer -> PrefixSort.sort(buffer.records, buffer.size, ordering), files));
   }
 
   @Override

@@ -21,10 +21,9 @@ public final class SortedRuns<K, C> {
     this.ordering = ordering;
   }
 
-  /** Moves sorted records, of about {@code recordBytes} each, from the heap to disk. */
-  public void spill(Iterator<Tuple2<K, C>> sorted, long recordBytes) throws IOException {
-    files.noteSpill(recordBytes);
-    runs.add(files.write(sorted));
+  /** Moves sorted records from the heap to disk. */
+  public void spill(Iterator<Tuple2<K, C>> sorted) throws IOException {
+    runs.add(files.spill(sorted));
   }
 
   /** Merges all runs, and {@code last}, whose records came after theirs. */

@@ -23,6 +23,9 @@ final class MapOutputBuilder implements AutoCloseable {
   /** A task with larger records needs its heap for them, and not for buffering. */
   private static final int LARGE_RECORD_BYTES = 4 << 20;
 
+  /** Spark's bypass writer ignores the thresholds, so a tiny one must not make endless spills. */
+  private static final int MAX_SMALL_SPILLS = 64;
+
   private final Writers writers;
   private final SpillSettings limits;
   private final int shuffleId;
@@ -87,7 +90,8 @@ final class MapOutputBuilder implements AutoCloseable {
   private void add(int partition, Object key, Object value) throws IOException {
     long bytes = appender.append(partition, key, value);
     heldRecordBytes += bytes;
-    if (++heldRecords >= limits.maxRecords() || heldRecordBytes > limits.maxBytes()) {
+    heldRecords++;
+    if (isAtAThreshold()) {
       grant.spillNow();
     } else if (bytes > LARGE_RECORD_BYTES && !takesExecutionMemory) {
       arena.takeLeastOnly();
@@ -95,6 +99,13 @@ final class MapOutputBuilder implements AutoCloseable {
         grant.spillNow();
       }
     }
+  }
+
+  private boolean isAtAThreshold() {
+    return (heldRecords >= limits.maxRecords() || heldRecordBytes > limits.maxBytes())
+        && (takesExecutionMemory
+            || spills() < MAX_SMALL_SPILLS
+            || heldRecordBytes >= Arena.LEAST_BYTES);
   }
 
   int spills() {

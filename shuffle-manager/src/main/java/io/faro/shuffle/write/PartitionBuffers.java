@@ -12,8 +12,9 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A byte stream for each partition, in memory. Each has a stage that starts small and grows to one
- * frame, so that 100,000 partitions cost little. A full stage is encoded and then used again.
+ * A byte stream for each partition, in memory. Bytes arrive in the partition's stage. The first
+ * frame's worth stays raw, in stages that start small, so that 100,000 partitions cost little more
+ * than their bytes. After that the stage holds a whole frame, and is encoded and used again.
  */
 final class PartitionBuffers {
   /** Called when memory has run out. It must {@link #drain} every partition and {@link #clear}. */
@@ -22,7 +23,7 @@ final class PartitionBuffers {
   }
 
   private static final int FIRST_STAGE_BYTES = 512;
-  private static final int GROWTH = 4;
+
   private static final byte[] NO_STAGE = new byte[0];
   private static final VarHandle LENGTHS =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
@@ -31,8 +32,10 @@ final class PartitionBuffers {
   private static final int POSITION = 0;
   private static final int LIMIT = 1;
   private static final int START = 2;
+  private static final int RAW_BYTES = 3; // What its earlier stages hold.
   private static final int STRIDE = 4;
 
+  /** An encoded frame, or one of the full stages before the first. */
   private static final class Frame {
     final byte[] page;
     final int offset;
@@ -56,6 +59,7 @@ final class PartitionBuffers {
   private final byte[] lengthBytes = new byte[4];
 
   private byte[] scratch = NO_STAGE;
+  private byte[] firstFrame = NO_STAGE;
 
   /** The size of some recent record, as a hint for the encoder. */
   private int recordBytes;
@@ -120,15 +124,13 @@ final class PartitionBuffers {
     }
   }
 
-  /** Grows a full stage or encodes it; or spills, after which the partition has no stage. */
+  /** Replaces a full stage or encodes it; or spills, after which the partition has no stage. */
   private void makeRoom(int partition) throws IOException {
     int at = partition * STRIDE;
     int filled = bounds[at + LIMIT] - bounds[at + START];
-    boolean isFrame = filled == encoder.frameBytes();
+    boolean isFrame = bounds[at + RAW_BYTES] == encoder.frameBytes();
     int wanted =
-        isFrame
-            ? encoder.maxEncodedBytes()
-            : Math.min(encoder.frameBytes(), Math.max(FIRST_STAGE_BYTES, GROWTH * filled));
+        isFrame ? encoder.maxEncodedBytes() : stageBytesAfter(bounds[at + RAW_BYTES] + filled);
     if (!arena.ensure(wanted, !isFrame)) {
       overflow.spill();
     } else if (isFrame) {
@@ -144,13 +146,23 @@ final class PartitionBuffers {
       arena.advance(length);
       bounds[at + POSITION] = bounds[at + START];
     } else {
-      System.arraycopy(stages[partition], bounds[at + START], arena.page(), arena.top(), filled);
+      if (filled > 0) {
+        link(partition, new Frame(stages[partition], bounds[at + START], filled));
+        bounds[at + RAW_BYTES] += filled;
+      }
       stages[partition] = arena.page();
       bounds[at + START] = arena.top();
-      bounds[at + POSITION] = arena.top() + filled;
+      bounds[at + POSITION] = arena.top();
       bounds[at + LIMIT] = arena.top() + wanted;
       arena.advance(wanted);
     }
+  }
+
+  private int stageBytesAfter(int rawBytes) {
+    int left = encoder.frameBytes() - rawBytes;
+    return left == 0
+        ? encoder.frameBytes()
+        : Math.min(left, Math.max(FIRST_STAGE_BYTES, rawBytes / 2));
   }
 
   private void link(int partition, Frame frame) {
@@ -174,9 +186,22 @@ final class PartitionBuffers {
     }
     if (scratch.length == 0) {
       scratch = new byte[encoder.maxEncodedBytes() + Lz4Frames.HEADER_BYTES];
+      firstFrame = new byte[encoder.frameBytes()];
+    }
+    Frame frame = firstFrames[partition];
+    int raw = 0;
+    for (; frame != null && raw < bounds[at + RAW_BYTES]; frame = frame.next) {
+      System.arraycopy(frame.page, frame.offset, firstFrame, raw, frame.length);
+      raw += frame.length;
+    }
+    if (raw < firstFrame.length) {
+      System.arraycopy(stages[partition], bounds[at + START], firstFrame, raw, staged);
+      raw += staged;
+      staged = 0;
     }
     try (OutputStream out = encoder.open(file)) {
-      for (Frame frame = firstFrames[partition]; frame != null; frame = frame.next) {
+      out.write(scratch, 0, encoder.encode(firstFrame, 0, raw, recordBytes, scratch, 0));
+      for (; frame != null; frame = frame.next) {
         out.write(frame.page, frame.offset, frame.length);
       }
       int length =

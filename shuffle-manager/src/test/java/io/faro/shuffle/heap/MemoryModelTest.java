@@ -315,6 +315,52 @@ class MemoryModelTest {
         .isBetween(4L, 6L);
   }
 
+  @Test
+  void aSizeThresholdHoldsFromTheFirstLargeRecord() {
+    spark = LocalSpark.start("spark.shuffle.spill.maxSizeInBytesForSpillThreshold=7m");
+    var sorted = records(spark, 12, key -> noise(key, 4 << 20)).sortByKey(true, 1);
+    assertThat(growthOf("reader.spills", () -> assertWhole(sorted, 12, 4 << 20))).isEqualTo(6);
+  }
+
+  @Test
+  void aTinyThresholdDoesNotMakeTheBypassWriterSpillWithoutEnd() {
+    spark = LocalSpark.start("spark.shuffle.spill.numElementsForceSpillThreshold=10");
+    var written =
+        records(spark, 50_000, key -> noise(key, 100)).partitionBy(new HashPartitioner(4));
+    assertThat(growthOf("writer.spills", () -> assertWhole(written, 50_000, 100)))
+        .isBetween(64L, 68L);
+  }
+
+  @Test
+  void smallRecordsAfterLargeOnesAreSpilledInBatches() {
+    spark = LocalSpark.start("spark.shuffle.spill.maxSizeInBytesForSpillThreshold=3m");
+    var spilledBytes =
+        records(spark, 200_000, key -> new Tuple2<>(key, new byte[key < 4 ? 2 << 20 : 0]))
+            .sortByKey(true, 1)
+            .mapPartitions(
+                sorted -> List.of(TaskContext.get().taskMetrics().diskBytesSpilled()).iterator());
+    // A stream for each record would add at least 42 bytes of LZ4's headers to each.
+    assertThat(spilledBytes.first()).isBetween(100_000L, 200_000 * 15L);
+  }
+
+  /** Spark's sorting writer takes little more than the bytes of the records. */
+  @ParameterizedTest
+  @ValueSource(ints = {3, 9, 33})
+  void aboveTheBypassThresholdTheWriterTakesAtMostAboutTwiceItsBytes(int recordsEach) {
+    spark = LocalSpark.withMemory(400);
+    long count = 2000L * recordsEach;
+    var written =
+        records(
+            spark,
+            count,
+            key -> {
+              SEEN.accumulateAndGet(taskMemory(), Math::max);
+              return noise(key, 1000);
+            });
+    assertWhole(written.partitionBy(new HashPartitioner(2000)), count, 1000);
+    assertThat(SEEN.get()).isBetween(1L, count * (recordsEach == 33 ? 2600 : 1900));
+  }
+
   private static long liveHeap() {
     System.gc();
     return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();

@@ -8,6 +8,7 @@ import java.util.SplittableRandom;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import scala.Product2;
 import scala.Tuple2;
@@ -102,6 +103,30 @@ class SizeEstimateTest {
   void aLargeSharedObjectDoesNotMakeTheFirstRecordsLookLarge() {
     long[] model = new long[8 << 20];
     assertThat(new Table(false).fill(31, i -> new Object[] {model})).isLessThan(5 << 20);
+  }
+
+  @Test
+  void anObjectThatWasThereBeforeTheFirstRecordIsNeverCharged() {
+    long[] model = new long[8 << 20];
+    assertAbout(new Table(false).fill(100_000, i -> new Object[] {model}), 100_000 * 28);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"16,1", "200,1", "1,25"})
+  void manySharedObjectsOrOneThatFewRecordsReachCountOnce(int objects, int period) {
+    long[][] shared = new long[objects][(4 << 20) / objects];
+    Table table = new Table(false);
+    SplittableRandom random = new SplittableRandom(1);
+    for (int i = 0; i < 200_000; i++) {
+      Object[] value = {random.nextInt(period) == 0 ? shared[random.nextInt(objects)] : null};
+      assertThat(table.put(i, value)).isLessThan(80 << 20);
+    }
+  }
+
+  @Test
+  void recordsThatAnotherThreadMadeAreCharged() {
+    byte[][] made = new byte[2000][20_000];
+    assertAbout(new Table(false).fill(made.length, i -> made[i]), 40_000_000);
   }
 
   @Test

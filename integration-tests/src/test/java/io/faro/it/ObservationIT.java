@@ -1,18 +1,16 @@
 package io.faro.it;
 
+import static io.faro.it.HistoryServer.get;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import io.faro.bench.cluster.SparkHome;
 import io.faro.bench.cluster.Workspace;
 import io.faro.moe.Fixture;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.util.Utils;
-import org.jsoup.Jsoup;
 import org.jsoup.nodes.Document;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
@@ -68,7 +66,7 @@ class ObservationIT {
           .contains("fallback.badOutput " + counters.total("fallback.badOutput"));
       assertThat(live.select("#faro-executors tbody tr").eachText())
           .hasSize(2)
-          .allMatch(row -> row.matches(".* ms .* ms .* of 192.0 MiB .*"));
+          .allMatch(row -> row.matches(".* ms .* ms .* of 96.0 MiB .*"));
       assertThat(
               live.select("[id^=faro-experts] meter").stream()
                   .mapToLong(bar -> Long.parseLong(bar.attr("value")))
@@ -113,33 +111,9 @@ class ObservationIT {
         name);
   }
 
-  private static String get(String url) throws Exception {
-    return Jsoup.connect(url).ignoreContentType(true).timeout(120_000).execute().body();
-  }
-
   /** Returns the page of the application's jobs. */
-  private String startHistoryServer(Daemons daemons, String version, Path events, String classPath)
-      throws Exception {
-    int port = Daemons.freePort();
-    String options =
-        "%s -Dspark.history.ui.port=%d -Dspark.history.fs.logDirectory=%s -Dspark.history.store.path=%s"
-            .formatted(
-                Daemons.javaOptions(),
-                port,
-                events,
-                Files.createDirectory(folder.resolve("store-" + port)));
-    daemons.start(
-        "history-" + version + (classPath.isEmpty() ? "-stock" : ""),
-        List.of(
-            SparkHome.ofVersion(version).folder().resolve("bin/spark-class").toString(),
-            "org.apache.spark.deploy.history.HistoryServer"),
-        Map.of("SPARK_DAEMON_JAVA_OPTS", options, "SPARK_DAEMON_CLASSPATH", classPath),
-        "Bound HistoryServer");
-    String server = "http://127.0.0.1:" + port;
-    String list =
-        await()
-            .atMost(Duration.ofMinutes(2))
-            .until(() -> get(server + "/api/v1/applications"), text -> text.contains("app-"));
-    return server + "/history/" + list.replaceAll("(?s).*?(app-[\\d-]+).*", "$1") + "/jobs/";
+  private static String startHistoryServer(
+      Daemons daemons, String version, Path events, String classPath) throws Exception {
+    return HistoryServer.start(daemons, version, events, classPath) + "/jobs/";
   }
 }

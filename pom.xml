@@ -16,8 +16,11 @@
 
   <modules>
     <module>transport</module>
+    <module>spark-common</module>
     <module>shuffle-manager</module>
     <module>gpu-moe</module>
+    <module>tools</module>
+    <module>harness</module>
     <module>benchmarks</module>
     <module>integration-tests</module>
   </modules>

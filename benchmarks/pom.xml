@@ -22,17 +22,9 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
-      <!-- Only for the text of the TPC-DS queries. -->
-      <groupId>org.apache.spark</groupId>
-      <artifactId>spark-sql_2.13</artifactId>
-      <version>${spark.version}</version>
-      <classifier>tests</classifier>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
+      <groupId>io.faro</groupId>
+      <artifactId>faro-harness</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>io.faro</groupId>

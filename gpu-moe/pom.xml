@@ -13,7 +13,7 @@
   </properties>
 
   <dependencies>
-    <!-- faro.jar brings these two. Only the spark package uses the second, for its settings. -->
+    <!-- faro.jar brings these two. Only the spark, plugin and doctor packages use the second. -->
     <dependency>
       <groupId>io.faro</groupId>
       <artifactId>faro-transport</artifactId>
@@ -22,7 +22,7 @@
     </dependency>
     <dependency>
       <groupId>io.faro</groupId>
-      <artifactId>faro-shuffle-manager</artifactId>
+      <artifactId>faro-spark-common</artifactId>
       <version>${project.version}</version>
       <scope>provided</scope>
     </dependency>
@@ -55,9 +55,10 @@
       <version>5.18.1</version>
     </dependency>
     <dependency>
-      <groupId>com.tngtech.archunit</groupId>
-      <artifactId>archunit</artifactId>
-      <version>1.5.1</version>
+      <!-- The stage is also tested beside Faro's shuffle. -->
+      <groupId>io.faro</groupId>
+      <artifactId>faro-shuffle-manager</artifactId>
+      <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -109,6 +110,10 @@
                   <excludes>
                     <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/versions/**</exclude>
+                    <!-- These ship in faro.jar. -->
+                    <exclude>io/faro/moe/plugin/**</exclude>
+                    <exclude>META-INF/services/io.faro.spark.conf.*</exclude>
+                    <exclude>META-INF/services/io.faro.spark.ui.*</exclude>
                   </excludes>
                 </filter>
                 <filter>

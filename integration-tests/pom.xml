@@ -17,9 +17,36 @@
     </dependency>
     <dependency>
       <groupId>io.faro</groupId>
-      <artifactId>faro-benchmarks</artifactId>
+      <artifactId>faro-harness</artifactId>
       <version>${project.version}</version>
       <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <!-- The tests run the jars of these two as commands, so they must be built first. -->
+      <groupId>io.faro</groupId>
+      <artifactId>faro-tools</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.faro</groupId>
+      <artifactId>faro-benchmarks</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>io.faro</groupId>

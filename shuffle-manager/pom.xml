@@ -8,14 +8,10 @@
   </parent>
   <artifactId>faro-shuffle-manager</artifactId>
 
-  <properties>
-    <faro.jar>faro</faro.jar>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.faro</groupId>
-      <artifactId>faro-transport</artifactId>
+      <artifactId>faro-spark-common</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
@@ -31,128 +27,16 @@
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>
-    <dependency>
-      <groupId>com.tngtech.archunit</groupId>
-      <artifactId>archunit</artifactId>
-      <version>1.5.1</version>
-      <scope>test</scope>
-    </dependency>
   </dependencies>
 
   <build>
     <plugins>
-      <plugin>
-        <!-- The doctor runs without Spark, and so needs the logging API that Spark otherwise brings. -->
-        <artifactId>maven-dependency-plugin</artifactId>
-        <version>3.11.0</version>
-        <executions>
-          <execution>
-            <phase>prepare-package</phase>
-            <goals>
-              <goal>unpack</goal>
-            </goals>
-            <configuration>
-              <artifactItems>
-                <artifactItem>
-                  <groupId>org.slf4j</groupId>
-                  <artifactId>slf4j-api</artifactId>
-                  <version>2.0.17</version>
-                  <overWrite>true</overWrite>
-                  <includes>org/**,META-INF/LICENSE.txt</includes>
-                  <outputDirectory>${project.build.outputDirectory}/META-INF/faro/logging</outputDirectory>
-                </artifactItem>
-              </artifactItems>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <execution>
             <goals>
               <goal>test-jar</goal>
-            </goals>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
-        <artifactId>maven-shade-plugin</artifactId>
-        <executions>
-          <execution>
-            <goals>
-              <goal>shade</goal>
-            </goals>
-            <configuration>
-              <outputFile>${faro.dist}/${faro.jar}.jar</outputFile>
-              <filters>
-                <filter>
-                  <artifact>*:*</artifact>
-                  <excludes>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
-                  </excludes>
-                </filter>
-                <filter>
-                  <artifact>com.ibm.disni:disni</artifact>
-                  <includes>
-                    <include>com/ibm/disni/verbs/**</include>
-                    <include>com/ibm/disni/util/**</include>
-                    <include>META-INF/LICENSE</include>
-                  </includes>
-                </filter>
-              </filters>
-              <transformers>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
-                  <mainClass>io.faro.cli.Main</mainClass>
-                  <manifestEntries>
-                    <Add-Opens>java.base/sun.nio.ch</Add-Opens>
-                    <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
-                    <Implementation-Version>${project.version}</Implementation-Version>
-                  </manifestEntries>
-                </transformer>
-              </transformers>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
-        <!-- faro.jar holds the transport, so its sources jar does too. -->
-        <groupId>org.codehaus.mojo</groupId>
-        <artifactId>build-helper-maven-plugin</artifactId>
-        <version>3.6.2</version>
-        <executions>
-          <execution>
-            <phase>prepare-package</phase>
-            <goals>
-              <goal>add-source</goal>
-            </goals>
-            <configuration>
-              <sources>
-                <source>${faro.root}/transport/src/main/java</source>
-              </sources>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
-        <artifactId>maven-source-plugin</artifactId>
-      </plugin>
-      <plugin>
-        <artifactId>maven-javadoc-plugin</artifactId>
-        <configuration>
-          <sourceFileIncludes>
-            <include>io/faro/shuffle/FaroShuffleManager.java</include>
-            <include>io/faro/shuffle/FaroMetrics.java</include>
-          </sourceFileIncludes>
-        </configuration>
-      </plugin>
-      <plugin>
-        <artifactId>maven-install-plugin</artifactId>
-        <executions>
-          <execution>
-            <phase>install</phase>
-            <goals>
-              <goal>install-file</goal>
             </goals>
           </execution>
         </executions>

@@ -1,8 +1,8 @@
 package io.faro.bench;
 
 import io.faro.bench.app.Request;
+import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.cluster.Cluster;
-import io.faro.bench.cluster.Contest;
 import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
 import io.faro.bench.moe.MoeDemo;
@@ -50,7 +50,7 @@ final class Demo implements Callable<Integer> {
     List<SetUp> setUps = List.of(SetUp.STOCK_LOCAL, SetUp.FARO);
     List<Request> requests = QUERIES.stream().map(query -> Request.query(query, data)).toList();
     List<Outcome> outcomes = new ArrayList<>();
-    new Contest(cluster, setUps, 0, 1).run(requests, outcomes::addAll);
+    new AlternatingRuns(cluster, setUps, 0, 1).run(requests, outcomes::addAll);
     Report report =
         Report.of("TPC-DS scale " + SCALE + ", broadcast joins off", cluster.describe(), outcomes);
     System.out.print(TextReport.of(report));

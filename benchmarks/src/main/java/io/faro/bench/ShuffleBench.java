@@ -2,7 +2,7 @@ package io.faro.bench;
 
 import io.faro.bench.app.Request;
 import io.faro.bench.app.Shapes;
-import io.faro.bench.cluster.Contest;
+import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.report.Results;
 import java.io.IOException;
 import java.util.List;
@@ -14,7 +14,7 @@ import picocli.CommandLine;
     name = "shuffle",
     description = "Bulk and tiny SQL repartitions, TeraSort and PageRank.")
 final class ShuffleBench implements Callable<Integer> {
-  @CommandLine.Mixin ContestOptions options = new ContestOptions();
+  @CommandLine.Mixin ComparisonOptions options = new ComparisonOptions();
 
   @CommandLine.Option(
       names = "--workloads",
@@ -25,7 +25,7 @@ final class ShuffleBench implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Contest contest = options.contest();
+    AlternatingRuns contest = options.contest();
     for (String workload : workloads) {
       if (!Shapes.NAMES.contains(workload)) {
         throw new IllegalArgumentException(

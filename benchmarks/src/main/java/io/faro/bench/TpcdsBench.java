@@ -1,9 +1,9 @@
 package io.faro.bench;
 
 import io.faro.bench.app.Request;
-import io.faro.bench.app.TpcdsQueries;
-import io.faro.bench.cluster.Contest;
+import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.report.Results;
+import io.faro.harness.TpcdsQueries;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -13,7 +13,7 @@ import picocli.CommandLine;
 /** TPC-DS, one query after another in the same applications. */
 @CommandLine.Command(name = "tpcds", description = "TPC-DS queries on generated Parquet files.")
 final class TpcdsBench implements Callable<Integer> {
-  @CommandLine.Mixin ContestOptions options = new ContestOptions();
+  @CommandLine.Mixin ComparisonOptions options = new ComparisonOptions();
 
   @CommandLine.Option(
       names = "--queries",
@@ -36,7 +36,7 @@ final class TpcdsBench implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Contest contest = options.contest();
+    AlternatingRuns contest = options.contest();
     String path = TpcdsData.ensure(options.cluster, data, options.scale, queries);
     if (noBroadcast) {
       options.cluster.preferSetting("spark.sql.autoBroadcastJoinThreshold", "-1");

@@ -1,11 +1,12 @@
 package io.faro.bench;
 
 import io.faro.bench.app.Request;
-import io.faro.bench.app.TpcdsQueries;
 import io.faro.bench.app.TpcdsTables;
 import io.faro.bench.cluster.Application;
 import io.faro.bench.cluster.Cluster;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.TpcdsQueries;
+import io.faro.harness.Workspace;
+import io.trino.tpcds.Table;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Files;
@@ -20,12 +21,17 @@ import org.jspecify.annotations.Nullable;
 public final class TpcdsData {
   private TpcdsData() {}
 
+  static List<String> tablesOf(String query) {
+    List<String> words = TpcdsQueries.words(query);
+    return Table.getBaseTables().stream().map(Table::getName).filter(words::contains).toList();
+  }
+
   /** Returns the folder of this scale's tables, below {@code parent} or in the user's cache. */
   public static String ensure(
       Cluster cluster, @Nullable String parent, double scale, List<String> queries)
       throws IOException {
     List<String> tables =
-        queries.stream().flatMap(query -> TpcdsQueries.tables(query).stream()).distinct().toList();
+        queries.stream().flatMap(query -> tablesOf(query).stream()).distinct().toList();
     if (parent == null && !cluster.isLocal()) {
       throw new IllegalArgumentException(
           "--master needs --data: a folder or URI that all executors can read and write");

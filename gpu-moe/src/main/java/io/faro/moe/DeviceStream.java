@@ -36,7 +36,7 @@ public final class DeviceStream implements AutoCloseable {
    * @throws IllegalArgumentException if a lone rank has dispatched an invalid expert id
    */
   public void synchronize() throws IOException {
-    context.exchange.synchronize(handle());
+    context.resources.synchronize(handle());
   }
 
   /** Waits for the stream's work. Close a wrapped stream before you destroy what it wraps. */
@@ -45,7 +45,7 @@ public final class DeviceStream implements AutoCloseable {
     if (!closed && !context.isClosed()) {
       closed = true;
       try {
-        context.exchange.retire(handle);
+        context.resources.retire(handle);
       } finally {
         if (context.disown(this)) {
           destroy();

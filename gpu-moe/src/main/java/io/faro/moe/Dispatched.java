@@ -1,7 +1,7 @@
 package io.faro.moe;
 
 import io.faro.moe.backend.Shape;
-import io.faro.moe.exchange.Slot;
+import io.faro.moe.exchange.path.BatchSlot;
 import java.io.IOException;
 import java.util.stream.IntStream;
 
@@ -11,13 +11,13 @@ import java.util.stream.IntStream;
  */
 public final class Dispatched {
   final MoeContext context;
-  final Slot slot;
+  final BatchSlot slot;
   private final DeviceBuffer rows;
   private final DeviceBuffer scales;
   private final DeviceBuffer outputs;
   private final DeviceBuffer offsets;
 
-  Dispatched(MoeContext context, Slot slot) {
+  Dispatched(MoeContext context, BatchSlot slot) {
     this.context = context;
     this.slot = slot;
     Shape shape = context.config().shape;
@@ -59,7 +59,7 @@ public final class Dispatched {
    * dispatch.
    */
   public int[] offsets() throws IOException {
-    return context.exchange.offsets(slot);
+    return context.resources.offsets(slot);
   }
 
   /** The number of rows of each of this rank's experts. It waits for the dispatch. */
@@ -82,7 +82,7 @@ public final class Dispatched {
 
   /** The GPU's own clock, as the kernel that laid this batch out read it. It is 0 on the CPU. */
   public long deviceClockNanos() throws IOException {
-    return context.exchange.deviceClockNanos(slot);
+    return context.resources.deviceClockNanos(slot);
   }
 
   void checkInFlight(MoeContext user) {

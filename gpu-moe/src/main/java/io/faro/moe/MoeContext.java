@@ -2,11 +2,12 @@ package io.faro.moe;
 
 import io.faro.moe.backend.Backend;
 import io.faro.moe.exchange.Exchange;
-import io.faro.moe.exchange.Link;
-import io.faro.moe.exchange.Slot;
-import io.faro.moe.exchange.Steps;
-import io.faro.moe.exchange.Wiring;
-import io.faro.moe.ring.Counters;
+import io.faro.moe.exchange.RankResources;
+import io.faro.moe.exchange.group.ExchangeOptions;
+import io.faro.moe.exchange.group.PeerAccess;
+import io.faro.moe.exchange.group.SetUpSteps;
+import io.faro.moe.exchange.path.BatchSlot;
+import io.faro.moe.ring.RingCounters;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -28,7 +29,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class MoeContext implements AutoCloseable {
   final Backend backend;
-  final Exchange exchange;
+  final RankResources resources;
+  private final Exchange exchange;
   private final MoeConfig config;
   private final int rank;
   private final List<Dispatched> handles = new ArrayList<>();
@@ -37,11 +39,12 @@ public final class MoeContext implements AutoCloseable {
   private ByteBuffer bounce = ByteBuffer.allocateDirect(0);
   private boolean closed;
 
-  private MoeContext(MoeConfig config, int rank, Backend backend, Exchange exchange) {
+  private MoeContext(MoeConfig config, int rank, Backend backend, RankResources resources) {
     this.config = config;
     this.rank = rank;
     this.backend = backend;
-    this.exchange = exchange;
+    this.resources = resources;
+    exchange = new Exchange(resources);
   }
 
   /** A lone rank. */
@@ -58,20 +61,23 @@ public final class MoeContext implements AutoCloseable {
   public static MoeContext open(
       MoeConfig config, Device device, Rendezvous rendezvous, MoeOptions options)
       throws IOException {
-    Wiring wiring = options.wiring(rendezvous);
-    Backend backend = Steps.openTogether(wiring, device::open);
+    ExchangeOptions exchangeOptions = options.forExchange(rendezvous);
+    Backend backend = SetUpSteps.openTogether(exchangeOptions, device::open);
     MoeContext context;
     try {
       context =
           new MoeContext(
-              config, rendezvous.rank(), backend, new Exchange(config.shape, backend, wiring));
+              config,
+              rendezvous.rank(),
+              backend,
+              new RankResources(config.shape, backend, exchangeOptions));
     } catch (IOException | RuntimeException e) {
       backend.close();
       throw e;
     }
     try {
-      context.exchange.slots().forEach(slot -> context.handles.add(new Dispatched(context, slot)));
-      context.exchange.startResident();
+      context.resources.slots().forEach(slot -> context.handles.add(new Dispatched(context, slot)));
+      context.resources.startResident();
       return context;
     } catch (IOException | RuntimeException e) {
       context.close();
@@ -110,7 +116,7 @@ public final class MoeContext implements AutoCloseable {
     refusal = check(refusal, "expertIds", expertIds, count, 4 * config.topK(), 4);
     refusal = check(refusal, "weights", weights, count, 4 * config.topK(), 4);
     refusal = check(refusal, stream);
-    Slot slot =
+    BatchSlot slot =
         refusal != null
             ? exchange.dispatch(0, 0, 0, 0, 0, refusal)
             : exchange.dispatch(
@@ -120,7 +126,7 @@ public final class MoeContext implements AutoCloseable {
                 count,
                 stream.handle(),
                 null);
-    return handles.get(exchange.slots().indexOf(slot));
+    return handles.get(resources.slots().indexOf(slot));
   }
 
   /** {@link #combine(Dispatched, DeviceBuffer, boolean, DeviceStream)} without dividing. */
@@ -261,23 +267,23 @@ public final class MoeContext implements AutoCloseable {
 
   /** How rows reach each rank, this one included: "direct", "ipc", "shm" or "verbs". */
   public List<String> paths() {
-    return exchange.links().stream()
+    return resources.peers().stream()
         .map(
-            link ->
-                link.kind() == Link.Kind.STAGED
-                    ? link.transport()
-                    : link.kind().name().toLowerCase(Locale.ROOT))
+            peer ->
+                peer.kind() == PeerAccess.Kind.STAGED
+                    ? peer.transport()
+                    : peer.kind().name().toLowerCase(Locale.ROOT))
         .toList();
   }
 
   /** The device memory that the context holds, without what you have allocated. */
   public long deviceBytes() {
-    return exchange.deviceBytes();
+    return resources.deviceBytes();
   }
 
   /** The bytes that this rank has sent by transport WRITE. */
   public long transportBytes() {
-    return exchange.stagedBytes();
+    return resources.stagedBytes();
   }
 
   /**
@@ -286,7 +292,7 @@ public final class MoeContext implements AutoCloseable {
    * kernel.
    */
   public Map<String, Long> ringCounters() {
-    Counters counters = exchange.ringCounters();
+    RingCounters counters = resources.ringCounters();
     return counters == null
         ? Map.of()
         : Map.of(
@@ -324,8 +330,8 @@ public final class MoeContext implements AutoCloseable {
   public void close() {
     if (!closed) {
       closed = true;
-      exchange.close();
-      if (exchange.isAbandoned()) {
+      resources.close();
+      if (resources.isAbandoned()) {
         return;
       }
       streams.forEach(DeviceStream::destroy);

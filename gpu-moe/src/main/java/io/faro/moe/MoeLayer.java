@@ -22,7 +22,7 @@ public final class MoeLayer implements Experts {
   private final MoeContext context;
   private final MoeConfig config;
   private final int rowBytes;
-  private final List<Worker> workers = new ArrayList<>();
+  private final List<LayerStream> workers = new ArrayList<>();
   private final DeviceWeights weights;
   private final @Nullable Experts replacement;
   private boolean closed;
@@ -43,7 +43,7 @@ public final class MoeLayer implements Experts {
               ? 0
               : context.backend().equals(CpuBackend.NAME) ? 1 : GPU_EXPERT_WORKERS;
       for (int i = 0; i <= team; i++) {
-        workers.add(new Worker(context, checkpoint.architecture()));
+        workers.add(new LayerStream(context, checkpoint.architecture()));
       }
       weights = new DeviceWeights(context, checkpoint, replacement == null, workers.get(0).stream);
     } catch (IOException | RuntimeException e) {
@@ -88,7 +88,7 @@ public final class MoeLayer implements Experts {
     long in = addressOf("tokens", tokens, count, rowBytes);
     long ids = addressOf("expertIds", expertIds, count, entryBytes);
     long shares = addressOf("routingWeights", routingWeights, count, entryBytes);
-    Worker worker = workers.get(0);
+    LayerStream worker = workers.get(0);
     worker.stream.waitFor(stream);
     for (long row = 0; row < count; row += worker.maxRows) {
       worker.route(
@@ -114,12 +114,12 @@ public final class MoeLayer implements Experts {
       return;
     }
     int[] offsets = batch.offsets();
-    List<Worker> team = workers.subList(1, workers.size());
+    List<LayerStream> team = workers.subList(1, workers.size());
     team.forEach(worker -> worker.stream.waitFor(stream));
     int turn = 0;
     for (int expert = 0; expert < weights.experts.size(); expert++) {
       for (long row = offsets[expert]; row < offsets[expert + 1]; row += team.get(0).maxRows) {
-        Worker worker = team.get(turn++ % team.size());
+        LayerStream worker = team.get(turn++ % team.size());
         worker.runExpert(
             batch.outputs().address() + row * rowBytes,
             batch.rows().address() + row * rowBytes,
@@ -136,7 +136,7 @@ public final class MoeLayer implements Experts {
     long in = addressOf("tokens", tokens, count, rowBytes);
     long out = addressOf("output", output, count, rowBytes);
     if (weights.shared != null) {
-      Worker worker = workers.get(0);
+      LayerStream worker = workers.get(0);
       worker.stream.waitFor(stream);
       for (long row = 0; row < count; row += worker.maxRows) {
         worker.addGatedExpert(
@@ -181,7 +181,7 @@ public final class MoeLayer implements Experts {
   }
 
   private void closeWorkers() throws IOException {
-    for (Worker worker : workers) {
+    for (LayerStream worker : workers) {
       worker.close();
     }
     if (replacement != null) {

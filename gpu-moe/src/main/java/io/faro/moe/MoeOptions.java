@@ -1,11 +1,12 @@
 package io.faro.moe;
 
-import io.faro.moe.backend.Patience;
-import io.faro.moe.exchange.Residency;
-import io.faro.moe.exchange.Wiring;
-import io.faro.transport.shm.ShmTransport;
+import io.faro.moe.backend.WaitPolicy;
+import io.faro.moe.exchange.group.ExchangeOptions;
+import io.faro.moe.exchange.group.ResidentPolicy;
+import io.faro.moe.exchange.group.TransportSource;
+import io.faro.transport.registry.TransportOptions;
+import io.faro.transport.registry.TransportType;
 import io.faro.transport.verbs.VerbsOptions;
-import io.faro.transport.verbs.VerbsTransport;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -21,8 +22,8 @@ public final class MoeOptions {
   private Runnable throwIfCancelled = () -> {};
   private boolean transportOnly;
   private LowLatency lowLatency = LowLatency.AUTO;
-  private List<String> transports = List.of(ShmTransport.NAME, VerbsTransport.NAME);
-  private Path shmFolder = Path.of("/dev/shm");
+  private List<String> transports = TransportType.names();
+  private Path shmFolder = TransportOptions.DEFAULTS.shmFolder();
   private VerbsOptions verbs = VerbsOptions.DEFAULTS;
   private String oneHostBecause = "";
 
@@ -101,20 +102,20 @@ public final class MoeOptions {
         copy -> copy.oneHostBecause = because.isEmpty() ? "the options forbid that" : because);
   }
 
-  Wiring wiring(Rendezvous rendezvous) {
-    return new Wiring(
+  ExchangeOptions forExchange(Rendezvous rendezvous) {
+    return new ExchangeOptions(
         rendezvous.rank(),
         rendezvous::allGather,
-        new Patience(timeoutMs, throwIfCancelled),
+        new WaitPolicy(timeoutMs, throwIfCancelled),
         transportOnly,
         switch (lowLatency) {
-          case AUTO -> Residency.IF_ALONE;
-          case ON -> Residency.ALWAYS;
-          case OFF -> Residency.NEVER;
+          case AUTO -> ResidentPolicy.IF_ALONE;
+          case ON -> ResidentPolicy.ALWAYS;
+          case OFF -> ResidentPolicy.NEVER;
         },
         transports,
-        shmFolder,
-        verbs,
+        new TransportOptions(shmFolder, verbs),
+        rendezvous instanceof TransportSource source ? source : TransportSource.OWN,
         oneHostBecause);
   }
 }

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import io.faro.moe.backend.Algebra;
 import io.faro.moe.backend.Encoding;
+import io.faro.moe.backend.LayerMath;
 import java.io.IOException;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
@@ -158,10 +158,9 @@ abstract class LayerContract extends ThreadRanks {
           DeviceBuffer weights = context.allocate(ids.sizeBytes());
           DeviceBuffer activated = context.allocate(4L * rows * width);
           in.write(ElementType.FP32.encode(logits), stream);
-          try (Algebra algebra = context.backend.openAlgebra(Encoding.FP32, stream.handle())) {
-            algebra.choose(
-                ids.address(), weights.address(), in.address(), rows, width, topK, false);
-            algebra.activate(activated.address(), in.address(), rows, width);
+          try (LayerMath math = context.backend.openLayerMath(Encoding.FP32, stream.handle())) {
+            math.choose(ids.address(), weights.address(), in.address(), rows, width, topK, false);
+            math.activate(activated.address(), in.address(), rows, width);
             IntBuffer chosen = ids.read(stream).asIntBuffer();
             FloatBuffer shares = weights.read(stream).asFloatBuffer();
             FloatBuffer products = activated.read(stream).asFloatBuffer();

@@ -1,7 +1,8 @@
 package io.faro.moe;
 
 import io.faro.moe.spark.SparkRanks;
-import io.faro.shuffle.compat.Scala;
+import io.faro.shuffle.FaroMetrics;
+import io.faro.spark.compat.ScalaCollections;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
@@ -25,7 +26,7 @@ public final class SparkMoeJob {
       scala.Function1<scala.collection.Iterator<Integer>, scala.collection.Iterator<String>> task =
           (scala.Function1<scala.collection.Iterator<Integer>, scala.collection.Iterator<String>>
                   & Serializable)
-              ignored -> Scala.iterator(List.of(rank(tokens, die)).iterator());
+              ignored -> ScalaCollections.iterator(List.of(rank(tokens, die)).iterator());
       // Spark retries a barrier stage only if it feeds a shuffle.
       spark
           .parallelize(List.of(0, 1), 2)
@@ -57,13 +58,14 @@ public final class SparkMoeJob {
         first.finish(true);
         second.finish(false);
         result =
-            "@rank %d attempt %d %s %s sent %d"
+            "@rank %d attempt %d %s %s sent %d, pinned in the runtime %d"
                 .formatted(
                     context.rank(),
                     attempt,
                     context.backend(),
                     context.paths(),
-                    context.transportBytes());
+                    context.transportBytes(),
+                    FaroMetrics.holdings().get("pinned.bytes"));
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }

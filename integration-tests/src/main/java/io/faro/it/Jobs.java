@@ -1,9 +1,9 @@
 package io.faro.it;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.faro.bench.app.Run;
-import io.faro.bench.app.Tallies;
-import io.faro.bench.app.TpcdsQueries;
+import io.faro.harness.MetricsListener;
+import io.faro.harness.Run;
+import io.faro.harness.TpcdsQueries;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Function;
@@ -19,18 +19,18 @@ public final class Jobs {
   static final Map<String, Function<SparkSession, String>> ALL = new LinkedHashMap<>();
 
   /** Jobs that need certain settings, or that do harm to their application. */
-  static final Map<String, Scene.Play> SCENES = new LinkedHashMap<>();
+  static final Map<String, Scenario.Play> SCENARIOS = new LinkedHashMap<>();
 
   static {
-    FaultScenes.addTo(SCENES);
-    SchedulerScenes.addTo(SCENES);
-    MemoryScenes.addTo(SCENES);
-    SCENES.put("resourceProfile", ResourceProfileScene::play);
-    SCENES.put("streaming", StreamingScene::play);
+    FaultScenarios.addTo(SCENARIOS);
+    SchedulerScenarios.addTo(SCENARIOS);
+    MemoryScenarios.addTo(SCENARIOS);
+    SCENARIOS.put("resourceProfile", ResourceProfileScenario::play);
+    SCENARIOS.put("streaming", StreamingScenario::play);
     // Not method references, which would load Faro's classes on stock Spark too.
-    SCENES.put("strangers", scene -> StrangerScene.play(scene));
-    SCENES.put("moeStage", scene -> ObservedScenes.moeStage(scene));
-    SCENES.put("onShow", scene -> ObservedScenes.onShow(scene));
+    SCENARIOS.put("strangers", scenario -> StrangerScenario.play(scenario));
+    SCENARIOS.put("moeStage", scenario -> ObservedScenarios.moeStage(scenario));
+    SCENARIOS.put("onShow", scenario -> ObservedScenarios.onShow(scenario));
     RddJobs.addTo(ALL);
     SqlJobs.addTo(ALL);
   }
@@ -40,17 +40,17 @@ public final class Jobs {
   public static void main(String[] names) throws Exception {
     SparkSession spark = SparkSession.builder().appName("faro-jobs").getOrCreate();
     try {
-      Tallies tallies = new Tallies(spark.sparkContext());
+      MetricsListener tallies = new MetricsListener(spark.sparkContext());
       for (String name : names) {
         Map<String, Long> before = tallies.now();
         long startNanos = System.nanoTime();
         Function<SparkSession, String> job = ALL.get(name);
-        Scene.Play play = SCENES.get(name);
+        Scenario.Play play = SCENARIOS.get(name);
         String answer =
             job != null
                 ? job.apply(spark)
                 : play != null
-                    ? new Scene(spark).run(play)
+                    ? new Scenario(spark).run(play)
                     : new TpcdsQueries(spark).prepare(name, spark.conf().get(DATA_KEY)).get();
         Run run = new Run(answer, (System.nanoTime() - startNanos) / 1e9, 0, tallies.since(before));
         System.out.println(TAG + name + " " + new ObjectMapper().writeValueAsString(run));

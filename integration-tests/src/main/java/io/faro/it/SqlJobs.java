@@ -1,6 +1,6 @@
 package io.faro.it;
 
-import io.faro.bench.app.Answers;
+import io.faro.harness.Answers;
 import java.util.Map;
 import java.util.function.Function;
 import org.apache.spark.sql.Dataset;

@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.app.Run;
-import io.faro.bench.cluster.SparkHome;
+import io.faro.harness.Run;
+import io.faro.harness.SparkHome;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AfterAll;

@@ -2,9 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.Main;
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -12,6 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
@@ -21,21 +21,31 @@ record Command(int status, Path log, String output) {
 
   static Command run(String name, List<String> words, Duration limit)
       throws IOException, InterruptedException {
-    Path log = Files.createDirectories(LOGS).resolve(name + ".log");
-    ProcessBuilder builder =
-        new ProcessBuilder(words)
-            .directory(LOGS.toFile())
-            .redirectErrorStream(true)
-            .redirectOutput(log.toFile());
-    builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
-    builder.environment().put("GUEST_TIMEOUT", Long.toString(limit.toSeconds()));
-    Process process = builder.start();
+    Path log = logOf(name);
+    Process process = start(words, Map.of("GUEST_TIMEOUT", Long.toString(limit.toSeconds())), log);
     if (!process.waitFor(limit.toSeconds() + 30, TimeUnit.SECONDS)) {
       process.descendants().forEach(ProcessHandle::destroyForcibly);
       process.destroyForcibly().waitFor();
     }
     return new Command(
         process.exitValue(), log, new String(Files.readAllBytes(log), StandardCharsets.UTF_8));
+  }
+
+  static Path logOf(String name) throws IOException {
+    return Files.createDirectories(LOGS).resolve(name + ".log");
+  }
+
+  /** Starts a process that stays on loopback, unless the variables name another local address. */
+  static Process start(List<String> words, Map<String, String> variables, Path log)
+      throws IOException {
+    ProcessBuilder builder =
+        new ProcessBuilder(words)
+            .directory(LOGS.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile());
+    builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
+    builder.environment().putAll(variables);
+    return builder.start();
   }
 
   /** The words with which the faro script starts a command, once all is built. */
@@ -54,7 +64,7 @@ record Command(int status, Path log, String output) {
                 "-Dfaro.root=" + Workspace.root(),
                 "-cp",
                 classPath,
-                Main.class.getName()));
+                "io.faro.bench.Main"));
     words.addAll(List.of(arguments));
     return words;
   }

@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.app.Run;
-import io.faro.bench.cluster.SparkHome;
+import io.faro.harness.Run;
+import io.faro.harness.SparkHome;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -39,15 +39,15 @@ record Comparison(Map<String, Run> results) {
   }
 
   /** Scenes repeat work, so only their answers can be compared. */
-  static Comparison ofScenes(Submit faro, String... scenes) throws Exception {
-    return ofScenes(faro.run(List.of(scenes)), scenes);
+  static Comparison ofScenes(Submit faro, String... scenarios) throws Exception {
+    return ofScenes(faro.run(List.of(scenarios)), scenarios);
   }
 
-  static Comparison ofScenes(Command faro, String... scenes) throws Exception {
+  static Comparison ofScenes(Command faro, String... scenarios) throws Exception {
     Map<String, Run> results = Submit.results(faro);
-    assertThat(results.keySet()).containsExactly(scenes);
-    String stock = Submit.reference(SparkHome.NEWEST).get(Scene.LIKE).answer();
-    results.forEach((scene, run) -> assertThat(run.answer()).as(scene).isEqualTo(stock));
+    assertThat(results.keySet()).containsExactly(scenarios);
+    String stock = Submit.reference(SparkHome.NEWEST).get(Scenario.LIKE).answer();
+    results.forEach((scenario, run) -> assertThat(run.answer()).as(scenario).isEqualTo(stock));
     return new Comparison(results);
   }
 

@@ -1,6 +1,6 @@
 package io.faro.it;
 
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.Workspace;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -2,10 +2,10 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
-import io.faro.shuffle.conf.Setting;
-import io.faro.shuffle.conf.Settings;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
+import io.faro.spark.conf.Setting;
+import io.faro.spark.conf.Settings;
 import java.io.IOException;
 import java.io.StringReader;
 import java.nio.file.Files;

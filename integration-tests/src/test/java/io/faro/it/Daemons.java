@@ -2,7 +2,7 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
+import io.faro.harness.SparkHome;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -61,15 +61,8 @@ final class Daemons implements AutoCloseable {
   /** Returns when the process has printed {@code ready}. */
   Running start(String name, List<String> words, Map<String, String> variables, String ready)
       throws IOException, InterruptedException {
-    Path log = Files.createDirectories(Command.LOGS).resolve(name + ".log");
-    ProcessBuilder builder =
-        new ProcessBuilder(words)
-            .directory(Command.LOGS.toFile())
-            .redirectErrorStream(true)
-            .redirectOutput(log.toFile());
-    builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
-    builder.environment().putAll(variables);
-    Running running = new Running(builder.start(), log);
+    Path log = Command.logOf(name);
+    Running running = new Running(Command.start(words, variables, log), log);
     processes.add(running.process());
     Instant limit = Instant.now().plus(START_LIMIT);
     while (!running.output().contains(ready)) {

@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.app.Run;
-import io.faro.bench.cluster.SparkHome;
+import io.faro.harness.Run;
+import io.faro.harness.SparkHome;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -113,7 +113,7 @@ class FaultsIT {
                 .lines()
                 .filter(
                     line ->
-                        line.startsWith(FaultScenes.LOG_TAG)
+                        line.startsWith(FaultScenarios.LOG_TAG)
                             && line.contains("Cannot load the native library")))
         .as("one line for each executor")
         .hasSize(2)

@@ -2,11 +2,9 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.TpcdsData;
-import io.faro.bench.app.Run;
-import io.faro.bench.cluster.Cluster;
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.Run;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -108,7 +106,12 @@ class GuestIT {
   @Tag("slow")
   void aTpcdsQueryTravelsByReadAndWrite() throws Exception {
     List<String> query = List.of("q42");
-    String data = TpcdsData.ensure(new Cluster(), null, 0.01, query);
+    Path tables = Workspace.cache().resolve("tpcds");
+    String generate =
+        "bench tpcds --scale 0.01 --queries q42 --setups stock-local --warm-ups 0 --runs 1";
+    Command.run("guest-tables", Command.tool(generate.split(" ", -1)), Duration.ofMinutes(10))
+        .succeeded();
+    String data = tables.resolve("scale-0.01").toString();
     UnaryOperator<Submit> shuffling =
         submit ->
             submit

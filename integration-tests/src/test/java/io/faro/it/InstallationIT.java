@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -72,6 +72,16 @@ class JarIT {
                 .map(found -> found.group(1)))
         .isNotEmpty()
         .allMatch(version -> version.matches("2\\.(\\d|1\\d|2[0-8])(\\.\\d+)?"));
+  }
+
+  @Test
+  void eachJarHoldsItsOwnModules() throws IOException {
+    assertThat(files(Workspace.faroJar()))
+        .contains("io/faro/tools/doctor/Doctor.class", "io/faro/moe/plugin/MoeSettings.class")
+        .noneMatch(name -> name.matches("io/faro/moe/(?!plugin/).*|jcuda/.*|.*ExtraCheck"));
+    assertThat(files(Workspace.moeJar()))
+        .contains("io/faro/moe/MoeContext.class")
+        .noneMatch(name -> name.matches("io/faro/(?!moe/).*|io/faro/moe/plugin/.*"));
   }
 
   @Test

@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
@@ -34,8 +34,8 @@ class LinkageIT {
   /** Loaded only where Spark has what it names. */
   private static final Set<String> GUARDED =
       Set.of(
-          "io/faro/shuffle/compat/RowChecksums$Present.class",
-          "io/faro/shuffle/compat/UiTab$Page.class");
+          "io/faro/spark/compat/RowChecksums$Present.class",
+          "io/faro/spark/compat/UiTab$Page.class");
 
   private record Member(String owner, String name, String descriptor) {}
 

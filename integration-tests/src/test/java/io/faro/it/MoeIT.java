@@ -2,9 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
-import io.faro.bench.moe.StageDemo;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import io.faro.moe.Fixture;
 import io.faro.moe.Gpu;
 import io.faro.moe.SparkMoeJob;
@@ -15,6 +14,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -49,6 +49,28 @@ class MoeIT {
     assertThat(run("cpu-" + version, version, Map.of(), "500").succeeded().output())
         .containsPattern("@rank 0 attempt 0 cpu \\[direct, shm] sent [1-9]")
         .containsPattern("@rank 1 attempt 0 cpu \\[shm, direct] sent [1-9]");
+  }
+
+  @Test
+  void besideFarosShuffleRanksUseTheExecutorsRuntimeWithinItsBudget() throws Exception {
+    Map<String, String> settings =
+        Map.of(
+            "spark.shuffle.manager",
+            SparkHome.MANAGER,
+            "spark.faro.pinned.max",
+            "1m",
+            "spark.authenticate",
+            "true",
+            "spark.authenticate.secret",
+            "test");
+    String output = run("runtime", SparkHome.NEWEST, settings, "500").succeeded().output();
+    assertThat(
+            Pattern.compile("shm.* sent [1-9]\\d*, pinned in the runtime (\\d+)")
+                .matcher(output)
+                .results()
+                .map(found -> Long.valueOf(found.group(1))))
+        .hasSize(2)
+        .allMatch(bytes -> bytes > 0 && bytes <= 1 << 20);
   }
 
   @Test
@@ -131,7 +153,7 @@ class MoeIT {
                     "spark.jars",
                     Workspace.faroJar() + "," + Workspace.moeJar()),
                 Workspace.benchJar(),
-                StageDemo.class.getName());
+                "io.faro.bench.moe.StageDemo");
     words.add(Fixture.of("granitemoe").folder().toString());
     assertThat(Command.run("stage-oldest", words, Duration.ofMinutes(10)).succeeded().output())
         .contains("All 100000 outputs match transformers");

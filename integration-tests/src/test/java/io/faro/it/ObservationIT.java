@@ -3,8 +3,8 @@ package io.faro.it;
 import static io.faro.it.HistoryServer.get;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import io.faro.moe.Fixture;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,7 +35,7 @@ class ObservationIT {
         Submit.faro("observed", version)
             .with(
                 "spark.jars",
-                Workspace.benchJar() + "," + Workspace.faroJar() + "," + Workspace.moeJar())
+                Workspace.harnessJar() + "," + Workspace.faroJar() + "," + Workspace.moeJar())
             .with(
                 "spark.faro.mapPeers=false spark.ui.enabled=true spark.eventLog.enabled=true spark.ui.port="
                     + port)
@@ -45,12 +45,12 @@ class ObservationIT {
                 "spark.metrics.conf.driver.sink.prometheusServlet.class",
                 "org.apache.spark.metrics.sink.PrometheusServlet")
             .with("spark.metrics.conf.driver.sink.prometheusServlet.path", "/metrics/prometheus")
-            .with(ObservedScenes.MODEL_KEY, Fixture.of("olmoe").folder().toString())
+            .with(ObservedScenarios.MODEL_KEY, Fixture.of("olmoe").folder().toString())
             .command(
                 List.of("sqlRepartition", "smallOutputs", "moeStage", "deletedOutput", "onShow"));
     try (Daemons daemons = new Daemons()) {
       Daemons.Running application =
-          daemons.start("observed-" + version, words, Map.of(), ObservedScenes.READY);
+          daemons.start("observed-" + version, words, Map.of(), ObservedScenarios.READY);
       Document live = followTab(browser, ui + "/jobs/", "tab-" + version);
       Document oneShuffle =
           browser.open(live.select("#faro-shuffles a").last().absUrl("href"), "shuffle-" + version);

@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import io.faro.moe.Fixture;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -70,7 +70,7 @@ class PlatformsIT {
         Submit.stock(form.replace(' ', '-'), version)
             .with("spark.shuffle.manager", SparkHome.MANAGER);
     if (form.contains("jars")) {
-      submit.with("spark.jars", Workspace.benchJar() + "," + Workspace.faroJar());
+      submit.with("spark.jars", Workspace.harnessJar() + "," + Workspace.faroJar());
     }
     for (String side : List.of("spark.driver.", "spark.executor.")) {
       submit.with(

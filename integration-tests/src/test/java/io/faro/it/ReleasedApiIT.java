@@ -4,14 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import io.faro.shuffle.FaroMetrics;
 import japicmp.cmp.JApiCmpArchive;
 import japicmp.cmp.JarArchiveComparator;
 import japicmp.cmp.JarArchiveComparatorOptions;
+import japicmp.config.Options;
+import japicmp.model.AccessModifier;
 import japicmp.model.JApiChangeStatus;
 import japicmp.model.JApiClass;
+import japicmp.output.OutputFilter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -45,15 +48,19 @@ class ReleasedApiIT {
     JarArchiveComparatorOptions options = new JarArchiveComparatorOptions();
     options.getIgnoreMissingClasses().setIgnoreAllMissingClasses(true);
     options.setNoAnnotations(true);
-    return new JarArchiveComparator(options)
+    List<JApiClass> types =
+        new JarArchiveComparator(options)
             .compare(
                 List.of(new JApiCmpArchive(RELEASED.resolve("api.jar").toFile(), "released")),
-                Stream.of(jars).map(jar -> new JApiCmpArchive(jar.toFile(), "current")).toList())
-            .stream()
-            .filter(type -> type.getChangeStatus() != JApiChangeStatus.NEW)
-            .filter(type -> !type.isBinaryCompatible() || !type.isSourceCompatible())
-            .map(JApiClass::getFullyQualifiedName)
-            .toList();
+                Stream.of(jars).map(jar -> new JApiCmpArchive(jar.toFile(), "current")).toList());
+    Options visible = Options.newDefault();
+    visible.setAccessModifier(AccessModifier.PROTECTED);
+    new OutputFilter(visible).filter(types);
+    return types.stream()
+        .filter(type -> type.getChangeStatus() != JApiChangeStatus.NEW)
+        .filter(type -> !type.isBinaryCompatible() || !type.isSourceCompatible())
+        .map(JApiClass::getFullyQualifiedName)
+        .toList();
   }
 
   @Test

@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -28,16 +28,16 @@ class SecurityIT {
       Command run =
           Submit.remote("strangers-" + name)
               .with(AUTHENTICATE)
-              .with(StrangerScene.OTHER_TOKEN_KEY, token)
+              .with(StrangerScenario.OTHER_TOKEN_KEY, token)
               .run(List.of("strangers"));
       Comparison.ofScenes(run, "strangers").usedOnly("mapped", "read");
       token =
           run.output()
               .lines()
-              .filter(line -> line.startsWith(StrangerScene.TAG))
+              .filter(line -> line.startsWith(StrangerScenario.TAG))
               .findFirst()
               .orElseThrow()
-              .substring(StrangerScene.TAG.length());
+              .substring(StrangerScenario.TAG.length());
     }
   }
 

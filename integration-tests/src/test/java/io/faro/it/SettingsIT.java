@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.app.Run;
-import io.faro.bench.cluster.SparkHome;
+import io.faro.harness.Run;
+import io.faro.harness.SparkHome;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -52,7 +52,7 @@ class SettingsIT {
   @ValueSource(
       strings = {
         "spark.io.compression.codec=snappy spark.shuffle.checksum.enabled=false",
-        "spark.io.compression.codec=lzf spark.kryo.unsafe=false"
+        "spark.io.compression.codec=lzf spark.io.compression.lzf.parallel.enabled=false spark.kryo.unsafe=false"
       })
   void soDoTheRarerCodecs(String settings) throws Exception {
     everyStoredFormTakesTheOneSidedPaths(settings);

@@ -1,6 +1,6 @@
 package io.faro.it;
 
-import io.faro.bench.cluster.SparkHome;
+import io.faro.harness.SparkHome;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

@@ -2,7 +2,7 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.cluster.SparkHome;
+import io.faro.harness.SparkHome;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
@@ -14,7 +14,7 @@ class StreamingIT {
   private static List<long[]> memoryOf(Command run) {
     return run.output()
         .lines()
-        .filter(line -> line.startsWith(StreamingScene.TAG))
+        .filter(line -> line.startsWith(StreamingScenario.TAG))
         .map(line -> Stream.of(line.split(" ", -1)).skip(1).mapToLong(Long::parseLong).toArray())
         .toList();
   }

@@ -1,9 +1,9 @@
 package io.faro.it;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.faro.bench.app.Run;
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.Run;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -32,7 +32,7 @@ final class Submit {
     this.name = name + "-" + version;
     home = SparkHome.ofVersion(version);
     settings.putAll(twoExecutors(1));
-    with("spark.jars", Workspace.benchJar().toString());
+    with("spark.jars", Workspace.harnessJar().toString());
     with("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
     with("spark.sql.shuffle.partitions", "12");
     // Both executors must hold outputs, and read the other's.

@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.app.Run;
-import io.faro.bench.cluster.SparkHome;
+import io.faro.harness.Run;
+import io.faro.harness.SparkHome;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -24,7 +24,7 @@ class TightMemoryIT {
             submit
                 .with("spark.master=local[2] spark.sql.shuffle.partitions=1")
                 .with("spark.sql.adaptive.enabled=false")
-                .with("spark.driver.memory", MemoryScenes.HEAP)
+                .with("spark.driver.memory", MemoryScenarios.HEAP)
                 .with(
                     "spark.driver.extraJavaOptions",
                     "-XX:TieredStopAtLevel=1 -XX:+UseG1GC -XX:+ExitOnOutOfMemoryError")

@@ -1,20 +1,20 @@
 package io.faro.shuffle;
 
-import io.faro.shuffle.compat.SparkInternals;
-import io.faro.shuffle.conf.Settings;
 import io.faro.shuffle.files.MapOutputs;
 import io.faro.shuffle.files.OutputFiles;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.metrics.FaroSource;
-import io.faro.shuffle.metrics.Holdings;
+import io.faro.shuffle.metrics.HeldResources;
 import io.faro.shuffle.metrics.TaskReport;
-import io.faro.shuffle.peers.DirectoryClient;
-import io.faro.shuffle.peers.Transports;
 import io.faro.shuffle.read.BlockRequest;
 import io.faro.shuffle.read.FaroShuffleReader;
 import io.faro.shuffle.read.TaskReaders;
-import io.faro.shuffle.write.Writers;
+import io.faro.shuffle.write.WriterFactory;
+import io.faro.spark.compat.SparkInternals;
+import io.faro.spark.conf.Settings;
+import io.faro.spark.driver.DriverClient;
+import io.faro.spark.runtime.ExecutorRuntime;
 import io.faro.transport.Budget;
 import io.faro.transport.Threads;
 import java.util.List;
@@ -34,18 +34,19 @@ import org.jspecify.annotations.Nullable;
 import scala.Option;
 
 /**
- * Faro inside one executor: it joins a {@link Node} to Spark, and makes readers and writers. The
- * node starts on a thread of its own, since a map task needs it only when it ends.
+ * Faro inside one executor: it connects the {@link ShuffleResources} to Spark, and makes readers
+ * and writers. The resources start on a thread of their own, since a map task needs them only when
+ * it ends.
  */
 final class ExecutorShuffle implements AutoCloseable {
-  private record Joined(DirectoryClient directory, Node node) {}
+  private record Joined(DriverClient driver, ShuffleResources resources) {}
 
   /** A process runs one application at a time. */
-  private static volatile @Nullable Node running;
+  private static volatile @Nullable ShuffleResources running;
 
   private final Settings settings;
   private final SparkEnv env;
-  private final Writers writers;
+  private final WriterFactory writers;
   private final TaskReaders readers =
       new TaskReaders((counters, shuffleId) -> report(shuffleId, counters));
   private final CompletableFuture<Joined> joining;
@@ -60,12 +61,12 @@ final class ExecutorShuffle implements AutoCloseable {
     this.settings = settings;
     this.env = env;
     writers =
-        new Writers(
+        new WriterFactory(
             settings,
             env,
             resolver,
             (shuffleId, mapId) ->
-                joined().node().sources().outputs().open(MapOutputs.OWN, shuffleId, mapId),
+                joined().resources().forFetching().outputs().open(MapOutputs.OWN, shuffleId, mapId),
             counters -> report(TaskReport.NO_SHUFFLE, counters));
     joining =
         CompletableFuture.supplyAsync(
@@ -74,36 +75,30 @@ final class ExecutorShuffle implements AutoCloseable {
   }
 
   private Joined join(IndexShuffleBlockResolver resolver) {
-    DirectoryClient directory = new DirectoryClient(env);
-    Node node =
-        new Node(
-            settings.withMemory(directory.memorySettings(env.executorId())),
-            directory,
-            (dirs, shuffleId, mapId) -> locate(resolver, dirs, shuffleId, mapId),
-            (budget, switchboard) ->
-                Transports.open(
-                    settings,
-                    env.blockManager().blockManagerId().host(),
-                    directory::secret,
-                    budget,
-                    switchboard));
+    DriverClient driver = new DriverClient(env);
+    ShuffleResources resources =
+        new ShuffleResources(
+            ExecutorRuntime.of(env, settings),
+            driver,
+            (dirs, shuffleId, mapId) -> locate(resolver, dirs, shuffleId, mapId));
     try {
-      directory.register(
-          node.describe(
+      driver.register(
+          resources.describe(
               env.executorId(), List.of(env.blockManager().diskBlockManager().localDirsString())));
     } catch (Exception e) { // Spark's RPC throws checked exceptions that it does not declare.
-      node.close();
+      resources.close();
       throw e;
     }
-    running = node;
-    env.metricsSystem().registerSource(new FaroSource(gauges(node)));
-    return new Joined(directory, node);
+    running = resources;
+    env.metricsSystem().registerSource(new FaroSource(gauges(resources)));
+    return new Joined(driver, resources);
   }
 
   /** In local mode the driver has the same counters already. */
-  private List<Supplier<Map<String, Long>>> gauges(Node node) {
-    Supplier<Map<String, Long>> holdings = () -> node.holdings().byName();
-    Supplier<Map<String, Long>> budget = () -> Map.of("pinned.budget", node.budget().maxBytes());
+  private List<Supplier<Map<String, Long>>> gauges(ShuffleResources resources) {
+    Supplier<Map<String, Long>> holdings = () -> resources.holdings().byName();
+    Supplier<Map<String, Long>> budget =
+        () -> Map.of("pinned.budget", resources.budget().maxBytes());
     return env.executorId().equals("driver")
         ? List.of(holdings, budget)
         : List.of(holdings, budget, totals::byName);
@@ -144,12 +139,13 @@ final class ExecutorShuffle implements AutoCloseable {
 
   private void send(Joined joined, int shuffleId, Counters counters) {
     totals.addAll(counters.toArray());
-    Budget budget = joined.node().budget();
+    Budget budget = joined.resources().budget();
     joined
-        .directory()
+        .driver()
         .report(
             new TaskReport(
-                env.executorId(), shuffleId, counters, budget.pinnedBytes(), budget.maxBytes()));
+                    env.executorId(), shuffleId, counters, budget.pinnedBytes(), budget.maxBytes())
+                .toMessage());
   }
 
   private OutputFiles locate(
@@ -165,7 +161,7 @@ final class ExecutorShuffle implements AutoCloseable {
                 .toPath());
   }
 
-  Writers writers() {
+  WriterFactory writers() {
     return writers;
   }
 
@@ -175,20 +171,24 @@ final class ExecutorShuffle implements AutoCloseable {
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
     return new FaroShuffleReader<>(
-        joined().node().sources(), env, dependency, request, context, metrics, readers);
+        joined().resources().forFetching(), env, dependency, request, context, metrics, readers);
   }
 
-  static Holdings holdings() {
-    Node node = running;
-    return node == null ? Holdings.NONE : node.holdings();
+  static HeldResources holdings() {
+    ShuffleResources resources = running;
+    return resources != null
+        ? resources.holdings()
+        : ExecutorRuntime.runningBudget()
+            .map(budget -> HeldResources.of(budget, 0, 0, 0))
+            .orElse(HeldResources.NONE);
   }
 
   void forget(int shuffleId) {
-    var unused = joining.thenAccept(joined -> joined.node().forget(shuffleId));
+    var unused = joining.thenAccept(joined -> joined.resources().forget(shuffleId));
   }
 
   @Override
   public void close() {
-    var unused = joining.thenAccept(joined -> joined.node().close());
+    var unused = joining.thenAccept(joined -> joined.resources().close());
   }
 }

@@ -1,6 +1,6 @@
 package io.faro.shuffle;
 
-import io.faro.shuffle.peers.DirectoryEndpoint;
+import io.faro.shuffle.ui.DriverMetrics;
 import java.util.Map;
 import org.apache.spark.SparkEnv;
 
@@ -17,7 +17,7 @@ public final class FaroMetrics {
     if (env == null) {
       throw new IllegalStateException("No SparkContext is running; start one first");
     }
-    return DirectoryEndpoint.totals(env.rpcEnv()).byName();
+    return DriverMetrics.totalsOf(env);
   }
 
   /** What Faro holds in this process now, by name. Call it in a task to learn of that executor. */

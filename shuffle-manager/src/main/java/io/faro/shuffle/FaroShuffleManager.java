@@ -1,20 +1,17 @@
 package io.faro.shuffle;
 
-import io.faro.shuffle.compat.ResourceProfiles;
-import io.faro.shuffle.compat.SparkInternals;
-import io.faro.shuffle.compat.SparkLinkage;
-import io.faro.shuffle.conf.Mode;
-import io.faro.shuffle.conf.Setting;
-import io.faro.shuffle.conf.Settings;
-import io.faro.shuffle.peers.DirectoryEndpoint;
 import io.faro.shuffle.read.BlockRequest;
-import io.faro.shuffle.ui.Observatory;
-import io.faro.shuffle.write.Writers;
+import io.faro.shuffle.ui.DriverMetrics;
+import io.faro.shuffle.write.WriterFactory;
+import io.faro.spark.compat.SparkInternals;
+import io.faro.spark.conf.Mode;
+import io.faro.spark.conf.Setting;
+import io.faro.spark.conf.Settings;
+import io.faro.spark.driver.DriverEndpoint;
 import java.util.Locale;
 import java.util.Optional;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
-import org.apache.spark.SparkContext;
 import org.apache.spark.SparkContext$;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -38,7 +35,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
   private final Settings settings;
   private final boolean active;
   private final long constructionNanos;
-  private @Nullable Observatory observatory;
+  private @Nullable DriverMetrics driverMetrics;
   private boolean stopped;
   private volatile @Nullable ExecutorShuffle executor;
 
@@ -47,12 +44,8 @@ public final class FaroShuffleManager extends SortShuffleManager {
     super(conf);
     long startNanos = System.nanoTime();
     settings = Settings.of(conf);
-    Optional<String> obstacle =
-        settings.mode() == Mode.OFF
-            ? Optional.empty()
-            : settings.spark().obstacle().or(SparkLinkage::mismatch);
-    settings.refuseIfRequired(obstacle);
-    active = settings.mode() != Mode.OFF && obstacle.isEmpty();
+    Optional<String> obstacle = settings.whyFaroStepsAside();
+    active = obstacle.isEmpty();
     if (isDriver) {
       Setting.unknownKeys(conf).forEach(LOG::warn);
       if (active) {
@@ -61,6 +54,10 @@ public final class FaroShuffleManager extends SortShuffleManager {
             FaroShuffleManager.class.getPackage().getImplementationVersion(),
             settings.mode().name().toLowerCase(Locale.ROOT),
             settings.get(Setting.TRANSPORTS));
+        if (SparkInternals.makesShuffleManagerAfterEnv() && SparkEnv.get() != null) {
+          // Tasks that come before the first shuffle can then use the executor's runtime too.
+          var unused = DriverEndpoint.of(SparkEnv.get());
+        }
       }
       if (settings.mode() != Mode.OFF) {
         obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
@@ -81,20 +78,14 @@ public final class FaroShuffleManager extends SortShuffleManager {
   public <K, V, C> ShuffleHandle registerShuffle(
       int shuffleId, ShuffleDependency<K, V, C> dependency) {
     if (active) {
-      openDirectory();
+      startDriverMetrics();
     }
     return super.registerShuffle(shuffleId, dependency);
   }
 
-  private synchronized void openDirectory() {
-    if (observatory == null) {
-      SparkContext spark = SparkContext$.MODULE$.getActive().get();
-      observatory = new Observatory(spark);
-      DirectoryEndpoint.open(
-          SparkEnv.get().rpcEnv(),
-          observatory::add,
-          observatory.totals(),
-          executorId -> ResourceProfiles.memorySettings(spark, executorId));
+  private synchronized void startDriverMetrics() {
+    if (driverMetrics == null) {
+      driverMetrics = DriverMetrics.start(SparkContext$.MODULE$.getActive().get());
     }
   }
 
@@ -105,7 +96,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
       return super.getWriter(handle, mapId, context, metrics);
     }
     ExecutorShuffle started = executor();
-    Writers writers = started.writers();
+    WriterFactory writers = started.writers();
     if (writers.canWrite(handle, context)) {
       SparkInternals.recordMapId(this, handle.shuffleId(), mapId);
       return writers.create(handle, mapId, context, metrics);
@@ -163,8 +154,8 @@ public final class FaroShuffleManager extends SortShuffleManager {
 
   @Override
   public synchronized void stop() {
-    if (observatory != null && !stopped) {
-      LOG.info("Faro's tasks have read {}", observatory.summary());
+    if (driverMetrics != null && !stopped) {
+      LOG.info("Faro's tasks have read {}", driverMetrics.summary());
     }
     stopped = true;
     ExecutorShuffle started = executor;

@@ -44,7 +44,7 @@ class ConnectionLimitTest {
                       () -> {
                         for (int task = 0; task < 10; task++) {
                           join(members.get(thread % 4), left, right, task % 2);
-                          assertThat(members.get(thread % 4).node.holdings().connections())
+                          assertThat(members.get(thread % 4).resources.holdings().connections())
                               .isLessThanOrEqualTo(limit);
                         }
                       },
@@ -71,7 +71,7 @@ class ConnectionLimitTest {
       for (int reader = 0; reader < 5; reader++) {
         assertThat(cluster.join().readAll(outputs, 0).counter("remote.retries")).isZero();
       }
-      assertThat(owner.node.holdings().connections()).isEqualTo(2);
+      assertThat(owner.resources.holdings().connections()).isEqualTo(2);
       assertThat(owner.readAll(cluster.join().writeMany(0, 2, 5000), 0).counter("remote.retries"))
           .isZero();
     }
@@ -82,8 +82,8 @@ class ConnectionLimitTest {
     try (TestCluster cluster =
         new TestCluster(folder, "connections.max=2", "mode=required", "timeout=1s")) {
       Member owner = cluster.join();
-      owner.node.budget().reserveConnection();
-      owner.node.budget().reserveConnection();
+      owner.resources.budget().reserveConnection();
+      owner.resources.budget().reserveConnection();
       assertThatThrownBy(() -> cluster.join().read(owner.writeMany(0, 1, 5000), 0))
           .isInstanceOf(FetchFailedException.class)
           .hasMessageContainingAll("The peer has no room", "raise spark.faro.connections.max");

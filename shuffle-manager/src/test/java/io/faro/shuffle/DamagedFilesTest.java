@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.faro.shuffle.TestCluster.Output;
 import io.faro.shuffle.TestCluster.Result;
-import io.faro.shuffle.metrics.Holdings;
+import io.faro.shuffle.metrics.HeldResources;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /**
  * Files that change under Faro give the right bytes or a FetchFailed, and never go to TCP damaged.
  */
-class DamagedFilesTest extends Pair {
+class DamagedFilesTest extends OwnerAndReader {
   private static final String UNCOMPRESSED = "spark.shuffle.compress=false";
 
   private static void cut(Path file, long length) throws IOException {
@@ -199,7 +199,8 @@ class DamagedFilesTest extends Pair {
   void emptyOutputsAreNeverOpened(String setting) throws IOException {
     connect(setting);
     assertThat(reader.readAll(owner.writeMany(0, 5, 0, 0), 1).counters().values()).containsOnly(0L);
-    assertThat(List.of(owner.node.holdings(), reader.node.holdings())).containsOnly(Holdings.NONE);
+    assertThat(List.of(owner.resources.holdings(), reader.resources.holdings()))
+        .containsOnly(HeldResources.NONE);
   }
 
   @ParameterizedTest

@@ -191,7 +191,7 @@ class ExactFallbackTest {
     try {
       var records =
           new FaroShuffleReader<>(
-                  members.get(0).node.sources(),
+                  members.get(0).resources.forFetching(),
                   env,
                   dependency,
                   request,

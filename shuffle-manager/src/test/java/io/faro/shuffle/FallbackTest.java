@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every block has exactly one outcome: delivered, left to TCP with a reason, or FetchFailed. */
-class FallbackTest extends Pair {
+class FallbackTest extends OwnerAndReader {
   private List<Output> outputs;
 
   private void start(String... settings) throws IOException {

@@ -14,7 +14,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What reading leaves in the process's RSS, and what it takes from the disk. */
-class ResidentMemoryTest extends Pair {
+class ResidentMemoryTest extends OwnerAndReader {
   /** The resident bytes of this process's mappings of the test's files, as the kernel counts. */
   private long residentBytes() throws IOException {
     long kibibytes = 0;
@@ -51,7 +51,7 @@ class ResidentMemoryTest extends Pair {
       most = partition % 10 == 9 ? Math.max(most, residentBytes()) : most;
     }
     assertThat(most).as("of both executors, which have 2 MiB each").isBetween(1L, 4L << 20);
-    await().until(() -> residentBytes() == 0 && reader.node.budget().mappedBytes() == 0);
+    await().until(() -> residentBytes() == 0 && reader.resources.budget().mappedBytes() == 0);
   }
 
   private static long bytesFromDisk() throws IOException {
@@ -85,7 +85,7 @@ class ResidentMemoryTest extends Pair {
     for (int partition = 1; partition <= 4; partition++) {
       reader.readAll(outputs, partition);
     }
-    assertThat(reader.node.budget().mappedBytes()).isGreaterThanOrEqualTo(20 * (32 << 10));
+    assertThat(reader.resources.budget().mappedBytes()).isGreaterThanOrEqualTo(20 * (32 << 10));
     assertThat(bytesFromDisk() - before).isLessThan(20 * 300_000);
   }
 

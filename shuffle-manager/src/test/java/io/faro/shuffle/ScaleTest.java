@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.faro.shuffle.TestCluster.Member;
 import io.faro.shuffle.TestCluster.Output;
 import io.faro.shuffle.TestCluster.Result;
-import io.faro.shuffle.metrics.Holdings;
+import io.faro.shuffle.metrics.HeldResources;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
@@ -66,14 +66,14 @@ class ScaleTest {
             .containsEntry("read.blocks", 150L)
             .containsEntry("write.blocks", 150L)
             .containsEntry("remote.retries", 0L);
-        assertThat(reader.node.budget().connections()).isBetween(1, 16);
+        assertThat(reader.resources.budget().connections()).isBetween(1, 16);
       }
       await()
           .atMost(Duration.ofSeconds(60))
           .until(
               () ->
                   Stream.concat(Stream.of(reader), outputs.stream().map(Output::owner))
-                      .map(member -> member.node.budget())
+                      .map(member -> member.resources.budget())
                       .allMatch(budget -> budget.connections() == 0 && budget.regions() == 0));
     }
   }
@@ -86,7 +86,7 @@ class ScaleTest {
       for (int shuffleId = 0; shuffleId < 20; shuffleId++) {
         Result result = reader.readAll(owner.writeMany(shuffleId, 12, 100_000, 150_000), 1);
         assertThat(result.counter("read.blocks")).as("shuffle " + shuffleId).isBetween(1L, 11L);
-        assertThat(owner.node.budget().pinnedBytes()).isLessThanOrEqualTo(2 << 20);
+        assertThat(owner.resources.budget().pinnedBytes()).isLessThanOrEqualTo(2 << 20);
       }
     }
   }
@@ -113,9 +113,9 @@ class ScaleTest {
           .toList()
           .forEach(CompletableFuture::join);
       tasks.shutdown();
-      assertThat(reader.node.sources().outputs().size()).isLessThanOrEqualTo(3);
-      assertThat(reader.node.sources().buffers().borrowed()).isZero();
-      assertThat(reader.node.budget().pinnedBytes()).isLessThanOrEqualTo(128 << 10);
+      assertThat(reader.resources.forFetching().outputs().size()).isLessThanOrEqualTo(3);
+      assertThat(reader.resources.forFetching().buffers().borrowed()).isZero();
+      assertThat(reader.resources.budget().pinnedBytes()).isLessThanOrEqualTo(128 << 10);
     }
   }
 
@@ -123,7 +123,7 @@ class ScaleTest {
     try (TestTask left = new TestTask(reader, shuffles.get(0), partition);
         TestTask right = new TestTask(reader, shuffles.get(1), partition)) {
       while (left.step() && right.step()) {
-        assertThat(reader.node.budget().pinnedBytes()).isLessThanOrEqualTo(128 << 10);
+        assertThat(reader.resources.budget().pinnedBytes()).isLessThanOrEqualTo(128 << 10);
         LockSupport.parkNanos(5_000_000);
       }
       left.finish().holdsAll(shuffles.get(0), partition);
@@ -154,8 +154,9 @@ class ScaleTest {
         outputs.add(output);
       }
       reader.readAll(outputs, 1);
-      assertThat(owner.node.holdings().regions()).isLessThanOrEqualTo(8192);
-      assertThat(owner.node.holdings().openOutputs() + reader.node.holdings().openOutputs())
+      assertThat(owner.resources.holdings().regions()).isLessThanOrEqualTo(8192);
+      assertThat(
+              owner.resources.holdings().openOutputs() + reader.resources.holdings().openOutputs())
           .isEqualTo(4096);
       assertThat(Files.readAllLines(Path.of("/proc/self/maps")).size())
           .as("mappings of both executors")
@@ -195,7 +196,7 @@ class ScaleTest {
             at += count;
           }
           assertThat(expected.putInt(0, i + 1).mismatch(ByteBuffer.wrap(got))).isEqualTo(-1);
-          assertThat(reader.node.budget().pinnedBytes()).isLessThanOrEqualTo(64 << 20);
+          assertThat(reader.resources.budget().pinnedBytes()).isLessThanOrEqualTo(64 << 20);
         }
         assertThat(task.blocks.read(got, 0, 1)).isEqualTo(-1);
         assertThat(task.finish().counter(counter)).isEqualTo(size);
@@ -218,7 +219,7 @@ class ScaleTest {
           members.get(shuffleId % 2).readAll(outputs, 0);
         }
         for (Member member : members) {
-          member.node.forget(shuffleId);
+          member.resources.forget(shuffleId);
         }
         if (cancelled) { // Its task goes on for a moment after Spark has removed the shuffle.
           try (TestTask task = new TestTask(members.get(shuffleId % 2), outputs, 0)) {
@@ -233,8 +234,8 @@ class ScaleTest {
           .untilAsserted(
               () ->
                   assertThat(members)
-                      .extracting(member -> member.node.holdings())
-                      .containsOnly(Holdings.NONE));
+                      .extracting(member -> member.resources.holdings())
+                      .containsOnly(HeldResources.NONE));
       assertThat(Files.readString(Path.of("/proc/self/maps"))).doesNotContain(folder.toString());
     }
   }

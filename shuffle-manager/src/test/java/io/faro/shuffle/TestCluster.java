@@ -2,12 +2,17 @@ package io.faro.shuffle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.shuffle.conf.Settings;
 import io.faro.shuffle.files.OutputFiles;
-import io.faro.shuffle.peers.PeerInfo;
-import io.faro.shuffle.peers.Transports;
+import io.faro.spark.conf.Settings;
+import io.faro.spark.driver.PeerInfo;
+import io.faro.spark.runtime.ConfiguredTransports;
+import io.faro.spark.runtime.ConnectionRouter;
+import io.faro.spark.runtime.ExecutorRuntime;
+import io.faro.transport.Budget;
 import io.faro.transport.FaultyTransport;
+import io.faro.transport.PeerAddress;
 import io.faro.transport.Secret;
+import io.faro.transport.Transport;
 import io.faro.transport.TransportKind;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -122,33 +127,36 @@ final class TestCluster implements AutoCloseable {
     final String id;
     final Path dir;
     final FaultyTransport.Script script = new FaultyTransport.Script();
-    final Node node;
+    final ExecutorRuntime runtime;
+    final ShuffleResources resources;
 
     private Member(String id, boolean unscripted) throws IOException {
       this.id = id;
       dir = Files.createDirectory(folder.resolve(id));
-      node =
-          new Node(
+      runtime =
+          new ExecutorRuntime(
               settings,
+              (budget, router) ->
+                  unscripted
+                      ? ConfiguredTransports.open(settings, "", new Secret("test"), budget, router)
+                      : List.of(openScripted(budget, router)));
+      resources =
+          new ShuffleResources(
+              runtime,
               ids -> ids.stream().map(directory::get).filter(Objects::nonNull).toList(),
               (dirs, shuffleId, mapId) ->
-                  files(dirs.isEmpty() ? dir : Path.of(dirs.get(0)), shuffleId, mapId),
-              (budget, switchboard) -> {
-                if (unscripted) {
-                  return Transports.open(
-                      settings, "", () -> new Secret("test"), budget, switchboard);
-                }
-                try {
-                  return List.of(
-                      switchboard.attach(
-                          receiver ->
-                              new FaultyTransport(
-                                  script, receiver, inner -> kind.open("test", budget, inner))));
-                } catch (IOException e) {
-                  throw new UncheckedIOException(e);
-                }
-              });
-      directory.put(id, node.describe(id, List.of(dir.toString())));
+                  files(dirs.isEmpty() ? dir : Path.of(dirs.get(0)), shuffleId, mapId));
+      directory.put(id, resources.describe(id, List.of(dir.toString())));
+    }
+
+    private Transport openScripted(Budget budget, ConnectionRouter router) {
+      try {
+        return router.attach(
+            receiver ->
+                new FaultyTransport(script, receiver, inner -> kind.open("test", budget, inner)));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
     }
 
     /** Writes one map output with random blocks of these sizes. */
@@ -197,7 +205,12 @@ final class TestCluster implements AutoCloseable {
     void moveToAnotherHost() {
       PeerInfo info = info();
       directory.put(
-          id, new PeerInfo(id, "another", info.bufferBytes(), info.localDirs(), info.addresses()));
+          id,
+          new PeerInfo(
+              id,
+              info.bufferBytes(),
+              info.localDirs(),
+              new PeerAddress("another", info.address().byTransport())));
     }
 
     void leaveDirectory() {
@@ -207,6 +220,6 @@ final class TestCluster implements AutoCloseable {
 
   @Override
   public void close() {
-    members.forEach(member -> member.node.close());
+    members.forEach(member -> member.resources.close());
   }
 }

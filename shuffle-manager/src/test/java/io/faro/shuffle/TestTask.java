@@ -3,8 +3,8 @@ package io.faro.shuffle;
 import io.faro.shuffle.TestCluster.Member;
 import io.faro.shuffle.TestCluster.Output;
 import io.faro.shuffle.TestCluster.Result;
-import io.faro.shuffle.fetch.FetchTask;
-import io.faro.shuffle.fetch.OneSidedBlocks;
+import io.faro.shuffle.fetch.FetchContext;
+import io.faro.shuffle.fetch.OneSidedBlockSource;
 import io.faro.shuffle.fetch.OwnerBlocks;
 import io.faro.shuffle.metrics.Counters;
 import java.io.ByteArrayOutputStream;
@@ -23,10 +23,10 @@ import scala.Tuple3;
 
 /** One task's read of one partition, block by block. */
 final class TestTask implements AutoCloseable {
-  final OneSidedBlocks blocks;
+  final OneSidedBlockSource blocks;
   volatile boolean killed;
   private final Counters counters = new Counters();
-  private final FetchTask task;
+  private final FetchContext task;
   private final List<ByteBuffer> got = new ArrayList<>();
   private final byte[] chunk = new byte[10_000];
 
@@ -56,13 +56,13 @@ final class TestTask implements AutoCloseable {
                         false))
             .toList();
     task =
-        new FetchTask(
-            reader.node.sources(),
+        new FetchContext(
+            reader.resources.forFetching(),
             counters,
             new TempShuffleReadMetrics(),
             this::throwIfKilled,
             false);
-    blocks = new OneSidedBlocks(task, reader.id, shuffleId, owners);
+    blocks = new OneSidedBlockSource(task, reader.id, shuffleId, owners);
   }
 
   private void throwIfKilled() {

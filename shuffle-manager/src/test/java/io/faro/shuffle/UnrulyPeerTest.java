@@ -26,7 +26,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Owners that are paused, late or garbled, and tasks that end before their transfers. */
-class UnrulyPeerTest extends Pair {
+class UnrulyPeerTest extends OwnerAndReader {
   @Test
   void registeredOutputsStayReadableLongAfterTheOwnerFallsSilent() throws Exception {
     connect("timeout=1s");
@@ -66,7 +66,8 @@ class UnrulyPeerTest extends Pair {
   }
 
   private static List<Path> segmentsOf(Member member) throws IOException {
-    try (Stream<Path> files = Files.list(Path.of(member.info().addresses().get("shm")))) {
+    try (Stream<Path> files =
+        Files.list(Path.of(member.info().address().byTransport().get("shm")))) {
       return files
           .filter(file -> file.getFileName().toString().matches("[0-9a-f]+"))
           .sorted()
@@ -113,7 +114,7 @@ class UnrulyPeerTest extends Pair {
       killed.killed = true;
       assertThatThrownBy(waiting::join).hasCauseInstanceOf(TaskKilledException.class);
     }
-    assertThat(reader.node.holdings().borrowedBuffers()).isEqualTo(1);
+    assertThat(reader.resources.holdings().borrowedBuffers()).isEqualTo(1);
     try (TestTask next = new TestTask(reader, second, 0)) {
       assertThat(next.step()).isTrue();
       reader.script.resume();

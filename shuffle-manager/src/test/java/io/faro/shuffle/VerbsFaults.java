@@ -110,7 +110,7 @@ class VerbsFaults {
   void aMemlockLimitOf64KibMeansTcpOrARefusal() throws Exception {
     limitMemlock("65536");
     try (TestCluster cluster = cluster()) {
-      assertThat(cluster.joinUnscripted().info().addresses()).isEmpty();
+      assertThat(cluster.joinUnscripted().info().address().byTransport()).isEmpty();
       assertThat(warnings("memlock")).singleElement().asString().contains("64 KiB", "ulimit -l");
       Member reader = cluster.joinUnscripted();
       assertThat(
@@ -188,12 +188,12 @@ class VerbsFaults {
   @Test
   void nothingLeavesInClearThatSparkWouldEncrypt() throws Exception {
     try (TestCluster cluster = cluster("spark.network.crypto.enabled=true")) {
-      assertThat(cluster.joinUnscripted().info().addresses()).isEmpty();
+      assertThat(cluster.joinUnscripted().info().address().byTransport()).isEmpty();
     }
     folder = Files.createDirectory(folder.resolve("blocks-encrypted"));
     try (TestCluster cluster =
         cluster("spark.network.crypto.enabled=true", "spark.io.encryption.enabled=true")) {
-      assertThat(cluster.joinUnscripted().info().addresses()).containsOnlyKeys("verbs");
+      assertThat(cluster.joinUnscripted().info().address().byTransport()).containsOnlyKeys("verbs");
     }
   }
 

@@ -6,7 +6,8 @@ import java.io.IOException;
 public final class Budget {
   private static final int PAGE_BYTES = 4096;
 
-  private final long maxMappedBytes;
+  private long maxMappedBytes;
+  private long systemLimitBytes = Long.MAX_VALUE;
   private int maxConnections;
   private long maxBytes;
   private int maxRegions;
@@ -36,8 +37,20 @@ public final class Budget {
 
   /** Lowers the limits to what a device or the system allows. */
   public synchronized void tighten(long bytes, int regionCount) {
+    systemLimitBytes = Math.min(systemLimitBytes, bytes);
     maxBytes = Math.min(maxBytes, bytes);
     maxRegions = Math.min(maxRegions, regionCount);
+  }
+
+  /** By how much {@link #extend} may still raise the limit on pinned bytes. */
+  public synchronized long extensibleBytes() {
+    return systemLimitBytes - maxBytes;
+  }
+
+  /** Raises the limits on pinned and on mapped bytes, or with a negative number takes that back. */
+  public synchronized void extend(long bytes) {
+    maxBytes += bytes;
+    maxMappedBytes += limitsMappedBytes() ? bytes : 0;
   }
 
   public synchronized void reserveRegion(int sizeBytes) throws IOException {
@@ -72,7 +85,7 @@ public final class Budget {
     mappings--;
   }
 
-  public boolean limitsMappedBytes() {
+  public synchronized boolean limitsMappedBytes() {
     return maxMappedBytes != Long.MAX_VALUE;
   }
 

@@ -30,6 +30,11 @@ public interface Transport extends AutoCloseable {
    */
   Region register(Path file) throws IOException;
 
+  /**
+   * Whether a peer that listens at this address, on this one of the {@link Hosts}, is worth trying.
+   */
+  boolean reaches(String host, String address);
+
   /** Connects to a peer. No region is reachable until both sides have proved the secret. */
   CompletableFuture<Connection> connect(String address, Deadline deadline);
 

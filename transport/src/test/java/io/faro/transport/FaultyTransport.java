@@ -114,6 +114,11 @@ public final class FaultyTransport implements Transport {
   }
 
   @Override
+  public boolean reaches(String host, String address) {
+    return real.reaches(host, address);
+  }
+
+  @Override
   public Region allocate(int sizeBytes, Access access) throws IOException {
     check(Step.ALLOCATE);
     return real.allocate(sizeBytes, access);

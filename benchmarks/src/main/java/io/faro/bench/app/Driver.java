@@ -1,6 +1,8 @@
 package io.faro.bench.app;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.harness.Run;
+import io.faro.harness.TpcdsQueries;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -29,7 +31,7 @@ public final class Driver {
 
   private static void serve(SparkSession spark) throws IOException {
     ObjectMapper json = new ObjectMapper();
-    Meter meter = new Meter(spark);
+    JobMeter meter = new JobMeter(spark);
     TpcdsQueries queries = new TpcdsQueries(spark);
     System.out.println(READY);
     BufferedReader in =

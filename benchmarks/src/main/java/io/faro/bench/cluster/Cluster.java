@@ -1,5 +1,7 @@
 package io.faro.bench.cluster;
 
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;

@@ -1,6 +1,6 @@
 package io.faro.bench.cluster;
 
-import io.faro.bench.app.Run;
+import io.faro.harness.Run;
 import java.util.List;
 import java.util.Set;
 

@@ -1,10 +1,10 @@
 package io.faro.bench.differential;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
 import io.faro.bench.differential.job.Environment;
 import io.faro.bench.differential.job.Job;
 import io.faro.bench.differential.job.Names;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
@@ -45,7 +45,7 @@ public record AgainstStock(@Nullable Path jar, boolean timed) {
           System.out.println("Environment: " + Environment.of(seed));
         }
         Job job = Job.of(seed);
-        Verdict verdict = Judge.verdict(applications, seed, timed);
+        Verdict verdict = JobComparison.verdict(applications, seed, timed);
         print(seed, job, verdict);
         totals.add(seed, job, verdict);
       }

@@ -1,7 +1,7 @@
 package io.faro.bench.differential;
 
-import io.faro.bench.cluster.SparkHome;
 import io.faro.bench.differential.job.Environment;
+import io.faro.harness.SparkHome;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Keeps one application of each side alive, for as long as environment and limits stay. */
-final class Applications implements Sides, AutoCloseable {
+final class Applications implements JobRunners, AutoCloseable {
   private static final String STOCK = "stock";
   private static final String FARO = "faro";
 
@@ -46,11 +46,8 @@ final class Applications implements Sides, AutoCloseable {
   }
 
   @Override
-  public void restartFaro() throws IOException {
-    JobProcess faro = running.get(FARO);
-    if (faro != null) {
-      faro.stop();
-    }
+  public void restart() {
+    stopAll();
   }
 
   private JobProcess start(String side, long seed, Limits limits) throws IOException {

@@ -1,6 +1,6 @@
 package io.faro.bench.differential;
 
-import io.faro.bench.app.Run;
+import io.faro.harness.Run;
 import java.util.Locale;
 import java.util.Map;
 

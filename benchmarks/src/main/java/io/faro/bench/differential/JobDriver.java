@@ -2,9 +2,9 @@ package io.faro.bench.differential;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.bench.app.Driver;
-import io.faro.bench.app.EveryExecutor;
-import io.faro.bench.app.Tallies;
 import io.faro.bench.differential.job.Job;
+import io.faro.harness.EveryExecutor;
+import io.faro.harness.MetricsListener;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -25,12 +25,12 @@ public final class JobDriver {
   private static final String RESET_PEAK = "5";
 
   private final SparkSession spark;
-  private final Tallies tallies;
+  private final MetricsListener tallies;
   private final List<Path> executors;
 
   private JobDriver(SparkSession spark) {
     this.spark = spark;
-    tallies = new Tallies(spark.sparkContext());
+    tallies = new MetricsListener(spark.sparkContext());
     executors =
         EveryExecutor.processIds(JavaSparkContext.fromSparkContext(spark.sparkContext()))
             .values()

@@ -2,7 +2,7 @@ package io.faro.bench.differential;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.bench.app.Driver;
-import io.faro.bench.cluster.SparkHome;
+import io.faro.harness.SparkHome;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;

@@ -1,9 +1,9 @@
 package io.faro.bench.differential;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
 import io.faro.bench.differential.job.Environment;
 import io.faro.bench.differential.job.Route;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

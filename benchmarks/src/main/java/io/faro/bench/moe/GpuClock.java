@@ -1,6 +1,6 @@
 package io.faro.bench.moe;
 
-import static io.faro.moe.cuda.Driver.check;
+import static io.faro.moe.cuda.CudaDriver.check;
 
 import io.faro.moe.DeviceBuffer;
 import io.faro.moe.DeviceStream;
@@ -40,7 +40,7 @@ final class GpuClock {
    * For each call. One more comes first, so that the caches hold what they would in steady state.
    */
   double microseconds(int calls, Work work) throws IOException {
-    CUstream queue = io.faro.moe.cuda.Driver.stream(stream.handle());
+    CUstream queue = io.faro.moe.cuda.CudaDriver.stream(stream.handle());
     CUevent start = new CUevent();
     CUevent end = new CUevent();
     for (int i = 0; i < 20; i++) {

@@ -1,6 +1,6 @@
 package io.faro.bench.moe;
 
-import static io.faro.moe.cuda.Driver.check;
+import static io.faro.moe.cuda.CudaDriver.check;
 
 import java.io.IOException;
 import jcuda.driver.*;

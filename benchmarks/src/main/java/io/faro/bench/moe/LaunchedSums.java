@@ -1,10 +1,10 @@
 package io.faro.bench.moe;
 
-import static io.faro.moe.cuda.Driver.check;
+import static io.faro.moe.cuda.CudaDriver.check;
 
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.HostMemory;
-import io.faro.moe.cuda.Driver;
+import io.faro.moe.cuda.CudaDriver;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
@@ -44,7 +44,7 @@ final class LaunchedSums implements AutoCloseable {
 
   LaunchedSums(Backend backend) throws IOException {
     this.backend = backend;
-    stream = Driver.stream(backend.newStream());
+    stream = CudaDriver.stream(backend.newStream());
     arguments = Pointer.to(Pointer.to(new long[] {backend.pin(memory)}));
     check(JCudaDriver.cuModuleLoadData(module, KERNEL));
     check(JCudaDriver.cuModuleGetFunction(function, module, "add"));

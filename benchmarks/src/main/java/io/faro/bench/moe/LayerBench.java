@@ -1,13 +1,11 @@
 package io.faro.bench.moe;
 
-import static io.faro.bench.report.Grid.format;
+import static io.faro.bench.report.TextTable.format;
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.faro.bench.cluster.Workspace;
-import io.faro.bench.report.Grid;
 import io.faro.bench.report.ReportFiles;
+import io.faro.bench.report.TextTable;
 import io.faro.moe.Device;
 import io.faro.moe.DeviceBuffer;
 import io.faro.moe.DeviceStream;
@@ -19,8 +17,6 @@ import io.faro.moe.MoeModel;
 import io.faro.moe.model.ModelFiles;
 import io.faro.moe.model.Safetensors;
 import java.io.IOException;
-import java.io.PrintStream;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -67,17 +63,15 @@ public final class LayerBench implements Callable<Integer> {
     String gpu = MoeBench.requireGpu();
     List<StageTiming.Turn> turns = new ArrayList<>();
     Path folder = Files.createTempDirectory("faro-layer");
-    Process peer =
-        new ProcessBuilder(
-                python,
-                Workspace.root().resolve("benchmarks/src/main/python/moe_layer_peer.py").toString(),
-                folder.toString(),
-                Integer.toString(TOKENS),
-                Integer.toString(CALLS))
-            .redirectError(ProcessBuilder.Redirect.INHERIT)
-            .start();
-    try {
-      askPeer(peer); // The warm-up, after which the checkpoint is there.
+    try (PythonProcess peer =
+        new PythonProcess(
+            python,
+            "torch and transformers 5",
+            "moe_layer_peer.py",
+            folder.toString(),
+            Integer.toString(TOKENS),
+            Integer.toString(CALLS))) {
+      peer.ask(""); // The warm-up, after which the checkpoint is there.
       alternate(folder, peer);
       for (String line :
           StageApplication.run(
@@ -90,11 +84,11 @@ public final class LayerBench implements Callable<Integer> {
         turns.add(new ObjectMapper().readValue(line, StageTiming.Turn.class));
       }
     } finally {
-      peer.destroyForcibly().onExit().join();
+
       org.apache.commons.io.file.PathUtils.deleteDirectory(folder);
     }
-    Grid grid =
-        new Grid(
+    TextTable grid =
+        new TextTable(
             gpu + ", bf16, " + TOKENS + " tokens (medians)",
             "way",
             "ms",
@@ -110,8 +104,8 @@ public final class LayerBench implements Callable<Integer> {
                     format("%.2f", TOKENS / median(way) / 1e3),
                     format("%.2fx", median(way) / median(FARO))));
     System.out.print(grid.toText());
-    Grid stage =
-        new Grid(
+    TextTable stage =
+        new TextTable(
             "DataFrame to DataFrame, on one executor of one core (medians)",
             "column",
             "rows/s",
@@ -140,17 +134,7 @@ public final class LayerBench implements Callable<Integer> {
     milliseconds.computeIfAbsent(way, key -> new ArrayList<>()).add(ms);
   }
 
-  private static JsonNode askPeer(Process peer) throws IOException {
-    new PrintStream(peer.getOutputStream(), true, StandardCharsets.UTF_8).println();
-    String answer = peer.inputReader(StandardCharsets.UTF_8).readLine();
-    if (answer == null) {
-      throw new IOException(
-          "The Python peer failed; see above. Give --python an interpreter that has torch and transformers 5");
-    }
-    return new ObjectMapper().readTree(answer);
-  }
-
-  private void alternate(Path folder, Process peer) throws IOException {
+  private void alternate(Path folder, PythonProcess peer) throws IOException {
     MoeModel model = MoeModel.open(folder, 0);
     MoeConfig config = model.config(1, TOKENS, ElementType.BF16);
     try (MoeContext context = MoeContext.open(config, Device.cuda(0));
@@ -172,7 +156,7 @@ public final class LayerBench implements Callable<Integer> {
         stream.synchronize();
         if (turn >= 0) {
           note(FARO, (System.nanoTime() - startNanos) / 1e6 / CALLS);
-          askPeer(peer).properties().forEach(way -> note(way.getKey(), way.getValue().asDouble()));
+          peer.ask("").properties().forEach(way -> note(way.getKey(), way.getValue().asDouble()));
         }
       }
       check(

@@ -1,10 +1,10 @@
 package io.faro.bench.moe;
 
-import static io.faro.bench.report.Grid.format;
+import static io.faro.bench.report.TextTable.format;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.faro.bench.report.Grid;
 import io.faro.bench.report.ReportFiles;
+import io.faro.bench.report.TextTable;
 import io.faro.moe.Device;
 import io.faro.moe.MoeContext;
 import java.io.IOException;
@@ -70,8 +70,8 @@ public final class MoeBench implements Callable<Integer> {
       System.err.println("Measuring two executors by " + path);
       timings.add(twoExecutors(path));
     }
-    Grid grid =
-        new Grid(
+    TextTable grid =
+        new TextTable(
             gpu + ", bf16 (medians)",
             "case",
             "operation",

@@ -1,6 +1,6 @@
 package io.faro.bench.moe;
 
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.util.Map;
 

@@ -1,32 +1,22 @@
 package io.faro.bench.moe;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import io.faro.bench.cluster.Workspace;
 import java.io.IOException;
-import java.io.PrintStream;
 import java.nio.channels.FileChannel;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 
 /** The process that times PyTorch and Triton, one case at a time and on the same routing. */
 final class PythonPeers implements AutoCloseable {
-  private final Process process;
+  private final PythonProcess process;
   private final Path ids = Files.createTempFile("faro-moe", ".ids");
 
   PythonPeers(String python) throws IOException {
-    process =
-        new ProcessBuilder(
-                python,
-                Workspace.root().resolve("benchmarks/src/main/python/moe_peers.py").toString())
-            .redirectError(ProcessBuilder.Redirect.INHERIT)
-            .start();
+    process = new PythonProcess(python, "torch and triton, or pass --no-peers", "moe_peers.py");
   }
 
   List<Timing> measure(MoeCase shape, double copyRate) throws IOException {
@@ -34,8 +24,8 @@ final class PythonPeers implements AutoCloseable {
         FileChannel.open(ids, StandardOpenOption.WRITE, StandardOpenOption.TRUNCATE_EXISTING)) {
       file.write(shape.ids(0));
     }
-    new PrintStream(process.getOutputStream(), true, StandardCharsets.UTF_8)
-        .println(
+    JsonNode answer =
+        process.ask(
             shape.tokens()
                 + " "
                 + shape.hidden()
@@ -45,13 +35,9 @@ final class PythonPeers implements AutoCloseable {
                 + shape.experts()
                 + " "
                 + ids);
-    String answer = process.inputReader(StandardCharsets.UTF_8).readLine();
-    if (answer == null) {
-      throw new IOException(
-          "The Python peers failed; see above. Give --python an interpreter that has torch and triton, or pass --no-peers");
-    }
+
     List<Timing> timings = new ArrayList<>();
-    for (Map.Entry<String, JsonNode> way : new ObjectMapper().readTree(answer).properties()) {
+    for (Map.Entry<String, JsonNode> way : answer.properties()) {
       for (Map.Entry<String, JsonNode> operation : way.getValue().properties()) {
         timings.add(
             new Timing(
@@ -70,7 +56,6 @@ final class PythonPeers implements AutoCloseable {
   @Override
   public void close() throws IOException {
     Files.deleteIfExists(ids);
-    org.apache.commons.io.IOUtils.closeQuietly(process.getOutputStream());
-    process.onExit().completeOnTimeout(process, 30, TimeUnit.SECONDS).join().destroyForcibly();
+    process.close();
   }
 }

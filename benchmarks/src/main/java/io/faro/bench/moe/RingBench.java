@@ -1,20 +1,20 @@
 package io.faro.bench.moe;
 
-import static io.faro.bench.report.Grid.format;
+import static io.faro.bench.report.TextTable.format;
 
 import io.faro.bench.moe.Latencies.Figure;
 import io.faro.bench.moe.Latencies.Way;
-import io.faro.bench.report.Grid;
 import io.faro.bench.report.ReportFiles;
+import io.faro.bench.report.TextTable;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
-import io.faro.moe.backend.Patience;
+import io.faro.moe.backend.WaitPolicy;
 import io.faro.moe.cuda.CudaBackend;
-import io.faro.moe.ring.Counters;
-import io.faro.moe.ring.Limits;
 import io.faro.moe.ring.Reply;
 import io.faro.moe.ring.Request;
 import io.faro.moe.ring.Ring;
+import io.faro.moe.ring.RingCounters;
+import io.faro.moe.ring.RingLimits;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -40,7 +40,7 @@ public final class RingBench implements Callable<Integer> {
   private static final int BURST = 128;
   private static final int LAPS = 10_000;
   private static final int PRELOADED = 1 << 18;
-  private static final Patience PATIENCE = new Patience(60_000, () -> {});
+  private static final WaitPolicy PATIENCE = new WaitPolicy(60_000, () -> {});
 
   @CommandLine.Option(
       names = "--preloaded",
@@ -68,7 +68,7 @@ public final class RingBench implements Callable<Integer> {
         return 0;
       }
       try (LaunchedSums launched = new LaunchedSums(backend);
-          Ring ring = open(backend, Limits.DEFAULTS.slots())) {
+          Ring ring = open(backend, RingLimits.DEFAULTS.slots())) {
         figures.addAll(
             Latencies.measure(
                 "64 bytes there and back",
@@ -107,7 +107,8 @@ public final class RingBench implements Callable<Integer> {
   }
 
   private static Ring open(Backend backend, int slots) {
-    Limits limits = new Limits(slots, Limits.DEFAULTS.idle(), Limits.DEFAULTS.hostSilence());
+    RingLimits limits =
+        new RingLimits(slots, RingLimits.DEFAULTS.idle(), RingLimits.DEFAULTS.hostSilence());
     return new Ring(backend, Encoding.BF16, List.of(), limits, PATIENCE);
   }
 
@@ -120,7 +121,7 @@ public final class RingBench implements Callable<Integer> {
       rates.add(1e3 * each / (System.nanoTime() - startNanos));
     }
     ring.stop();
-    Counters counters = ring.counters();
+    RingCounters counters = ring.counters();
     if (counters.served() != MESSAGES
         || counters.answered() != MESSAGES
         || counters.invalidSlots() != 0) {
@@ -169,8 +170,9 @@ public final class RingBench implements Callable<Integer> {
   }
 
   private static void print(List<Figure> figures) {
-    Grid grid =
-        new Grid("As the host sees it", "case", "way", "median us", "p99 us", "resident's gain");
+    TextTable grid =
+        new TextTable(
+            "As the host sees it", "case", "way", "median us", "p99 us", "resident's gain");
     double resident = 0;
     for (Figure each : figures) {
       resident = each.way().equals(RESIDENT) ? each.medianUs() : resident;

@@ -1,6 +1,6 @@
 package io.faro.bench.moe;
 
-import static io.faro.moe.cuda.Driver.check;
+import static io.faro.moe.cuda.CudaDriver.check;
 
 import io.faro.bench.moe.Latencies.Call;
 import io.faro.bench.moe.Latencies.Way;
@@ -10,7 +10,7 @@ import io.faro.moe.LowLatency;
 import io.faro.moe.MoeContext;
 import io.faro.moe.MoeOptions;
 import io.faro.moe.Rendezvous;
-import io.faro.moe.cuda.Driver;
+import io.faro.moe.cuda.CudaDriver;
 import java.io.IOException;
 import java.util.List;
 import jcuda.driver.CUstream;
@@ -39,7 +39,7 @@ final class SmallBatches {
         MoeContext launchedContext = open(shape, LowLatency.OFF)) {
       Inputs resident = new Inputs(residentContext, shape);
       Inputs launched = new Inputs(launchedContext, shape);
-      CUstream stream = Driver.stream(launched.stream.handle());
+      CUstream stream = CudaDriver.stream(launched.stream.handle());
       Call launches = () -> launched.combine(launched.dispatch());
       launches.run();
       try (Graph graph = new Graph(stream, launches)) {

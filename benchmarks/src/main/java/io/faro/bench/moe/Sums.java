@@ -1,6 +1,6 @@
 package io.faro.bench.moe;
 
-import io.faro.moe.ring.Arithmetic;
+import io.faro.moe.ring.FloatOperation;
 import io.faro.moe.ring.Reply;
 import io.faro.moe.ring.Request;
 import java.io.IOException;
@@ -32,7 +32,7 @@ final class Sums {
 
   Request request(long number) {
     prepare(number);
-    return request.inline(Arithmetic.ADD, a, b);
+    return request.inline(FloatOperation.ADD, a, b);
   }
 
   void check(long number, int index, float got) throws IOException {

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.moe.Dispatched;
 import io.faro.moe.MoeContext;
 import io.faro.moe.spark.SparkRanks;
-import io.faro.shuffle.compat.Scala;
+import io.faro.spark.compat.ScalaCollections;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
@@ -35,7 +35,7 @@ public final class TwoExecutors {
       scala.Function1<scala.collection.Iterator<Integer>, scala.collection.Iterator<String>> task =
           (scala.Function1<scala.collection.Iterator<Integer>, scala.collection.Iterator<String>>
                   & Serializable)
-              ignored -> Scala.iterator(List.of(rank()).iterator());
+              ignored -> ScalaCollections.iterator(List.of(rank()).iterator());
       System.out.println(
           StageApplication.TAG
               + spark

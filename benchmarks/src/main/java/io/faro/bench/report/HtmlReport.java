@@ -1,6 +1,6 @@
 package io.faro.bench.report;
 
-import static io.faro.bench.report.Grid.format;
+import static io.faro.bench.report.TextTable.format;
 import static org.apache.commons.text.StringEscapeUtils.escapeHtml4;
 
 import io.faro.bench.cluster.SetUp;
@@ -53,7 +53,7 @@ public final class HtmlReport {
               chart(page, workload + ": executor CPU", results, Summary::cpuSeconds);
             });
     page.append("</div>\n");
-    Grids.of(report).forEach(grid -> table(page, grid));
+    ReportTables.of(report).forEach(grid -> table(page, grid));
     return page.append("</html>\n").toString();
   }
 
@@ -90,7 +90,7 @@ public final class HtmlReport {
     page.append("</svg></figure>\n");
   }
 
-  private static void table(StringBuilder page, Grid grid) {
+  private static void table(StringBuilder page, TextTable grid) {
     page.append("<div class=\"scroll\"><table><caption>")
         .append(escapeHtml4(grid.caption()))
         .append("</caption>\n");
@@ -99,7 +99,7 @@ public final class HtmlReport {
     page.append("</table></div>\n");
   }
 
-  private static void row(StringBuilder page, Grid grid, String tag, List<String> cells) {
+  private static void row(StringBuilder page, TextTable grid, String tag, List<String> cells) {
     page.append("<tr>");
     for (int i = 0; i < cells.size(); i++) {
       page.append(

@@ -3,7 +3,7 @@ package io.faro.bench.report;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package io.faro.bench.report;
 
-import io.faro.bench.cluster.Contest;
+import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.cluster.Outcome;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -9,7 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Rewrites the reports after every workload, so that a benchmark that stops keeps what it has. */
-public final class Results implements Contest.Sink {
+public final class Results implements AlternatingRuns.Sink {
   private final @Nullable Path json;
   private final String benchmark;
   private final String title;

@@ -1,8 +1,8 @@
 package io.faro.bench.report;
 
-import io.faro.bench.app.Run;
 import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
+import io.faro.harness.Run;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;

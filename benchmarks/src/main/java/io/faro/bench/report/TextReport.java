@@ -12,7 +12,7 @@ public final class TextReport {
         + "\n"
         + report.environment()
         + "\n\n"
-        + Grids.of(report).stream().map(Grid::toText).collect(Collectors.joining())
+        + ReportTables.of(report).stream().map(TextTable::toText).collect(Collectors.joining())
         + report.verdict()
         + "\n";
   }

@@ -1,7 +1,7 @@
 package io.faro.bench.soak;
 
-import io.faro.bench.cluster.SparkHome;
-import io.faro.bench.cluster.Workspace;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
 import io.faro.transport.Deadline;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

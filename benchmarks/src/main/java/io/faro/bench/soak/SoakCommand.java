@@ -1,7 +1,7 @@
 package io.faro.bench.soak;
 
-import io.faro.bench.cluster.Workspace;
 import io.faro.bench.differential.AgainstStock;
+import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.SplittableRandom;

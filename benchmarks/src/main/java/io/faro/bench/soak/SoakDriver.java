@@ -1,8 +1,10 @@
 package io.faro.bench.soak;
 
-import io.faro.bench.app.EveryExecutor;
-import io.faro.bench.app.Run;
-import io.faro.bench.app.Tallies;
+import io.faro.harness.EveryExecutor;
+import io.faro.harness.Leaks;
+import io.faro.harness.MetricsListener;
+import io.faro.harness.Run;
+import io.faro.harness.Signals;
 import io.faro.transport.Threads;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -37,8 +39,8 @@ public final class SoakDriver extends SparkListener {
   private final SparkSession spark;
   private final JavaSparkContext context;
   private final SplittableRandom random;
-  private final FileSaboteur files;
-  private final Tallies tallies;
+  private final FileFaults files;
+  private final MetricsListener tallies;
   private final Set<String> killed = ConcurrentHashMap.newKeySet();
   private final Map<String, String> lost = new ConcurrentHashMap<>();
   private Map<String, Long> processIds;
@@ -48,11 +50,11 @@ public final class SoakDriver extends SparkListener {
     context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     random = new SplittableRandom(seed);
     files =
-        new FileSaboteur(
+        new FileFaults(
             Path.of(context.getConf().get("spark.local.dir")),
             Path.of(context.getConf().get("spark.faro.shm.dir")),
             random.split());
-    tallies = new Tallies(spark.sparkContext());
+    tallies = new MetricsListener(spark.sparkContext());
     processIds = EveryExecutor.processIds(context);
   }
 

@@ -1,11 +1,11 @@
 package io.faro.bench.transport;
 
-import static io.faro.bench.report.Grid.format;
+import static io.faro.bench.report.TextTable.format;
 
-import io.faro.bench.cluster.Workspace;
-import io.faro.bench.report.Grid;
 import io.faro.bench.report.ReportFiles;
 import io.faro.bench.report.Spread;
+import io.faro.bench.report.TextTable;
+import io.faro.harness.Workspace;
 import io.faro.transport.shm.ShmTransport;
 import io.faro.transport.verbs.VerbsTransport;
 import java.io.IOException;
@@ -20,7 +20,10 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** Runs {@link NearEnd} for each transport, in the Soft-RoCE guest where the host has no device. */
+/**
+ * Runs {@link TransportClient} for each transport, in the Soft-RoCE guest where the host has no
+ * device.
+ */
 @CommandLine.Command(
     name = "transport",
     description = "Bandwidth, operations and CPU from 1 KiB to 4 MiB.")
@@ -105,7 +108,7 @@ public final class TransportBench implements Callable<Integer> {
                     .getCodeSource()
                     .getLocation()
                     .getPath(),
-            NearEnd.class.getName(),
+            TransportClient.class.getName(),
             transport,
             Integer.toString(runs),
             inGuest ? "1000" : "500"));
@@ -126,9 +129,9 @@ public final class TransportBench implements Callable<Integer> {
     return rates;
   }
 
-  private static Grid table(String caption, List<Rate> rates) {
-    Grid grid =
-        new Grid(
+  private static TextTable table(String caption, List<Rate> rates) {
+    TextTable grid =
+        new TextTable(
             caption + " (medians)",
             "KiB",
             "way",
@@ -138,7 +141,7 @@ public final class TransportBench implements Callable<Integer> {
             "CPU s/GB",
             "speed of baseline",
             "CPU of TCP");
-    for (int size : NearEnd.SIZES) {
+    for (int size : TransportClient.SIZES) {
       Map<String, List<Rate>> byWay =
           rates.stream()
               .filter(rate -> rate.sizeBytes() == size)

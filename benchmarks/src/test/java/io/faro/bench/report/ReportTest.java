@@ -2,9 +2,9 @@ package io.faro.bench.report;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.bench.app.Run;
 import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
+import io.faro.harness.Run;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

@@ -50,10 +50,10 @@ public interface Backend extends AutoCloseable {
 
   void fill(long address, long bytes, byte value, long stream);
 
-  void run(Job.Kernel kernel, Job job, long stream);
+  void run(KernelJob.Kernel kernel, KernelJob job, long stream);
 
   /** The caller closes it before the back end. */
-  Algebra openAlgebra(Encoding type, long stream);
+  LayerMath openLayerMath(Encoding type, long stream);
 
   boolean canKeepKernelsResident();
 

@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
-import io.faro.moe.backend.Algebra;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
-import io.faro.moe.backend.Job;
+import io.faro.moe.backend.KernelJob;
+import io.faro.moe.backend.LayerMath;
 import io.faro.moe.backend.ResidentKernel;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
@@ -141,7 +141,7 @@ public final class CpuBackend implements Backend {
   }
 
   @Override
-  public void run(Job.Kernel kernel, Job job, long stream) {
+  public void run(KernelJob.Kernel kernel, KernelJob job, long stream) {
     switch (kernel) {
       case LAYOUT -> CpuLayout.run(job);
       case SCATTER -> forEachToken(job, new CpuScatter(job)::token);
@@ -152,8 +152,8 @@ public final class CpuBackend implements Backend {
   }
 
   @Override
-  public Algebra openAlgebra(Encoding type, long stream) {
-    return new CpuAlgebra(type);
+  public LayerMath openLayerMath(Encoding type, long stream) {
+    return new CpuLayerMath(type);
   }
 
   @Override
@@ -176,7 +176,7 @@ public final class CpuBackend implements Backend {
     return true;
   }
 
-  private static void forEachToken(Job job, IntConsumer work) {
+  private static void forEachToken(KernelJob job, IntConsumer work) {
     IntStream tokens = IntStream.range(0, job.count);
     ((long) job.count * job.shape.hidden() > 1 << 16 ? tokens.parallel() : tokens).forEach(work);
   }

@@ -2,35 +2,35 @@ package io.faro.moe.cpu;
 
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
-import io.faro.moe.backend.Job;
+import io.faro.moe.backend.KernelJob;
 import io.faro.moe.backend.Shape;
 import java.nio.ByteBuffer;
 
 /**
- * {@link Job.Kernel#GATHER} and {@link Job.Kernel#REDUCE}, in the same order of operations as on a
- * GPU.
+ * {@link KernelJob.Kernel#GATHER} and {@link KernelJob.Kernel#REDUCE}, in the same order of
+ * operations as on a GPU.
  */
 final class CpuGather {
   private CpuGather() {}
 
-  static void token(Job job, int token, Encoding outputType) {
+  static void token(KernelJob job, int token, Encoding outputType) {
     Shape shape = job.shape;
-    int routeBytes = shape.topK() * Job.ROUTE_BYTES;
+    int routeBytes = shape.topK() * KernelJob.ROUTE_BYTES;
     ByteBuffer routes = HostMemory.view(job.routes + (long) token * routeBytes, routeBytes);
     float[] sums = new float[shape.hidden()];
     float total = 0;
-    for (int at = 0; at < routeBytes; at += Job.ROUTE_BYTES) {
+    for (int at = 0; at < routeBytes; at += KernelJob.ROUTE_BYTES) {
       int kind = routes.getInt(at + 12);
-      if (kind == Job.ROW) {
+      if (kind == KernelJob.ROW) {
         add(sums, routes.getLong(at), shape.type(), routes.getFloat(at + 8));
       }
       total +=
-          kind == Job.INVALID
+          kind == KernelJob.INVALID
               ? Float.NaN
-              : job.normalise && kind != Job.SKIPPED ? routes.getFloat(at + 8) : 0;
+              : job.normalise && kind != KernelJob.SKIPPED ? routes.getFloat(at + 8) : 0;
     }
-    for (int at = 0; at < routeBytes; at += Job.ROUTE_BYTES) {
-      if (routes.getInt(at + 12) == Job.PARTIAL) {
+    for (int at = 0; at < routeBytes; at += KernelJob.ROUTE_BYTES) {
+      if (routes.getInt(at + 12) == KernelJob.PARTIAL) {
         add(sums, routes.getLong(at), Encoding.FP32, 1);
       }
     }

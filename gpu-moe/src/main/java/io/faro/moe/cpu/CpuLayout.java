@@ -1,21 +1,22 @@
 package io.faro.moe.cpu;
 
 import io.faro.moe.backend.HostMemory;
-import io.faro.moe.backend.Job;
+import io.faro.moe.backend.KernelJob;
 import io.faro.moe.backend.Shape;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /**
- * {@link Job.Kernel#LAYOUT}. One pass counts all entries, so places are not split by chunk here.
+ * {@link KernelJob.Kernel#LAYOUT}. One pass counts all entries, so places are not split by chunk
+ * here.
  */
 final class CpuLayout {
   private CpuLayout() {}
 
-  static void run(Job job) {
+  static void run(KernelJob job) {
     Shape shape = job.shape;
     int entries = job.count * shape.topK();
-    ByteBuffer peers = HostMemory.view(job.peers, shape.ranks() * Job.PEER_BYTES);
+    ByteBuffer peers = HostMemory.view(job.peers, shape.ranks() * KernelJob.PEER_BYTES);
     int[] counts = new int[shape.bins()];
     if (entries > 0) {
       ByteBuffer ids = HostMemory.view(job.ids, 4 * entries);

@@ -2,7 +2,7 @@ package io.faro.moe.cpu;
 
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
-import io.faro.moe.backend.Job;
+import io.faro.moe.backend.KernelJob;
 import io.faro.moe.backend.Shape;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -10,26 +10,26 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * {@link Job.Kernel#SCATTER} and {@link Job.Kernel#EXPAND}, a token at a time. Tokens may run in
- * parallel.
+ * {@link KernelJob.Kernel#SCATTER} and {@link KernelJob.Kernel#EXPAND}, a token at a time. Tokens
+ * may run in parallel.
  */
 final class CpuScatter {
   private static final float LEAST_MAGNITUDE = 1e-30f;
 
-  private final Job job;
+  private final KernelJob job;
   private final Shape shape;
   private final ByteBuffer peers;
   private final ByteBuffer bases;
 
-  CpuScatter(Job job) {
+  CpuScatter(KernelJob job) {
     this.job = job;
     shape = job.shape;
-    peers = HostMemory.view(job.peers, shape.ranks() * Job.PEER_BYTES);
+    peers = HostMemory.view(job.peers, shape.ranks() * KernelJob.PEER_BYTES);
     bases = HostMemory.view(job.bases, 4 * shape.experts());
   }
 
   static long stagingOf(ByteBuffer peers, int rank) {
-    return peers.getLong(rank * Job.PEER_BYTES + 24);
+    return peers.getLong(rank * KernelJob.PEER_BYTES + 24);
   }
 
   private ByteBuffer entriesOf(long array, int token, int entryBytes) {
@@ -44,20 +44,23 @@ final class CpuScatter {
     ByteBuffer ids = entriesOf(job.ids, token, 4);
     ByteBuffer weights = entriesOf(job.weights, token, 4);
     ByteBuffer places = entriesOf(job.places, token, 8);
-    ByteBuffer routes = entriesOf(job.routes, token, Job.ROUTE_BYTES);
+    ByteBuffer routes = entriesOf(job.routes, token, KernelJob.ROUTE_BYTES);
     Map<Integer, ByteBuffer> wireRows = new HashMap<>();
     for (int k = 0; k < shape.topK(); k++) {
       int expert = ids.getInt(4 * k);
       float weight = weights.getFloat(4 * k);
       if (expert < 0 || expert >= shape.experts()) {
-        routes.putLong(0).putFloat(weight).putInt(expert == -1 ? Job.SKIPPED : Job.INVALID);
+        routes
+            .putLong(0)
+            .putFloat(weight)
+            .putInt(expert == -1 ? KernelJob.SKIPPED : KernelJob.INVALID);
         continue;
       }
       int rank = shape.ownerOf(expert);
       int row = bases.getInt(4 * expert) + places.getInt(8 * k);
       long staging = stagingOf(peers, rank);
       if (staging == 0) {
-        routes.putLong(writeRow(rank, row, payload)).putFloat(weight).putInt(Job.ROW);
+        routes.putLong(writeRow(rank, row, payload)).putFloat(weight).putInt(KernelJob.ROW);
         continue;
       }
       ByteBuffer wireRow = wireRows.get(rank);
@@ -70,9 +73,12 @@ final class CpuScatter {
           wireRow.putLong(shape.wireEntriesAt() + 8 * other, -1);
         }
         wireRows.put(rank, wireRow);
-        routes.putLong(staging + place * shape.partialBytes()).putFloat(weight).putInt(Job.PARTIAL);
+        routes
+            .putLong(staging + place * shape.partialBytes())
+            .putFloat(weight)
+            .putInt(KernelJob.PARTIAL);
       } else {
-        routes.putLong(0).putFloat(weight).putInt(Job.COVERED);
+        routes.putLong(0).putFloat(weight).putInt(KernelJob.COVERED);
       }
       wireRow
           .putInt(shape.wireEntriesAt() + 8 * k, row)
@@ -83,20 +89,20 @@ final class CpuScatter {
   void wireRow(int token) {
     ByteBuffer wireRow =
         HostMemory.view(job.tokens + (long) token * shape.wireBytes(), shape.wireBytes());
-    ByteBuffer routes = entriesOf(job.routes, token, Job.ROUTE_BYTES);
+    ByteBuffer routes = entriesOf(job.routes, token, KernelJob.ROUTE_BYTES);
     for (int at = shape.wireEntriesAt(); routes.hasRemaining(); at += 8) {
       int row = wireRow.getInt(at);
       boolean valid = row >= 0 && row < shape.maxRows();
       routes
           .putLong(valid ? writeRow(job.rank, row, wireRow) : 0)
           .putFloat(wireRow.getFloat(at + 4))
-          .putInt(valid ? Job.ROW : row == -1 ? Job.SKIPPED : Job.INVALID);
+          .putInt(valid ? KernelJob.ROW : row == -1 ? KernelJob.SKIPPED : KernelJob.INVALID);
     }
   }
 
   /** {@code payload} starts as a wire row does. Returns where the expert's output will be. */
   private long writeRow(int rank, long row, ByteBuffer payload) {
-    int peer = rank * Job.PEER_BYTES;
+    int peer = rank * KernelJob.PEER_BYTES;
     HostMemory.view(peers.getLong(peer) + row * shape.rowBytes(), shape.rowBytes())
         .put(0, payload, 0, shape.rowBytes());
     if (shape.fp8()) {

@@ -1,14 +1,14 @@
 package io.faro.moe.cuda;
 
-import static io.faro.moe.cuda.Driver.check;
-import static io.faro.moe.cuda.Driver.pointer;
-import static io.faro.moe.cuda.Driver.stream;
+import static io.faro.moe.cuda.CudaDriver.check;
+import static io.faro.moe.cuda.CudaDriver.pointer;
+import static io.faro.moe.cuda.CudaDriver.stream;
 
-import io.faro.moe.backend.Algebra;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
-import io.faro.moe.backend.Job;
+import io.faro.moe.backend.KernelJob;
+import io.faro.moe.backend.LayerMath;
 import io.faro.moe.backend.ResidentKernel;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -44,7 +44,7 @@ public final class CudaBackend implements Backend {
 
   public CudaBackend(int ordinal) {
     byte[] image = Kernels.image("kernels");
-    Driver.load();
+    CudaDriver.load();
     List<CUdevice> devices = devices();
     if (ordinal < 0 || ordinal >= devices.size()) {
       throw new IllegalArgumentException(
@@ -66,7 +66,7 @@ public final class CudaBackend implements Backend {
   /** Of the GPUs that this process sees. It throws with the cause and the fix if there is none. */
   public static int count() {
     var unused = Kernels.image("kernels");
-    Driver.load();
+    CudaDriver.load();
     return devices().size();
   }
 
@@ -154,7 +154,7 @@ public final class CudaBackend implements Backend {
       return 0;
     }
     check(status);
-    return Driver.handleOf(memory);
+    return CudaDriver.handleOf(memory);
   }
 
   // What frees does not check: after a device fault every call fails, and the first error is the
@@ -171,19 +171,19 @@ public final class CudaBackend implements Backend {
     enter();
     CUipcMemHandle handle = new CUipcMemHandle();
     check(JCudaDriver.cuIpcGetMemHandle(handle, pointer(address)));
-    return HexFormat.of().formatHex(Driver.bytesOf(handle));
+    return HexFormat.of().formatHex(CudaDriver.bytesOf(handle));
   }
 
   @Override
   public long attach(String exported) {
     enter();
     CUipcMemHandle handle = new CUipcMemHandle();
-    ByteBuffer.wrap(Driver.bytesOf(handle)).put(HexFormat.of().parseHex(exported));
+    ByteBuffer.wrap(CudaDriver.bytesOf(handle)).put(HexFormat.of().parseHex(exported));
     CUdeviceptr memory = new CUdeviceptr();
     check(
         JCudaDriver.cuIpcOpenMemHandle(
             memory, handle, CUipcMem_flags.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
-    return Driver.handleOf(memory);
+    return CudaDriver.handleOf(memory);
   }
 
   @Override
@@ -201,7 +201,7 @@ public final class CudaBackend implements Backend {
             host, direct.capacity(), JCudaDriver.CU_MEMHOSTREGISTER_DEVICEMAP));
     CUdeviceptr mapped = new CUdeviceptr();
     check(JCudaDriver.cuMemHostGetDevicePointer(mapped, host, 0));
-    return Driver.handleOf(mapped);
+    return CudaDriver.handleOf(mapped);
   }
 
   @Override
@@ -215,7 +215,7 @@ public final class CudaBackend implements Backend {
     enter();
     CUstream stream = new CUstream();
     check(JCudaDriver.cuStreamCreate(stream, CUstream_flags.CU_STREAM_NON_BLOCKING));
-    return Driver.handleOf(stream);
+    return CudaDriver.handleOf(stream);
   }
 
   @Override
@@ -258,14 +258,14 @@ public final class CudaBackend implements Backend {
   }
 
   @Override
-  public synchronized void run(Job.Kernel kernel, Job job, long stream) {
+  public synchronized void run(KernelJob.Kernel kernel, KernelJob job, long stream) {
     enter();
     kernels.launch(kernel, job, stream(stream));
   }
 
   @Override
-  public Algebra openAlgebra(Encoding type, long stream) {
-    return new CudaAlgebra(kernels, this::enter, type, stream);
+  public LayerMath openLayerMath(Encoding type, long stream) {
+    return new CudaLayerMath(kernels, this::enter, type, stream);
   }
 
   @Override

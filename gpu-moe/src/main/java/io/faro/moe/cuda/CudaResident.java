@@ -1,6 +1,6 @@
 package io.faro.moe.cuda;
 
-import static io.faro.moe.cuda.Driver.check;
+import static io.faro.moe.cuda.CudaDriver.check;
 
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.ResidentKernel;
@@ -58,7 +58,7 @@ final class CudaResident implements ResidentKernel {
 
   @Override
   public boolean isRunning() {
-    return !backend.isIdle(Driver.handleOf(stream));
+    return !backend.isIdle(CudaDriver.handleOf(stream));
   }
 
   @Override

@@ -1,10 +1,10 @@
 package io.faro.moe.cuda;
 
-import static io.faro.moe.cuda.Driver.check;
+import static io.faro.moe.cuda.CudaDriver.check;
 import static java.util.Objects.requireNonNull;
 
 import io.faro.moe.backend.Encoding;
-import io.faro.moe.backend.Job;
+import io.faro.moe.backend.KernelJob;
 import io.faro.moe.backend.Shape;
 import java.io.IOException;
 import java.io.InputStream;
@@ -42,7 +42,7 @@ final class Kernels implements AutoCloseable {
 
   private final CUmodule module;
   private final ByteBuffer arguments =
-      ByteBuffer.allocateDirect(Job.BYTES).order(ByteOrder.nativeOrder());
+      ByteBuffer.allocateDirect(KernelJob.BYTES).order(ByteOrder.nativeOrder());
   private final Pointer argumentList = Pointer.to(Pointer.to(arguments));
   private final CUfunction layout;
   private final CUfunction phased;
@@ -120,17 +120,17 @@ final class Kernels implements AutoCloseable {
     return function;
   }
 
-  void launch(Job.Kernel kernel, Job job, CUstream stream) {
+  void launch(KernelJob.Kernel kernel, KernelJob job, CUstream stream) {
     Shape shape = job.shape;
     job.writeTo(arguments);
     int wideValues = WIDE_BYTES / shape.type().bytes;
-    if (kernel == Job.Kernel.LAYOUT) {
+    if (kernel == KernelJob.Kernel.LAYOUT) {
       launch(
           layout, shape.chunks(job.count), Shape.CHUNK, WARP * Short.BYTES * shape.bins(), stream);
-    } else if (kernel == Job.Kernel.GATHER || kernel == Job.Kernel.REDUCE) {
+    } else if (kernel == KernelJob.Kernel.GATHER || kernel == KernelJob.Kernel.REDUCE) {
       boolean wide = (job.output | shape.outputBytes()) % WIDE_BYTES == 0;
       Variants variants =
-          requireNonNull((kernel == Job.Kernel.GATHER ? gather : reduce).get(shape.type()));
+          requireNonNull((kernel == KernelJob.Kernel.GATHER ? gather : reduce).get(shape.type()));
       launchOverRows(
           variants,
           wide,
@@ -138,7 +138,7 @@ final class Kernels implements AutoCloseable {
           shape.hidden(),
           (wide ? wideValues : 1) * GATHER_UNITS,
           stream);
-    } else if (kernel == Job.Kernel.SCATTER && shape.fp8()) {
+    } else if (kernel == KernelJob.Kernel.SCATTER && shape.fp8()) {
       boolean wide = (job.tokens | shape.outputBytes()) % WIDE_BYTES == 0;
       launchOverRows(
           requireNonNull(quantise.get(shape.type())),
@@ -149,11 +149,11 @@ final class Kernels implements AutoCloseable {
           stream);
     } else {
       boolean wide = (job.tokens | shape.rowBytes()) % WIDE_BYTES == 0;
-      if (wide && kernel == Job.Kernel.SCATTER && launchPhased(job, stream)) {
+      if (wide && kernel == KernelJob.Kernel.SCATTER && launchPhased(job, stream)) {
         return;
       }
       launchOverRows(
-          kernel == Job.Kernel.SCATTER ? scatter : expand,
+          kernel == KernelJob.Kernel.SCATTER ? scatter : expand,
           wide,
           job.count,
           shape.rowBytes(),
@@ -179,7 +179,7 @@ final class Kernels implements AutoCloseable {
   }
 
   /** Only if rows are long enough to fill shared memory, and the batch fills it at least once. */
-  private boolean launchPhased(Job job, CUstream stream) {
+  private boolean launchPhased(KernelJob job, CUstream stream) {
     int accessBytes = WARP * WIDE_BYTES;
     int accesses = (job.shape.rowBytes() + accessBytes - 1) / accessBytes;
     int most = maxSharedBytes / PHASED_WARPS / accessBytes;

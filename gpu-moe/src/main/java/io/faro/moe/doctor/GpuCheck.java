@@ -1,21 +1,21 @@
 package io.faro.moe.doctor;
 
-import io.faro.doctor.ExtraCheck;
-import io.faro.doctor.Finding;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
-import io.faro.moe.backend.Patience;
+import io.faro.moe.backend.WaitPolicy;
 import io.faro.moe.cuda.CudaBackend;
-import io.faro.moe.ring.Limits;
 import io.faro.moe.ring.Ring;
+import io.faro.moe.ring.RingLimits;
 import io.faro.moe.ring.SelfTest;
+import io.faro.spark.doctor.ExtraCheck;
+import io.faro.spark.doctor.Finding;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Runs the resident kernel's self-test on each GPU, and opens cuBLAS. */
 public final class GpuCheck implements ExtraCheck {
-  private static final Patience PATIENCE = new Patience(10_000, () -> {});
+  private static final WaitPolicy WAIT_POLICY = new WaitPolicy(10_000, () -> {});
 
   /** For the service loader. */
   public GpuCheck() {}
@@ -52,7 +52,7 @@ public final class GpuCheck implements ExtraCheck {
     Backend backend = new CudaBackend(gpu);
     Ring ring = null;
     try {
-      ring = new Ring(backend, Encoding.BF16, List.of(), Limits.DEFAULTS, PATIENCE);
+      ring = new Ring(backend, Encoding.BF16, List.of(), RingLimits.DEFAULTS, WAIT_POLICY);
       int multiprocessor = SelfTest.run(ring).multiprocessor();
       ring.stop();
       findings.add(
@@ -80,7 +80,7 @@ public final class GpuCheck implements ExtraCheck {
 
   private static Finding cublas(Backend backend) {
     try {
-      backend.openAlgebra(Encoding.BF16, 0).close();
+      backend.openLayerMath(Encoding.BF16, 0).close();
       return Finding.ok("cublas", "It loads");
     } catch (IllegalStateException e) {
       return Finding.warn(

@@ -1,2 +1,2 @@
-/** How ranks find each other and move rows, on any back end. Internal. */
+/** One round of dispatch and combine, on any back end. Internal. */
 package io.faro.moe.exchange;

@@ -1,6 +1,6 @@
 package io.faro.moe.ring;
 
-import io.faro.moe.backend.Job;
+import io.faro.moe.backend.KernelJob;
 import io.faro.moe.backend.Shape;
 
 /**
@@ -15,13 +15,13 @@ public final class Request extends Message {
   static final int SECOND_OPERAND = BODY + MAX_INLINE_FLOATS / 2;
 
   /** Element by element, on operands that travel in the slot. The results are in the reply. */
-  public Request inline(Arithmetic arithmetic, float[] a, float[] b) {
+  public Request inline(FloatOperation arithmetic, float[] a, float[] b) {
     require(
         a.length == b.length && a.length <= MAX_INLINE_FLOATS,
         "Operands have one length, up to 12");
     pack(BODY, a);
     pack(SECOND_OPERAND, b);
-    return head(Operation.INLINE, 0, a.length, arithmetic.code);
+    return head(OpCode.INLINE, 0, a.length, arithmetic.code);
   }
 
   private void pack(int word, float[] values) {
@@ -34,14 +34,14 @@ public final class Request extends Message {
   }
 
   /** Element by element, on {@code count} floats at each address. */
-  public Request referenced(Arithmetic arithmetic, long target, long a, long b, int count) {
+  public Request referenced(FloatOperation arithmetic, long target, long a, long b, int count) {
     require(
         count >= 0 && (target | a | b) % Float.BYTES == 0,
         "Vectors start on a multiple of 4 bytes, and have 0 floats or more");
     words[BODY] = target;
     words[BODY + 1] = a;
     words[BODY + 2] = b;
-    return head(Operation.VECTOR, 0, count, arithmetic.code);
+    return head(OpCode.VECTOR, 0, count, arithmetic.code);
   }
 
   /** Either end may be pinned host memory. */
@@ -51,7 +51,7 @@ public final class Request extends Message {
         "A copy starts and ends on multiples of 4 bytes");
     words[BODY] = target;
     words[BODY + 1] = source;
-    return head(Operation.COPY, 0, bytes, 0);
+    return head(OpCode.COPY, 0, bytes, 0);
   }
 
   /** Passes messages from block to block round a circle, {@code atOnce} in each lap. */
@@ -59,7 +59,7 @@ public final class Request extends Message {
     require(
         laps >= 0 && atOnce >= 1 && atOnce <= MAX_RELAYED_AT_ONCE,
         "A relay has 0 laps or more, of 1 to 16 messages");
-    return head(Operation.RELAY, 0, laps, atOnce);
+    return head(OpCode.RELAY, 0, laps, atOnce);
   }
 
   /**
@@ -68,14 +68,14 @@ public final class Request extends Message {
    * @param known the number of a job that the ring was opened with. It gives all but the count,
    *     {@code normalise} and the first five addresses.
    */
-  public Request run(Job.Kernel kernel, int known, Job job) {
+  public Request run(KernelJob.Kernel kernel, int known, KernelJob job) {
     require(job.count <= Shape.MAX_SMALL_TOKENS, "The batch is too large for the resident kernel");
     words[BODY] = job.tokens;
     words[BODY + 1] = job.ids;
     words[BODY + 2] = job.weights;
     words[BODY + 3] = job.output;
     words[BODY + 4] = job.routes;
-    return head(Operation.of(kernel), known, job.count, job.normalise ? 1 : 0);
+    return head(OpCode.of(kernel), known, job.count, job.normalise ? 1 : 0);
   }
 
   private Request head(int operation, int job, int count, int option) {

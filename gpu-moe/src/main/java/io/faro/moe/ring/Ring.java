@@ -3,9 +3,9 @@ package io.faro.moe.ring;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
-import io.faro.moe.backend.Job;
-import io.faro.moe.backend.Patience;
+import io.faro.moe.backend.KernelJob;
 import io.faro.moe.backend.ResidentKernel;
+import io.faro.moe.backend.WaitPolicy;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -31,7 +31,7 @@ public final class Ring implements AutoCloseable {
   private final Backend backend;
   private final ByteBuffer memory;
   private final ResidentKernel kernel;
-  private final Control control;
+  private final ControlBlock control;
   private final int slots;
   private final long key = new SecureRandom().nextLong();
   private final Reply reply = new Reply();
@@ -47,18 +47,28 @@ public final class Ring implements AutoCloseable {
    * @param type of the jobs' tokens
    * @param jobs those that {@link Request#run} may name
    */
-  public Ring(Backend backend, Encoding type, List<Job> jobs, Limits limits, Patience patience) {
+  public Ring(
+      Backend backend,
+      Encoding type,
+      List<KernelJob> jobs,
+      RingLimits limits,
+      WaitPolicy waitPolicy) {
     this(
-        backend, type, jobs, limits, patience, HostMemory.wholePages(Layout.bytes(limits.slots())));
+        backend,
+        type,
+        jobs,
+        limits,
+        waitPolicy,
+        HostMemory.wholePages(Layout.bytes(limits.slots())));
   }
 
   /** The memory may hold anything. */
   Ring(
       Backend backend,
       Encoding type,
-      List<Job> jobs,
-      Limits limits,
-      Patience patience,
+      List<KernelJob> jobs,
+      RingLimits limits,
+      WaitPolicy waitPolicy,
       ByteBuffer memory) {
     if (jobs.size() > Layout.MAX_JOBS) {
       throw new IllegalArgumentException("A ring knows up to " + Layout.MAX_JOBS + " jobs");
@@ -74,11 +84,13 @@ public final class Ring implements AutoCloseable {
     for (int i = 0; i < jobs.size(); i++) {
       jobs.get(i)
           .writeTo(
-              memory.slice(Layout.JOBS + i * Job.BYTES, Job.BYTES).order(ByteOrder.nativeOrder()));
+              memory
+                  .slice(Layout.JOBS + i * KernelJob.BYTES, KernelJob.BYTES)
+                  .order(ByteOrder.nativeOrder()));
     }
     kernel = backend.openResident(type);
     try {
-      control = new Control(memory, backend.pin(memory), kernel, limits, patience);
+      control = new ControlBlock(memory, backend.pin(memory), kernel, limits, waitPolicy);
     } catch (RuntimeException e) {
       kernel.close();
       throw e;
@@ -161,8 +173,8 @@ public final class Ring implements AutoCloseable {
     return take();
   }
 
-  public Counters counters() {
-    return new Counters(
+  public RingCounters counters() {
+    return new RingCounters(
         control.launches(),
         sent,
         answered,

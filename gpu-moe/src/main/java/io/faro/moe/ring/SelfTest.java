@@ -16,7 +16,7 @@ public final class SelfTest {
     float[] a = new float[Request.MAX_INLINE_FLOATS];
     float[] b = new float[a.length];
     ring.activate();
-    for (Arithmetic arithmetic : Arithmetic.values()) {
+    for (FloatOperation arithmetic : FloatOperation.values()) {
       for (int i = 0; i < a.length; i++) {
         a[i] = random.nextFloat(1, 1000);
         b[i] = random.nextFloat(1, 1000);

@@ -1,7 +1,8 @@
 package io.faro.moe.spark;
 
 import io.faro.moe.MoeConfig;
-import io.faro.shuffle.compat.Scala;
+import io.faro.spark.compat.ScalaCollections;
+import io.faro.spark.driver.DriverEndpoint;
 import io.faro.transport.Deadline;
 import java.io.IOException;
 import java.io.Serializable;
@@ -81,6 +82,8 @@ final class MoeRelation extends BaseRelation implements TableScan {
   @SuppressWarnings("unchecked")
   public synchronized RDD<Row> buildScan() {
     if (rows == null) {
+      // The ranks get their secret from it, also where Faro is not the shuffle manager.
+      var unused = DriverEndpoint.of(input.sparkSession().sparkContext().env());
       rows =
           build(
               plan,
@@ -191,7 +194,7 @@ final class MoeRelation extends BaseRelation implements TableScan {
             }
           };
       try {
-        return Scala.iterator(new RankRows(source, plan, config, layer, metrics));
+        return ScalaCollections.iterator(new RankRows(source, plan, config, layer, metrics));
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }

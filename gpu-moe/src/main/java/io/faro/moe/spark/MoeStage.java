@@ -6,7 +6,7 @@ import io.faro.moe.ElementType;
 import io.faro.moe.Experts;
 import io.faro.moe.MoeConfig;
 import io.faro.moe.MoeModel;
-import io.faro.shuffle.conf.ConfText;
+import io.faro.spark.compat.SparkConfig;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -139,8 +139,8 @@ public final class MoeStage implements Cloneable {
       throw new IllegalArgumentException(
           "The MoE stage takes no streaming DataFrame. Apply it inside foreachBatch");
     } else if (!spark.sparkContext().isLocal()
-        && new ConfText(spark.sparkContext().getConf())
-            .flag("spark.dynamicAllocation.enabled", false)) {
+        && new SparkConfig(spark.sparkContext().getConf())
+            .flag("spark.dynamicAllocation.enabled")) {
       throw new IllegalStateException(
           "MoE ranks are barrier tasks, which Spark refuses under spark.dynamicAllocation.enabled. Turn that off");
     } else if (folder.isEmpty() && routingColumns.isEmpty()) {

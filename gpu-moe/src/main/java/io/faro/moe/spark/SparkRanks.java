@@ -5,12 +5,11 @@ import io.faro.moe.LowLatency;
 import io.faro.moe.MoeConfig;
 import io.faro.moe.MoeContext;
 import io.faro.moe.MoeOptions;
-import io.faro.moe.Rendezvous;
-import io.faro.shuffle.conf.Setting;
-import io.faro.shuffle.conf.Settings;
+import io.faro.moe.plugin.MoeSettings;
+import io.faro.spark.conf.Setting;
+import io.faro.spark.conf.Settings;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
 import java.util.Locale;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
@@ -36,18 +35,18 @@ public final class SparkRanks {
     Settings settings = Settings.of(SparkEnv.get().conf());
     MoeOptions options =
         MoeOptions.DEFAULTS
-            .withTimeout(Duration.ofMillis(settings.get(Setting.MOE_TIMEOUT)))
+            .withTimeout(Duration.ofMillis(settings.get(MoeSettings.TIMEOUT)))
             .withCancellation(task::killTaskIfInterrupted)
-            .withTransportOnly(settings.get(Setting.MOE_TRANSPORT_ONLY))
-            .withLowLatency(lowLatency(settings.get(Setting.MOE_LOW_LATENCY)))
+            .withTransportOnly(settings.get(MoeSettings.TRANSPORT_ONLY))
+            .withLowLatency(lowLatency(settings.get(MoeSettings.LOW_LATENCY)))
             .withTransports(settings.get(Setting.TRANSPORTS))
             .withShmFolder(settings.get(Setting.SHM_DIR))
             .withRdma(settings.get(Setting.INTERFACE), settings.get(Setting.TRAFFIC_CLASS));
     MoeContext context =
         MoeContext.open(
             config,
-            device(settings.get(Setting.MOE_BACKEND), task.resourcesJMap().get("gpu")),
-            new Barrier(task),
+            device(settings.get(MoeSettings.BACKEND), task.resourcesJMap().get("gpu")),
+            new BarrierRendezvous(task, settings),
             settings.spark().wireEncryption().map(options::withinOneHost).orElse(options));
     task.addTaskCompletionListener((TaskCompletionListener) ignored -> context.close());
     return context;
@@ -65,7 +64,7 @@ public final class SparkRanks {
       return Device.cpu();
     } else if (gpus == null) {
       throw new IllegalStateException(
-          Setting.MOE_BACKEND.key()
+          MoeSettings.BACKEND.key()
               + "=cuda, but Spark gave this task no GPU. Set spark.executor.resource.gpu.amount and spark.task.resource.gpu.amount");
     } else if (!gpus.addresses()[0].matches("\\d{1,4}")) {
       throw new IllegalStateException(
@@ -74,18 +73,5 @@ public final class SparkRanks {
               + "'. Let the discovery script give CUDA's device numbers");
     }
     return Device.cuda(Integer.parseInt(gpus.addresses()[0]));
-  }
-
-  private record Barrier(BarrierTaskContext task) implements Rendezvous {
-    @Override
-    public int rank() {
-      return task.partitionId();
-    }
-
-    @Override
-    public List<String> allGather(String text) {
-      // Each of Spark's barrier calls sleeps for a second.
-      return task.numPartitions() == 1 ? List.of(text) : List.of(task.allGather(text));
-    }
   }
 }

@@ -2,7 +2,7 @@ package io.faro.moe.ring;
 
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
-import io.faro.moe.backend.Job;
+import io.faro.moe.backend.KernelJob;
 import io.faro.moe.backend.ResidentKernel;
 import io.faro.moe.backend.Shape;
 import io.faro.moe.cpu.CpuBackend;
@@ -27,7 +27,7 @@ public final class Consumer implements ResidentKernel {
     TEARS
   }
 
-  private final StandIn device;
+  private final FakeGpu device;
   private final CpuBackend cpu;
   private final Encoding type;
   private final ExecutorService stream = Threads.pool("stand-in", 1);
@@ -36,7 +36,7 @@ public final class Consumer implements ResidentKernel {
   private CompletableFuture<Void> last = CompletableFuture.completedFuture(null);
   private ByteBuffer memory;
 
-  Consumer(StandIn device, CpuBackend cpu, Encoding type) {
+  Consumer(FakeGpu device, CpuBackend cpu, Encoding type) {
     this.device = device;
     this.cpu = cpu;
     this.type = type;
@@ -122,46 +122,48 @@ public final class Consumer implements ResidentKernel {
     int job = (int) (words[Message.HEAD] >>> 32);
     int count = (int) words[Message.HEAD + 1];
     int option = (int) (words[Message.HEAD + 1] >>> 32);
-    if (operation < Operation.INLINE
-        || operation > Operation.GATHER
-        || (operation >= Operation.LAYOUT && job >= get(Layout.JOB_COUNT))) {
+    if (operation < OpCode.INLINE
+        || operation > OpCode.GATHER
+        || (operation >= OpCode.LAYOUT && job >= get(Layout.JOB_COUNT))) {
       return false;
     }
     switch (operation) {
-      case Operation.INLINE -> {
+      case OpCode.INLINE -> {
         for (int i = 0; i < count; i++) {
           float result =
-              Arithmetic.values()[option].expected(
+              FloatOperation.values()[option].expected(
                   request.floatAt(Message.BODY, i), request.floatAt(Request.SECOND_OPERAND, i));
           reply.words[Message.BODY + i / 2] |=
               Integer.toUnsignedLong(Float.floatToRawIntBits(result)) << (i % 2 * 32);
         }
       }
-      case Operation.VECTOR -> {
+      case OpCode.VECTOR -> {
         ByteBuffer target = view(words[Message.BODY], 4 * count);
         ByteBuffer a = view(words[Message.BODY + 1], 4 * count);
         ByteBuffer b = view(words[Message.BODY + 2], 4 * count);
         while (target.hasRemaining()) {
-          target.putFloat(Arithmetic.values()[option].expected(a.getFloat(), b.getFloat()));
+          target.putFloat(FloatOperation.values()[option].expected(a.getFloat(), b.getFloat()));
         }
       }
-      case Operation.COPY -> cpu.copy(words[Message.BODY], words[Message.BODY + 1], count, 0);
-      case Operation.RELAY -> reply.words[Message.BODY] = Message.pair(count, 1);
-      default -> run(Job.Kernel.values()[operation - Operation.LAYOUT], job, count, option != 0);
+      case OpCode.COPY -> cpu.copy(words[Message.BODY], words[Message.BODY + 1], count, 0);
+      case OpCode.RELAY -> reply.words[Message.BODY] = Message.pair(count, 1);
+      default -> run(KernelJob.Kernel.values()[operation - OpCode.LAYOUT], job, count, option != 0);
     }
     return true;
   }
 
-  private void run(Job.Kernel kernel, int number, int count, boolean normalise) {
+  private void run(KernelJob.Kernel kernel, int number, int count, boolean normalise) {
     ByteBuffer known =
-        memory.slice(Layout.JOBS + number * Job.BYTES, Job.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        memory
+            .slice(Layout.JOBS + number * KernelJob.BYTES, KernelJob.BYTES)
+            .order(ByteOrder.LITTLE_ENDIAN);
     long[] addresses = new long[13];
     int[] sizes = new int[15];
     known.asLongBuffer().get(addresses);
     known.position(8 * addresses.length).asIntBuffer().get(sizes);
     Shape shape =
         new Shape(sizes[4], sizes[3], sizes[2], sizes[1], count, sizes[6], 1, type, sizes[9] > 0);
-    Job job = new Job(shape, sizes[5], sizes[13] != 0);
+    KernelJob job = new KernelJob(shape, sizes[5], sizes[13] != 0);
     job.count = count;
     job.normalise = normalise;
     job.tokens = request.words[Message.BODY];
@@ -177,8 +179,8 @@ public final class Consumer implements ResidentKernel {
     job.peers = addresses[10];
     job.stamps = addresses[11];
     job.fault = addresses[12];
-    if (kernel == Job.Kernel.SCATTER && shape.ranks() == 1) {
-      cpu.run(Job.Kernel.LAYOUT, job, 0);
+    if (kernel == KernelJob.Kernel.SCATTER && shape.ranks() == 1) {
+      cpu.run(KernelJob.Kernel.LAYOUT, job, 0);
     }
     cpu.run(kernel, job, 0);
   }

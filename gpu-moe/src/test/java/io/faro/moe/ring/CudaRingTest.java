@@ -29,7 +29,7 @@ class CudaRingTest extends RingContract {
   @ValueSource(ints = {1, 8, Request.MAX_RELAYED_AT_ONCE})
   @Tag("kernels")
   void blocksPassMessagesInOrder(int atOnce) throws IOException {
-    try (Ring ring = ring(8, Duration.ofMillis(50), PATIENCE)) {
+    try (Ring ring = ring(8, Duration.ofMillis(50), WAIT_POLICY)) {
       long before = ring.call(twice(0)).deviceClockNanos();
       Reply reply = ring.call(request.relay(50, atOnce));
       assertThat(reply.goodLaps()).isEqualTo(50);

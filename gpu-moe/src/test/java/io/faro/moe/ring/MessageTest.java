@@ -52,13 +52,13 @@ class MessageTest {
 
   @Test
   void whatNoKernelCouldDoIsRefusedOnTheHost() {
-    assertThatThrownBy(() -> sent.inline(Arithmetic.ADD, new float[13], new float[13]))
+    assertThatThrownBy(() -> sent.inline(FloatOperation.ADD, new float[13], new float[13]))
         .hasMessageContaining("up to 12");
-    assertThatThrownBy(() -> sent.referenced(Arithmetic.ADD, 8, 8, 9, 1))
+    assertThatThrownBy(() -> sent.referenced(FloatOperation.ADD, 8, 8, 9, 1))
         .hasMessageContaining("multiple of 4");
     assertThatThrownBy(() -> sent.copy(8, 8, -4)).isInstanceOf(IllegalArgumentException.class);
     assertThatThrownBy(() -> sent.relay(1, 17)).hasMessageContaining("1 to 16");
-    assertThatThrownBy(() -> new Limits(3, Duration.ofSeconds(1), Duration.ofSeconds(1)))
+    assertThatThrownBy(() -> new RingLimits(3, Duration.ofSeconds(1), Duration.ofSeconds(1)))
         .hasMessageContaining("power of two");
   }
 }

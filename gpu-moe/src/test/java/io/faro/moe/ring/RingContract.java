@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
-import io.faro.moe.backend.Patience;
+import io.faro.moe.backend.WaitPolicy;
 import io.faro.moe.cuda.CudaBackend;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Timeout(120)
 abstract class RingContract {
   static final Duration LONG = Duration.ofHours(1);
-  static final Patience PATIENCE = new Patience(30_000, () -> {});
+  static final WaitPolicy WAIT_POLICY = new WaitPolicy(30_000, () -> {});
 
   final Request request = new Request();
   Backend backend;
@@ -51,16 +51,21 @@ abstract class RingContract {
   }
 
   /** On memory that starts as garbage. */
-  Ring ring(int slots, Duration idle, Patience patience) {
+  Ring ring(int slots, Duration idle, WaitPolicy waitPolicy) {
     memory = HostMemory.wholePages(Layout.bytes(slots));
     new SplittableRandom(slots).longs(memory.capacity() / 8).forEach(memory.asLongBuffer()::put);
     return active(
         new Ring(
-            backend, Encoding.BF16, List.of(), new Limits(slots, idle, LONG), patience, memory));
+            backend,
+            Encoding.BF16,
+            List.of(),
+            new RingLimits(slots, idle, LONG),
+            waitPolicy,
+            memory));
   }
 
   Ring ring(int slots) {
-    return ring(slots, LONG, PATIENCE);
+    return ring(slots, LONG, WAIT_POLICY);
   }
 
   static Ring active(Ring ring) {
@@ -69,7 +74,7 @@ abstract class RingContract {
   }
 
   Request twice(int number) {
-    return request.inline(Arithmetic.MULTIPLY, new float[] {number}, new float[] {2});
+    return request.inline(FloatOperation.MULTIPLY, new float[] {number}, new float[] {2});
   }
 
   static void eventually(BooleanSupplier condition) throws InterruptedException {
@@ -109,7 +114,7 @@ abstract class RingContract {
       eventually(() -> ring.counters().emptyPolls() > empty + 100);
       assertThat(ring.poll()).isFalse();
       ring.stop();
-      Counters counters = ring.counters();
+      RingCounters counters = ring.counters();
       assertThat(List.of(counters.sent(), counters.served(), counters.answered()))
           .containsOnly((long) messages);
       assertThat(counters.invalidSlots()).isZero();
@@ -126,7 +131,12 @@ abstract class RingContract {
     try (Ring ring =
         active(
             new Ring(
-                backend, Encoding.BF16, List.of(), new Limits(8, LONG, LONG), PATIENCE, memory))) {
+                backend,
+                Encoding.BF16,
+                List.of(),
+                new RingLimits(8, LONG, LONG),
+                WAIT_POLICY,
+                memory))) {
       assertThat(ring.call(twice(50)).result(0)).isEqualTo(100);
       eventually(() -> ring.counters().emptyPolls() > 100);
       ring.pause();
@@ -163,7 +173,7 @@ abstract class RingContract {
   @Test
   @Tag("kernels")
   void requestsOutliveAStopAndAnIdleExit() throws Exception {
-    try (Ring ring = ring(8, Duration.ofMillis(1), PATIENCE)) {
+    try (Ring ring = ring(8, Duration.ofMillis(1), WAIT_POLICY)) {
       ring.call(twice(0));
       eventually(() -> !ring.isResident());
       assertThat(ring.call(twice(1)).result(0)).isEqualTo(2);
@@ -179,7 +189,7 @@ abstract class RingContract {
   @Test
   void noRequestIsLostWhileTheKernelLeaves() throws Exception {
     SplittableRandom random = new SplittableRandom(1);
-    try (Ring ring = ring(8, Duration.ofNanos(150_000), PATIENCE)) {
+    try (Ring ring = ring(8, Duration.ofNanos(150_000), WAIT_POLICY)) {
       for (int i = 0; i < 3000; i++) {
         assertThat(ring.call(twice(i)).result(0)).isEqualTo(2f * i);
         LockSupport.parkNanos(random.nextInt(300_000));
@@ -195,13 +205,13 @@ abstract class RingContract {
     ByteBuffer shared = HostMemory.wholePages(Layout.bytes(1));
     shared.putLong(Layout.SLOTS, 1).putLong(Layout.KEY, 1);
     try (var kernel = backend.openResident(Encoding.FP32)) {
-      Control control =
-          new Control(
+      ControlBlock control =
+          new ControlBlock(
               shared,
               backend.pin(shared),
               kernel,
-              new Limits(1, LONG, Duration.ofMillis(1500)),
-              PATIENCE);
+              new RingLimits(1, LONG, Duration.ofMillis(1500)),
+              WAIT_POLICY);
       control.order(Layout.ACTIVE);
       control.launchIfNeeded();
       Thread.sleep(2000);
@@ -216,12 +226,12 @@ abstract class RingContract {
   @Test
   @Tag("kernels")
   void anInvalidSlotIsCountedAndRefusedInItsTurn() throws Exception {
-    try (Ring ring = ring(8, Duration.ofMillis(50), PATIENCE)) {
+    try (Ring ring = ring(8, Duration.ofMillis(50), WAIT_POLICY)) {
       ring.stop();
       ring.offer(twice(1));
       ring.offer(twice(2));
       memory.put(Layout.request(1, 8) + 33, (byte) 0x55);
-      for (int operation : new int[] {0, 77, Operation.GATHER}) {
+      for (int operation : new int[] {0, 77, OpCode.GATHER}) {
         request.words[Message.HEAD] = operation;
         ring.offer(request);
       }
@@ -238,15 +248,15 @@ abstract class RingContract {
   }
 
   @ParameterizedTest
-  @EnumSource(Arithmetic.class)
+  @EnumSource(FloatOperation.class)
   @Tag("kernels")
-  void arithmeticIsExactInlineAndByReference(Arithmetic arithmetic) throws Exception {
+  void arithmeticIsExactInlineAndByReference(FloatOperation arithmetic) throws Exception {
     SplittableRandom random = new SplittableRandom(2);
     int most = 40_001;
     ByteBuffer vectors = HostMemory.wholePages(12 * most + 4);
     FloatBuffer floats = vectors.asFloatBuffer();
     long address = backend.pin(vectors);
-    try (Ring ring = ring(8, Duration.ofMillis(50), PATIENCE)) {
+    try (Ring ring = ring(8, Duration.ofMillis(50), WAIT_POLICY)) {
       for (int count : new int[] {0, 1, 2, 3, 5, 8, 11, 12, 33, most}) {
         float[] a = new float[count];
         float[] b = new float[count];
@@ -286,7 +296,9 @@ abstract class RingContract {
       long before = threads.getCurrentThreadAllocatedBytes();
       for (int sent = 0, taken = 0; taken < 100_000; ) {
         sent +=
-            sent < 100_000 && ring.offer(request.inline(Arithmetic.ADD, operand, operand)) ? 1 : 0;
+            sent < 100_000 && ring.offer(request.inline(FloatOperation.ADD, operand, operand))
+                ? 1
+                : 0;
         taken += ring.poll() ? 1 : 0;
       }
       assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(100_000);
@@ -322,8 +334,9 @@ abstract class RingContract {
   static final class Child {
     public static void main(String[] args) throws IOException {
       Backend backend =
-          args[0].equals(CudaBackend.NAME) ? new CudaBackend(0) : new StandIn().open();
-      Ring ring = new Ring(backend, Encoding.BF16, List.of(), new Limits(8, LONG, LONG), PATIENCE);
+          args[0].equals(CudaBackend.NAME) ? new CudaBackend(0) : new FakeGpu().open();
+      Ring ring =
+          new Ring(backend, Encoding.BF16, List.of(), new RingLimits(8, LONG, LONG), WAIT_POLICY);
       SelfTest.run(ring);
       System.out.println("resident: " + ring.isResident());
       if (args[1].equals("exit")) {

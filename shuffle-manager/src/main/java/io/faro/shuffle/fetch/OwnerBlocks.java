@@ -1,17 +1,15 @@
 package io.faro.shuffle.fetch;
 
-import io.faro.shuffle.compat.SparkInternals;
 import java.util.List;
-import org.apache.spark.shuffle.FetchFailedException;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.ShuffleBlockId;
-import org.jspecify.annotations.Nullable;
 import scala.Tuple3;
 
 /**
  * The blocks that a task wants from one executor, as ranges: adjacent partitions of one map output
- * that are fetched as one. Parallel arrays keep this free of an object for each block.
+ * that are fetched as one. Parallel arrays keep this free of an object for each block. It does not
+ * change once it is built.
  */
 public final class OwnerBlocks {
   /** So that a range's index entries fit the smallest buffer. */
@@ -70,15 +68,5 @@ public final class OwnerBlocks {
 
   List<Tuple3<BlockId, Object, Object>> blocksOf(int range) {
     return blocks.subList(firstBlocks[range], firstBlocks[range + 1]);
-  }
-
-  /** Constructing a FetchFailedException fails the task, so this is only for the last resort. */
-  RuntimeException fetchFailed(int range, String why, @Nullable Throwable cause) {
-    int mapIndex = (Integer) blocks.get(firstBlocks[range])._3();
-    String message =
-        "Faro cannot fetch " + blocks.get(firstBlocks[range])._1() + " from " + owner + ": " + why;
-    return SparkInternals.raise(
-        new FetchFailedException(
-            owner, shuffleId, mapIds[range], mapIndex, startPartitions[range], message, cause));
   }
 }

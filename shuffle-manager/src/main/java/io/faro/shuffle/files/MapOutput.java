@@ -1,6 +1,6 @@
 package io.faro.shuffle.files;
 
-import io.faro.shuffle.conf.SparkSettings;
+import io.faro.spark.conf.SparkSettings;
 import io.faro.transport.Budget;
 import io.faro.transport.WindowedFile;
 import java.io.EOFException;

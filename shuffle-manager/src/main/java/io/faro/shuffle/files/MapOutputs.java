@@ -1,6 +1,6 @@
 package io.faro.shuffle.files;
 
-import io.faro.shuffle.conf.SparkSettings;
+import io.faro.spark.conf.SparkSettings;
 import io.faro.transport.Budget;
 import io.netty.util.collection.LongObjectHashMap;
 import java.io.IOException;

@@ -1,2 +1,2 @@
-/** Spark's shuffle files, mapped and cached. Internal. */
+/** Spark's shuffle files, and a cache of those that are in use. Internal. */
 package io.faro.shuffle.files;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.esotericsoftware.kryo.Kryo;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.UnsafeInput;
-import io.faro.shuffle.compat.SparkInternals;
+import io.faro.spark.compat.SparkInternals;
 import java.io.InputStream;
 import java.util.NoSuchElementException;
 import org.apache.spark.serializer.KryoSerializerInstance;
@@ -23,7 +23,7 @@ public final class KryoDecoder extends AbstractIterator<Tuple2<Object, Object>> 
 
   private final KryoSerializerInstance instance;
   private final Input in;
-  private final @Nullable KryoLeaf[] leaves = new KryoLeaf[ONE_BYTE_TAGS];
+  private final @Nullable KryoPrimitive[] leaves = new KryoPrimitive[ONE_BYTE_TAGS];
   private final boolean[] examined = new boolean[ONE_BYTE_TAGS];
   private @Nullable Kryo kryo;
 
@@ -56,12 +56,13 @@ public final class KryoDecoder extends AbstractIterator<Tuple2<Object, Object>> 
 
   private Object read(Kryo borrowed) {
     int tag = in.position() < in.limit() ? in.getBuffer()[in.position()] : -1;
-    if (tag >= KryoLeaf.ID_BIAS) {
+    if (tag >= KryoPrimitive.ID_BIAS) {
       if (!examined[tag]) {
         examined[tag] = true;
-        leaves[tag] = KryoLeaf.of(borrowed, borrowed.getRegistration(tag - KryoLeaf.ID_BIAS));
+        leaves[tag] =
+            KryoPrimitive.of(borrowed, borrowed.getRegistration(tag - KryoPrimitive.ID_BIAS));
       }
-      KryoLeaf leaf = leaves[tag];
+      KryoPrimitive leaf = leaves[tag];
       if (leaf != null) {
         in.setPosition(in.position() + 1);
         return leaf.read(borrowed, in);

@@ -3,9 +3,8 @@ package io.faro.shuffle.format;
 import com.esotericsoftware.kryo.Kryo;
 import com.esotericsoftware.kryo.io.Output;
 import com.esotericsoftware.kryo.io.UnsafeOutput;
-import io.faro.shuffle.compat.SparkInternals;
+import io.faro.spark.compat.SparkInternals;
 import java.io.OutputStream;
-import org.apache.spark.serializer.KryoSerializer;
 import org.apache.spark.serializer.KryoSerializerInstance;
 import org.apache.spark.serializer.Serializer;
 import org.jspecify.annotations.Nullable;
@@ -25,12 +24,6 @@ public final class KryoEncoder implements AutoCloseable {
         SparkInternals.usesUnsafeStreams(instance) ? new UnsafeOutput(target) : new Output(target);
   }
 
-  /** Whether this is Spark's own Kryo serialiser, set up so that each record stands alone. */
-  public static boolean isUsedBy(Serializer serializer) {
-    return serializer.getClass() == KryoSerializer.class
-        && serializer.supportsRelocationOfSerializedObjects();
-  }
-
   /** All of the record has reached the target when this returns. */
   public void write(@Nullable Object key, @Nullable Object value) {
     keys.write(key);
@@ -46,12 +39,12 @@ public final class KryoEncoder implements AutoCloseable {
   /** Remembers the last class that it saw, which is nearly always the next one too. */
   private final class Slot {
     private Class<?> type = Void.class;
-    private @Nullable KryoLeaf leaf;
+    private @Nullable KryoPrimitive leaf;
 
     void write(@Nullable Object object) {
       if (object != null && object.getClass() != type) {
         type = object.getClass();
-        leaf = KryoLeaf.of(kryo, kryo.getClassResolver().getRegistration(type));
+        leaf = KryoPrimitive.of(kryo, kryo.getClassResolver().getRegistration(type));
       }
       if (object == null || leaf == null) {
         kryo.writeClassAndObject(out, object);

@@ -1,8 +1,8 @@
 package io.faro.shuffle.peers;
 
 import io.faro.shuffle.metrics.Counters;
-import io.faro.shuffle.wire.Descriptor;
-import io.faro.shuffle.wire.Message;
+import io.faro.shuffle.protocol.Message;
+import io.faro.shuffle.protocol.OutputDescriptor;
 import io.faro.transport.Deadline;
 import io.netty.util.collection.LongObjectHashMap;
 import java.io.IOException;
@@ -23,23 +23,24 @@ import org.jspecify.annotations.Nullable;
 public final class Lease {
   /** The descriptors of some map outputs at one moment; null where an output is not registered. */
   @SuppressWarnings("ArrayRecordComponent")
-  public record View(Lease lease, long generation, Descriptor.@Nullable Registered[] registered) {
-    public Link link() {
-      return lease.link;
+  public record View(
+      Lease lease, long generation, OutputDescriptor.@Nullable Registered[] registered) {
+    public PeerConnection connection() {
+      return lease.connection;
     }
 
     /** Whether READs may be posted now. If the lease is half over, this also starts to renew it. */
     public boolean isCurrent(Counters counters) {
-      return link().isUsable() && lease.holds(generation, counters);
+      return connection().isUsable() && lease.holds(generation, counters);
     }
   }
 
   private static final long SILENCE_MS = 1000;
   private static final long[] NO_MAPS = {};
 
-  private final Link link;
+  private final PeerConnection connection;
   private final int shuffleId;
-  private final LongObjectHashMap<Descriptor> descriptors = new LongObjectHashMap<>();
+  private final LongObjectHashMap<OutputDescriptor> descriptors = new LongObjectHashMap<>();
   private long generation;
   private boolean held;
   private Deadline renewAt = Deadline.afterMs(0);
@@ -48,8 +49,8 @@ public final class Lease {
   private CompletableFuture<Void> renewal = CompletableFuture.completedFuture(null);
   private long lastUsedNanos = System.nanoTime();
 
-  Lease(Link link, int shuffleId) {
-    this.link = link;
+  Lease(PeerConnection connection, int shuffleId) {
+    this.connection = connection;
     this.shuffleId = shuffleId;
   }
 
@@ -84,9 +85,10 @@ public final class Lease {
     long[] missing = NO_MAPS;
     int found = 0;
     for (int i = 0; i < count; i++) {
-      Descriptor known = descriptors.get(mapIds[i]);
+      OutputDescriptor known = descriptors.get(mapIds[i]);
       boolean repeats = i > 0 && mapIds[i] == mapIds[i - 1];
-      if (!repeats && (known == null || (askAgain && known == Descriptor.Unregistered.NO_ROOM))) {
+      if (!repeats
+          && (known == null || (askAgain && known == OutputDescriptor.Unregistered.NO_ROOM))) {
         missing = found == 0 ? new long[count] : missing;
         missing[found++] = mapIds[i];
       }
@@ -100,7 +102,8 @@ public final class Lease {
         new CompletableFuture<?>[Math.max(1, (mapIds.length + most - 1) / most)];
     for (int i = 0; i < replies.length; i++) {
       long[] part = Arrays.copyOfRange(mapIds, i * most, Math.min(mapIds.length, (i + 1) * most));
-      replies[i] = link.lookUp(shuffleId, part, counters).thenAccept(found -> record(part, found));
+      replies[i] =
+          connection.lookUp(shuffleId, part, counters).thenAccept(found -> record(part, found));
     }
     return CompletableFuture.allOf(replies);
   }
@@ -110,20 +113,20 @@ public final class Lease {
     CompletableFuture<Void> settled = new CompletableFuture<>();
     synchronized (this) {
       // A paused owner has room for only a few messages.
-      if (!renewal.isDone() || link.isOwnerSilent()) {
+      if (!renewal.isDone() || connection.isOwnerSilent()) {
         return renewal;
       }
       renewal = settled;
     }
     CompletableFuture<Void> answered =
-        link.renew(shuffleId, counters).thenAccept(found -> record(NO_MAPS, found));
+        connection.renew(shuffleId, counters).thenAccept(found -> record(NO_MAPS, found));
     var unused =
         answered
             .copy()
             .completeOnTimeout(null, SILENCE_MS, TimeUnit.MILLISECONDS)
             .whenComplete(
                 (ignored, failure) -> {
-                  link.noteOverdue(answered);
+                  connection.noteOverdue(answered);
                   if (failure == null) {
                     settled.complete(null);
                   } else {
@@ -153,9 +156,9 @@ public final class Lease {
   }
 
   private synchronized View snapshot(long[] mapIds, int count) {
-    Descriptor.@Nullable Registered[] registered = new Descriptor.Registered[count];
+    OutputDescriptor.@Nullable Registered[] registered = new OutputDescriptor.Registered[count];
     for (int i = 0; i < count; i++) {
-      if (descriptors.get(mapIds[i]) instanceof Descriptor.Registered found) {
+      if (descriptors.get(mapIds[i]) instanceof OutputDescriptor.Registered found) {
         registered[i] = found;
       }
     }
@@ -167,7 +170,7 @@ public final class Lease {
       if (viewed != generation) {
         return false;
       } else if (endsAt.hasPassed()) {
-        return link.isOwnerSilent();
+        return connection.isOwnerSilent();
       } else if (!renewAt.hasPassed()) {
         return true;
       }

@@ -1,13 +1,12 @@
 package io.faro.shuffle.peers;
 
-import static java.util.Objects.requireNonNull;
-
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
+import io.faro.spark.driver.PeerInfo;
 import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
+import io.faro.transport.Hosts;
 import io.faro.transport.Transport;
-import io.faro.transport.shm.ShmTransport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,7 +24,7 @@ public final class Peer {
   private final Peers peers;
   private final List<Transport> transports;
   private final boolean mappable;
-  private @Nullable CompletableFuture<Link> link;
+  private @Nullable CompletableFuture<PeerConnection> connection;
   private Deadline coolUntil = Deadline.afterMs(0);
   private int users;
   private long lastUsedNanos = System.nanoTime();
@@ -33,21 +32,11 @@ public final class Peer {
   Peer(PeerInfo info, Peers peers, List<Transport> own, boolean mayMap) {
     this.info = info;
     this.peers = peers;
-    boolean sameHost = info.host().equals(PeerInfo.thisHost());
     mappable =
         mayMap
-            && sameHost
+            && Hosts.isThisHost(info.address().host())
             && info.localDirs().stream().allMatch(dir -> Files.isReadable(Path.of(dir)));
-    transports =
-        own.stream()
-            .filter(
-                transport -> {
-                  String address = info.addresses().get(transport.name());
-                  return address != null
-                      && (!transport.name().equals(ShmTransport.NAME)
-                          || (sameHost && ShmTransport.isVisible(address)));
-                })
-            .toList();
+    transports = info.address().reachableBy(own);
   }
 
   public List<String> localDirs() {
@@ -95,39 +84,37 @@ public final class Peer {
   /** Connects if need be, and gets descriptors under a lease. Call between retain and release. */
   public CompletableFuture<Lease.View> open(
       int shuffleId, long[] mapIds, int count, Counters counters) {
-    return link()
+    return connection()
         .thenCompose(connected -> connected.lease(shuffleId).view(mapIds, count, counters));
   }
 
-  private CompletableFuture<Link> link() {
-    CompletableFuture<Link> fresh = new CompletableFuture<>();
-    Link replaced;
+  private CompletableFuture<PeerConnection> connection() {
+    CompletableFuture<PeerConnection> fresh = new CompletableFuture<>();
+    PeerConnection replaced;
     synchronized (this) {
-      if (link != null && (!link.isDone() || openLink() != null)) {
-        return link;
+      if (connection != null && (!connection.isDone() || openConnection() != null)) {
+        return connection;
       }
-      replaced = connectedLink();
-      link = fresh;
+      replaced = connectedConnection();
+      connection = fresh;
     }
     if (replaced != null) {
       replaced.giveWay();
     }
-    peers.makeRoomForLink();
+    peers.makeRoomForConnection();
     connect(0, fresh);
     return fresh;
   }
 
-  private void connect(int choice, CompletableFuture<Link> result) {
+  private void connect(int choice, CompletableFuture<PeerConnection> result) {
     Transport transport = transports.get(choice);
     var unused =
         transport
-            .connect(
-                requireNonNull(info.addresses().get(transport.name())),
-                Deadline.afterMs(peers.timeoutMs()))
+            .connect(info.address().on(transport), Deadline.afterMs(peers.timeoutMs()))
             .whenComplete(
-                (connection, failure) -> {
+                (opened, failure) -> {
                   if (failure == null) {
-                    result.complete(peers.newLink(transport, connection));
+                    result.complete(peers.newConnection(transport, opened));
                   } else if (choice + 1 < transports.size()
                       && !(failure instanceof ConnectionLimitException)) {
                     connect(choice + 1, result);
@@ -137,17 +124,19 @@ public final class Peer {
                 });
   }
 
-  private synchronized @Nullable Link connectedLink() {
-    return link == null || !link.isDone() || link.isCompletedExceptionally() ? null : link.join();
+  private synchronized @Nullable PeerConnection connectedConnection() {
+    return connection == null || !connection.isDone() || connection.isCompletedExceptionally()
+        ? null
+        : connection.join();
   }
 
-  synchronized @Nullable Link openLink() {
-    Link connected = connectedLink();
+  synchronized @Nullable PeerConnection openConnection() {
+    PeerConnection connected = connectedConnection();
     return connected != null && connected.isUsable() ? connected : null;
   }
 
-  synchronized boolean hasLink() {
-    return link != null && (!link.isDone() || openLink() != null);
+  synchronized boolean hasConnection() {
+    return connection != null && (!connection.isDone() || openConnection() != null);
   }
 
   /** How long no task has used this peer, or -1 while one does. */
@@ -157,13 +146,13 @@ public final class Peer {
 
   /** Returns false, and does nothing, if a task uses the connection or it is still being made. */
   boolean disconnectIfUnused() {
-    Link connected;
+    PeerConnection connected;
     synchronized (this) {
-      if (users > 0 || (link != null && !link.isDone())) {
+      if (users > 0 || (connection != null && !connection.isDone())) {
         return false;
       }
-      connected = connectedLink();
-      link = null;
+      connected = connectedConnection();
+      connection = null;
     }
     if (connected != null) {
       connected.connection().close();

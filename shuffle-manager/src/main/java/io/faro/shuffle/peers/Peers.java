@@ -1,8 +1,10 @@
 package io.faro.shuffle.peers;
 
-import io.faro.shuffle.conf.Mode;
-import io.faro.shuffle.conf.Setting;
-import io.faro.shuffle.conf.Settings;
+import io.faro.spark.conf.Mode;
+import io.faro.spark.conf.Setting;
+import io.faro.spark.conf.Settings;
+import io.faro.spark.driver.PeerDirectory;
+import io.faro.spark.driver.PeerInfo;
 import io.faro.transport.Connection;
 import io.faro.transport.Deadline;
 import io.faro.transport.Transport;
@@ -22,25 +24,28 @@ public final class Peers {
   private static final long UNKNOWN_MS = 5000;
 
   private final Settings settings;
-  private final Directory directory;
+  private final PeerDirectory directory;
   private final List<Transport> transports;
-  private final Switchboard switchboard;
-  private final int maxLinks;
+  private final RpcClient client;
+  private final RpcDispatcher dispatcher;
+  private final int maxConnections;
   private final Map<String, Peer> known = new ConcurrentHashMap<>();
   private final Map<String, Deadline> unknown = new ConcurrentHashMap<>();
   private final Map<Integer, Integer> readers = new ConcurrentHashMap<>();
 
   public Peers(
       Settings settings,
-      Directory directory,
+      PeerDirectory directory,
       List<Transport> transports,
-      Switchboard switchboard,
-      int maxLinks) {
+      RpcClient client,
+      RpcDispatcher dispatcher,
+      int maxConnections) {
     this.settings = settings;
     this.directory = directory;
     this.transports = transports;
-    this.switchboard = switchboard;
-    this.maxLinks = maxLinks;
+    this.client = client;
+    this.dispatcher = dispatcher;
+    this.maxConnections = maxConnections;
   }
 
   /** Those of the executors that have registered. New ones cost one call to the driver together. */
@@ -86,12 +91,12 @@ public final class Peers {
   }
 
   public void forget(int shuffleId) {
-    openLinks().forEach(link -> link.forget(shuffleId));
+    openConnections().forEach(connection -> connection.forget(shuffleId));
   }
 
   public void closeIdle(long idleMs) {
     unknown.values().removeIf(Deadline::hasPassed);
-    openLinks().forEach(link -> link.forgetIdle(idleMs));
+    openConnections().forEach(connection -> connection.forgetIdle(idleMs));
     known.forEach(
         (id, peer) -> {
           if (isIdle(peer, idleMs) && peer.disconnectIfUnused() && readers.isEmpty()) {
@@ -102,37 +107,37 @@ public final class Peers {
 
   /** How many descriptors of peers' outputs are cached. */
   public int descriptors() {
-    return openLinks().mapToInt(Link::descriptors).sum();
+    return openConnections().mapToInt(PeerConnection::descriptors).sum();
   }
 
   private static boolean isIdle(Peer peer, long idleMs) {
     return peer.idleNanos() >= TimeUnit.MILLISECONDS.toNanos(idleMs);
   }
 
-  private Stream<Link> openLinks() {
-    return known.values().stream().map(Peer::openLink).filter(Objects::nonNull);
+  private Stream<PeerConnection> openConnections() {
+    return known.values().stream().map(Peer::openConnection).filter(Objects::nonNull);
   }
 
   /** Closes the connections that have been unused for longest, until a new one is within bounds. */
-  void makeRoomForLink() {
-    Map<Peer, Long> linked = new HashMap<>();
+  void makeRoomForConnection() {
+    Map<Peer, Long> connected = new HashMap<>();
     known.values().stream()
-        .filter(Peer::hasLink)
-        .forEach(peer -> linked.put(peer, peer.idleNanos()));
-    for (int excess = linked.size() - maxLinks; excess > 0; excess--) {
-      Peer idlest = Collections.max(linked.entrySet(), Map.Entry.comparingByValue()).getKey();
-      linked.remove(idlest);
+        .filter(Peer::hasConnection)
+        .forEach(peer -> connected.put(peer, peer.idleNanos()));
+    for (int excess = connected.size() - maxConnections; excess > 0; excess--) {
+      Peer idlest = Collections.max(connected.entrySet(), Map.Entry.comparingByValue()).getKey();
+      connected.remove(idlest);
       idlest.disconnectIfUnused();
     }
   }
 
   /** How many peers one task may work with at once. */
   public int lookAhead() {
-    return Math.max(1, Math.min(16, maxLinks / 8));
+    return Math.max(1, Math.min(16, maxConnections / 8));
   }
 
-  Link newLink(Transport transport, Connection connection) {
-    return new Link(transport, connection, switchboard, readers::containsKey);
+  PeerConnection newConnection(Transport transport, Connection connection) {
+    return new PeerConnection(transport, connection, client, dispatcher, readers::containsKey);
   }
 
   long timeoutMs() {

@@ -1,2 +1,2 @@
-/** How executors find each other, connect and call each other. Internal. */
+/** Connections to other executors, calls over them, and leases. Internal. */
 package io.faro.shuffle.peers;

@@ -1,14 +1,14 @@
 package io.faro.shuffle.read;
 
-import io.faro.shuffle.fetch.Blocks;
+import io.faro.shuffle.fetch.BlockSource;
 
 /** The current block as a stream, or with {@code joined} all blocks from the current one on. */
 final class BlockStream extends ArrayInputStream {
-  private final Blocks blocks;
+  private final BlockSource blocks;
   private final boolean joined;
   private boolean ended;
 
-  BlockStream(Blocks blocks, boolean joined) {
+  BlockStream(BlockSource blocks, boolean joined) {
     this.blocks = blocks;
     this.joined = joined;
   }

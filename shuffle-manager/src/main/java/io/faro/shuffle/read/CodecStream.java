@@ -1,17 +1,17 @@
 package io.faro.shuffle.read;
 
-import io.faro.shuffle.compat.SparkInternals;
-import io.faro.shuffle.fetch.Blocks;
+import io.faro.shuffle.fetch.BlockSource;
+import io.faro.spark.compat.SparkInternals;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.function.Function;
 
 /** Blocks through Spark's own decryption and codec. What those reject is a FetchFailed. */
 final class CodecStream extends ArrayInputStream {
-  private final Blocks blocks;
+  private final BlockSource blocks;
   private final InputStream decoded;
 
-  CodecStream(Blocks blocks, boolean joined, Function<InputStream, InputStream> decode) {
+  CodecStream(BlockSource blocks, boolean joined, Function<InputStream, InputStream> decode) {
     this.blocks = blocks;
     try {
       decoded = decode.apply(new BlockStream(blocks, joined));

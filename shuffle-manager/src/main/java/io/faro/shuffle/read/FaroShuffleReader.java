@@ -1,19 +1,20 @@
 package io.faro.shuffle.read;
 
-import io.faro.shuffle.combine.KeyEquality;
-import io.faro.shuffle.combine.ReduceSideCombiner;
-import io.faro.shuffle.compat.Scala;
-import io.faro.shuffle.compat.SparkInternals;
-import io.faro.shuffle.conf.SparkSettings;
-import io.faro.shuffle.conf.SpillSettings;
-import io.faro.shuffle.fetch.BlockSources;
-import io.faro.shuffle.fetch.FetchTask;
-import io.faro.shuffle.fetch.OneSidedBlocks;
+import io.faro.shuffle.fetch.FallbackRanges;
+import io.faro.shuffle.fetch.FetchContext;
+import io.faro.shuffle.fetch.FetchResources;
+import io.faro.shuffle.fetch.OneSidedBlockSource;
 import io.faro.shuffle.fetch.OwnerBlocks;
-import io.faro.shuffle.fetch.TcpBlocks;
-import io.faro.shuffle.heap.SpillFiles;
+import io.faro.shuffle.fetch.TcpBlockSource;
 import io.faro.shuffle.metrics.Counters;
-import io.faro.shuffle.sort.RecordSorter;
+import io.faro.shuffle.read.combine.KeyEquality;
+import io.faro.shuffle.read.combine.ReduceSideCombiner;
+import io.faro.shuffle.read.sort.RecordSorter;
+import io.faro.shuffle.read.spill.SpillFiles;
+import io.faro.spark.compat.ScalaCollections;
+import io.faro.spark.compat.SparkInternals;
+import io.faro.spark.conf.SparkSettings;
+import io.faro.spark.conf.SpillSettings;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -36,7 +37,7 @@ import scala.Tuple3;
  * start, which are fetched meanwhile, and last those that fell back on the way.
  */
 public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
-  private final BlockSources sources;
+  private final FetchResources shared;
   private final SparkEnv env;
   private final ShuffleDependency<K, Object, C> dependency;
   private final BlockRequest request;
@@ -45,14 +46,14 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
   private final TaskReaders readers;
 
   public FaroShuffleReader(
-      BlockSources sources,
+      FetchResources shared,
       SparkEnv env,
       ShuffleDependency<K, Object, C> dependency,
       BlockRequest request,
       TaskContext context,
       ShuffleReadMetricsReporter metrics,
       TaskReaders readers) {
-    this.sources = sources;
+    this.shared = shared;
     this.env = env;
     this.dependency = dependency;
     this.request = request;
@@ -67,7 +68,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
     Counters counters = task.counters(request.shuffleId());
     ReaderResources resources = task.openReader();
     scala.collection.Iterator<Product2<K, C>> records =
-        Scala.cast(new Fetch(counters, resources).records);
+        ScalaCollections.cast(new Fetch(counters, resources).records);
     try {
       if (dependency.aggregator().isDefined()) {
         records = combine(records, counters, resources);
@@ -101,7 +102,8 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
                 context,
                 counters));
     resources.add(combiner::close);
-    return Scala.cast(Scala.iterator(combiner.combine(Scala.cast(records))));
+    return ScalaCollections.cast(
+        ScalaCollections.iterator(combiner.combine(ScalaCollections.cast(records))));
   }
 
   private scala.collection.Iterator<Product2<K, C>> sort(
@@ -113,12 +115,13 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
     RecordSorter<K, C> sorter =
         new RecordSorter<>(context, spills(), files, dependency.aggregator().isEmpty());
     resources.add(sorter::close);
-    return Scala.cast(
-        Scala.iterator(sorter.sort(Scala.cast(records), dependency.keyOrdering().get())));
+    return ScalaCollections.cast(
+        ScalaCollections.iterator(
+            sorter.sort(ScalaCollections.cast(records), dependency.keyOrdering().get())));
   }
 
   private SpillSettings spills() {
-    return sources.settings().spark().spills();
+    return shared.settings().spark().spills();
   }
 
   private List<OwnerBlocks> locateBlocks(boolean merge) {
@@ -144,18 +147,17 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
 
   /** One pass over the blocks, and its clean-up. */
   private final class Fetch {
-    private final SparkSettings spark = sources.settings().spark();
-    private final ArrayDeque<RecordSource> queued = new ArrayDeque<>();
+    private final SparkSettings spark = shared.settings().spark();
+    private final ArrayDeque<BlockDecoder> queued = new ArrayDeque<>();
     private final AtomicBoolean finished = new AtomicBoolean();
-    private final Counters counters;
     private final boolean batch;
-    private final FetchTask task;
-    private final OneSidedBlocks blocks;
-    private final DecodedRecords decoded;
+    private final FetchContext task;
+    private final OneSidedBlockSource blocks;
+    private final BlockDecoder decoded;
     private final RecordIterator records;
 
     Fetch(Counters counters, ReaderResources resources) {
-      this.counters = counters;
+
       boolean joined =
           spark.streamsConcatenate()
               && dependency.serializer().supportsRelocationOfSerializedObjects();
@@ -163,12 +165,13 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
           joined
               && SortShuffleManager.canUseBatchFetch(
                   request.startPartition(), request.endPartition(), context);
-      task = new FetchTask(sources, counters, metrics, context::killTaskIfInterrupted, batch);
+      task = new FetchContext(shared, counters, metrics, context::killTaskIfInterrupted, batch);
       blocks =
-          new OneSidedBlocks(task, env.executorId(), request.shuffleId(), locateBlocks(joined));
+          new OneSidedBlockSource(
+              task, env.executorId(), request.shuffleId(), locateBlocks(joined));
       BlockId anyBlock = new ShuffleBlockId(request.shuffleId(), 0, 0);
       decoded =
-          new DecodedRecords(
+          BlockDecoder.ofStored(
               blocks,
               spark,
               dependency.serializer(),
@@ -180,7 +183,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
       queueTcp();
     }
 
-    private @Nullable RecordSource nextSource() {
+    private @Nullable BlockDecoder nextSource() {
       // One of Spark's fetches at a time, since each may fill spark.reducer.maxSizeInFlight.
       if (queued.isEmpty()) {
         queueTcp();
@@ -189,18 +192,12 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
     }
 
     private void queueTcp() {
-      TcpBlocks left = task.takeLeftToTcp();
+      FallbackRanges left = task.takeLeftToTcp();
       if (!left.isEmpty()) {
         queued.add(
-            new TcpRecords(
-                left.byOwner(),
-                env,
-                spark,
-                dependency.serializer(),
-                batch && left.allowBatchFetch(),
-                context,
-                metrics,
-                counters));
+            BlockDecoder.ofPlain(
+                new TcpBlockSource(task, left, batch, env, context, metrics),
+                dependency.serializer()));
       }
     }
 

@@ -1,6 +1,6 @@
 package io.faro.shuffle.read;
 
-import io.faro.shuffle.fetch.Blocks;
+import io.faro.shuffle.fetch.BlockSource;
 import io.faro.shuffle.format.Lz4Frames;
 import java.io.EOFException;
 import java.io.IOException;
@@ -12,7 +12,7 @@ import java.io.IOException;
 final class Lz4Stream extends ArrayInputStream {
   private static final int INPUT_BYTES = 64 << 10;
 
-  private final Blocks blocks;
+  private final BlockSource blocks;
   private final boolean joined;
   private byte[] input = new byte[INPUT_BYTES];
   private int inputAt;
@@ -23,7 +23,7 @@ final class Lz4Stream extends ArrayInputStream {
   private boolean ended;
 
   /** Starts at the current block. With {@code joined} it goes on through all that follow. */
-  Lz4Stream(Blocks blocks, boolean joined) {
+  Lz4Stream(BlockSource blocks, boolean joined) {
     this.blocks = blocks;
     this.joined = joined;
   }

@@ -1,6 +1,6 @@
 package io.faro.shuffle.read;
 
-import io.faro.shuffle.compat.Scala;
+import io.faro.spark.compat.ScalaCollections;
 import java.util.Collections;
 import java.util.NoSuchElementException;
 import java.util.function.Supplier;
@@ -16,19 +16,19 @@ import scala.collection.AbstractIterator;
 final class RecordIterator extends AbstractIterator<Tuple2<Object, Object>> {
   private static final int RECORDS_PER_REPORT = 4096;
 
-  private final Supplier<@Nullable RecordSource> sources;
+  private final Supplier<@Nullable BlockDecoder> sources;
   private final TaskContext context;
   private final ShuffleReadMetricsReporter metrics;
   private final Runnable onEnd;
-  private @Nullable RecordSource source;
+  private @Nullable BlockDecoder source;
   private scala.collection.Iterator<Tuple2<Object, Object>> run =
-      Scala.iterator(Collections.emptyIterator());
+      ScalaCollections.iterator(Collections.emptyIterator());
   private int unreported;
   private boolean ended;
 
   /** {@code sources} gives null after the last one. */
   RecordIterator(
-      Supplier<@Nullable RecordSource> sources,
+      Supplier<@Nullable BlockDecoder> sources,
       TaskContext context,
       ShuffleReadMetricsReporter metrics,
       Runnable onEnd) {
@@ -67,7 +67,7 @@ final class RecordIterator extends AbstractIterator<Tuple2<Object, Object>> {
         source = sources.get();
         if (source == null) {
           ended = true;
-          run = Scala.iterator(Collections.emptyIterator());
+          run = ScalaCollections.iterator(Collections.emptyIterator());
           onEnd.run();
         }
       }

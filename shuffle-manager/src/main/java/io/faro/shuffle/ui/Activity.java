@@ -1,18 +1,78 @@
 package io.faro.shuffle.ui;
 
+import com.fasterxml.jackson.annotation.JsonAnyGetter;
+import com.fasterxml.jackson.annotation.JsonAnySetter;
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.faro.spark.ui.TabSection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** All that the tab shows. A History Server's disk store keeps it as JSON. */
-public record Activity(
-    Map<String, Long> totals,
-    Map<String, Executor> executors,
-    Map<Integer, Shuffle> shuffles,
-    Map<Integer, List<Long>> expertLoadByStage) {
+/**
+ * All that the tab shows. A History Server's disk store keeps it as JSON, with each {@link
+ * TabSection}'s figures under that section's stored name. Older Jacksons cannot do that for a
+ * record.
+ */
+public final class Activity {
   /** The peak is that of its reports. */
   public record Executor(
       Map<String, Long> counters, long pinnedBytes, long peakPinnedBytes, long budgetBytes) {}
 
   /** {@code byExecutor} is empty once newer shuffles have needed the room. */
   public record Shuffle(Map<String, Long> counters, Map<String, Map<String, Long>> byExecutor) {}
+
+  private final Map<String, Long> totals;
+  private final Map<String, Executor> executors;
+  private final Map<Integer, Shuffle> shuffles;
+  private final Map<String, Map<Integer, List<Long>>> sections = new HashMap<>();
+
+  @JsonCreator
+  Activity(
+      @JsonProperty("totals") Map<String, Long> totals,
+      @JsonProperty("executors") Map<String, Executor> executors,
+      @JsonProperty("shuffles") Map<Integer, Shuffle> shuffles) {
+    this.totals = totals;
+    this.executors = executors;
+    this.shuffles = shuffles;
+  }
+
+  @JsonAnySetter
+  void addSection(String storedName, Map<Integer, List<Long>> figuresByStage) {
+    sections.put(storedName, figuresByStage);
+  }
+
+  @JsonProperty
+  Map<String, Long> totals() {
+    return totals;
+  }
+
+  @JsonProperty
+  Map<String, Executor> executors() {
+    return executors;
+  }
+
+  @JsonProperty
+  Map<Integer, Shuffle> shuffles() {
+    return shuffles;
+  }
+
+  @JsonAnyGetter
+  Map<String, Map<Integer, List<Long>>> sections() {
+    return sections;
+  }
+
+  private List<Object> parts() {
+    return List.of(totals, executors, shuffles, sections);
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof Activity that && parts().equals(that.parts());
+  }
+
+  @Override
+  public int hashCode() {
+    return parts().hashCode();
+  }
 }

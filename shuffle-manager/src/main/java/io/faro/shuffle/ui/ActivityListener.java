@@ -1,13 +1,11 @@
 package io.faro.shuffle.ui;
 
-import java.util.ArrayList;
+import io.faro.spark.ui.TabSection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.apache.spark.scheduler.AccumulableInfo;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
@@ -18,15 +16,14 @@ final class ActivityListener extends SparkListener {
   static final int MAX_SHUFFLES = 1000;
   static final int MAX_EXECUTORS = 2000;
   static final int MAX_PAIRS = 20_000;
-  private static final int MAX_MOE_STAGES = 20;
+  private static final int MAX_STAGES_OF_A_SECTION = 20;
 
-  private static final Pattern EXPERT =
-      Pattern.compile("faro\\.moe\\.expert\\.(\\d{1,4})\\.tokens");
+  private final List<TabSection> sections = TabSection.all();
 
   private final Map<String, Long> totals = new HashMap<>();
   private final Map<String, Activity.Executor> executors = new LinkedHashMap<>(16, 0.75f, true);
   private final Map<Integer, Activity.Shuffle> shuffles = new LinkedHashMap<>(16, 0.75f, true);
-  private final TreeMap<Integer, List<Long>> loads = new TreeMap<>();
+  private final Map<String, TreeMap<Integer, List<Long>>> figures = new HashMap<>();
   private int pairs;
 
   @Override
@@ -80,24 +77,25 @@ final class ActivityListener extends SparkListener {
 
   @Override
   public synchronized void onStageCompleted(SparkListenerStageCompleted completed) {
-    List<Long> load = new ArrayList<>();
+    Map<String, String> accumulators = new HashMap<>();
     for (var each = completed.stageInfo().accumulables().valuesIterator(); each.hasNext(); ) {
       AccumulableInfo info = each.next();
-      Matcher name = EXPERT.matcher(info.name().isDefined() ? info.name().get() : "");
-      // From a log, the value is text.
-      String tokens = info.value().isDefined() ? String.valueOf(info.value().get()) : "";
-      if (name.matches() && tokens.matches("\\d{1,18}")) {
-        int expert = Integer.parseInt(name.group(1));
-        while (load.size() <= expert) {
-          load.add(0L);
-        }
-        load.set(expert, Long.parseLong(tokens));
+      if (info.name().isDefined()
+          && info.name().get().startsWith(TabSection.ACCUMULATOR_PREFIX)
+          && info.value().isDefined()) {
+        // From a log, the value is text already.
+        accumulators.put(info.name().get(), String.valueOf(info.value().get()));
       }
     }
-    if (!load.isEmpty()) {
-      loads.put(completed.stageInfo().stageId(), List.copyOf(load));
-      if (loads.size() > MAX_MOE_STAGES) {
-        loads.pollFirstEntry();
+    for (TabSection section : sections) {
+      List<Long> found = section.figuresOf(accumulators);
+      if (!found.isEmpty()) {
+        TreeMap<Integer, List<Long>> byStage =
+            figures.computeIfAbsent(section.storedName(), name -> new TreeMap<>());
+        byStage.put(completed.stageInfo().stageId(), List.copyOf(found));
+        if (byStage.size() > MAX_STAGES_OF_A_SECTION) {
+          byStage.pollFirstEntry();
+        }
       }
     }
   }
@@ -121,6 +119,8 @@ final class ActivityListener extends SparkListener {
               .forEach((executor, counters) -> details.put(executor, Map.copyOf(counters)));
           shufflesNow.put(id, new Activity.Shuffle(Map.copyOf(each.counters()), details));
         });
-    return new Activity(Map.copyOf(totals), executorsNow, shufflesNow, Map.copyOf(loads));
+    Activity activity = new Activity(Map.copyOf(totals), executorsNow, shufflesNow);
+    figures.forEach((name, byStage) -> activity.addSection(name, Map.copyOf(byStage)));
+    return activity;
   }
 }

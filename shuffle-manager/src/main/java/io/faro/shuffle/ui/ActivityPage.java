@@ -1,15 +1,15 @@
 package io.faro.shuffle.ui;
 
-import static io.faro.shuffle.ui.Html.text;
+import static io.faro.spark.ui.Html.text;
 
 import io.faro.shuffle.metrics.Counter;
+import io.faro.spark.driver.PeerInfo;
+import io.faro.spark.ui.Html;
+import io.faro.spark.ui.TabSection;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -17,9 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class ActivityPage {
   static final String PARAMETER = "shuffle";
 
-  private static final int EXPERTS_IN_ROW = 8;
-  private static final Comparator<String> BY_NUMBER =
-      Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder());
+  private static final List<TabSection> SECTIONS = TabSection.all();
 
   private final Activity activity;
   private final List<Html> parts = new ArrayList<>();
@@ -39,16 +37,16 @@ final class ActivityPage {
   }
 
   private void overview() {
-    Figures all = new Figures(activity.totals());
-    long total = Figures.PATHS.stream().mapToLong(all::get).sum();
+    CounterText all = new CounterText(activity.totals());
+    long total = CounterText.PATHS.stream().mapToLong(all::get).sum();
     parts.add(text("Bytes that tasks have read").in("h4"));
     parts.add(
         Html.table(
             "faro-paths",
-            Figures.PATH_NAMES,
+            CounterText.PATH_NAMES,
             List.of(
-                Figures.PATHS.stream()
-                    .map(path -> Html.bar(all.get(path), total, Figures.size(all.get(path))))
+                CounterText.PATHS.stream()
+                    .map(path -> Html.bar(all.get(path), total, CounterText.size(all.get(path))))
                     .toList())));
     parts.add(text("Fallbacks to TCP").in("h4"));
     parts.add(
@@ -74,7 +72,11 @@ final class ActivityPage {
                 rows.add(cells(Html.link("?" + PARAMETER + "=" + id, id), shuffle.counters())));
     parts.add(text("Shuffles").in("h4"));
     parts.add(Html.table("faro-shuffles", heads("Shuffle"), rows));
-    new TreeMap<>(activity.expertLoadByStage()).descendingMap().forEach(this::experts);
+    for (TabSection section : SECTIONS) {
+      new TreeMap<>(activity.sections().getOrDefault(section.storedName(), Map.of()))
+          .descendingMap()
+          .forEach((stage, figures) -> parts.add(section.render(stage, figures)));
+    }
   }
 
   private void executors() {
@@ -87,36 +89,15 @@ final class ActivityPage {
                   Html.bar(
                       executor.pinnedBytes(),
                       executor.budgetBytes(),
-                      Figures.size(executor.pinnedBytes())
+                      CounterText.size(executor.pinnedBytes())
                           + " of "
-                          + Figures.size(executor.budgetBytes())));
-              row.add(text(Figures.size(executor.peakPinnedBytes())));
+                          + CounterText.size(executor.budgetBytes())));
+              row.add(text(CounterText.size(executor.peakPinnedBytes())));
               rows.add(row);
             });
     parts.add(text("Executors").in("h4"));
     parts.add(
         Html.table("faro-executors", heads("Executor", "Pinned at its last task", "Peak"), rows));
-  }
-
-  private void experts(int stage, List<Long> load) {
-    long most = Collections.max(load);
-    List<List<Html>> rows = new ArrayList<>();
-    for (int first = 0; first < load.size(); first += EXPERTS_IN_ROW) {
-      int end = Math.min(load.size(), first + EXPERTS_IN_ROW);
-      List<Html> row = new ArrayList<>(List.of(text(first + " to " + (end - 1))));
-      load.subList(first, end).forEach(tokens -> row.add(Html.bar(tokens, most, tokens)));
-      rows.add(row);
-    }
-    parts.add(text("MoE tokens for each expert, stage " + stage).in("h4"));
-    parts.add(
-        Html.table(
-            "faro-experts-" + stage,
-            Stream.concat(
-                    Stream.of("Experts"),
-                    IntStream.range(0, Math.min(load.size(), EXPERTS_IN_ROW))
-                        .mapToObj(i -> "+" + i))
-                .toList(),
-            rows));
   }
 
   private void oneShuffle(String id) {
@@ -137,7 +118,7 @@ final class ActivityPage {
   }
 
   private static <T> Map<String, T> sorted(Map<String, T> byExecutor) {
-    Map<String, T> sorted = new TreeMap<>(BY_NUMBER);
+    Map<String, T> sorted = new TreeMap<>(PeerInfo.ID_ORDER);
     sorted.putAll(byExecutor);
     return sorted;
   }
@@ -145,7 +126,7 @@ final class ActivityPage {
   private static List<String> heads(String first, String... last) {
     return Stream.of(
             List.of(first),
-            Figures.PATH_NAMES,
+            CounterText.PATH_NAMES,
             List.of("Fallbacks, in blocks", "Fetch latency", "Tasks waited"),
             List.of(last))
         .flatMap(List::stream)
@@ -153,13 +134,13 @@ final class ActivityPage {
   }
 
   private static List<Html> cells(Html first, Map<String, Long> counters) {
-    Figures figures = new Figures(counters);
+    CounterText figures = new CounterText(counters);
     List<Html> cells = new ArrayList<>(List.of(first));
-    Figures.PATHS.forEach(
-        path -> cells.add(text(figures.get(path) == 0 ? "" : Figures.size(figures.get(path)))));
+    CounterText.PATHS.forEach(
+        path -> cells.add(text(figures.get(path) == 0 ? "" : CounterText.size(figures.get(path)))));
     cells.add(text(figures.fallbacksInShort()));
     cells.add(text(figures.meanTransfer()));
-    cells.add(text(Figures.milliseconds(figures.get(Counter.WAIT_NANOS))));
+    cells.add(text(CounterText.milliseconds(figures.get(Counter.WAIT_NANOS))));
     return cells;
   }
 }

@@ -1,8 +1,8 @@
 package io.faro.shuffle.ui;
 
-import io.faro.shuffle.compat.HistoryListeners;
-import io.faro.shuffle.compat.Scala;
-import io.faro.shuffle.compat.UiTab;
+import io.faro.spark.compat.HistoryListeners;
+import io.faro.spark.compat.ScalaCollections;
+import io.faro.spark.compat.UiTab;
 import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.scheduler.SparkListener;
@@ -27,12 +27,12 @@ public final class HistoryPlugin implements AppHistoryServerPlugin, HistoryListe
     store.onFlush(
         () -> {
           Activity activity = listener.snapshot();
-          if (!activity.totals().isEmpty() || !activity.expertLoadByStage().isEmpty()) {
+          if (!activity.totals().isEmpty() || !activity.sections().isEmpty()) {
             store.write(new StoredActivity(activity));
           }
           return BoxedUnit.UNIT;
         });
-    return (Seq<SparkListener>) Scala.<SparkListener>seq(List.of(listener));
+    return (Seq<SparkListener>) ScalaCollections.<SparkListener>seq(List.of(listener));
   }
 
   @Override

@@ -19,13 +19,17 @@ import scala.Product2;
  */
 final class ChecksumRepair<K, V> extends ShuffleWriter<K, V> {
   private final ShuffleWriter<K, V> writer;
-  private final Writers writers;
+  private final WriterFactory writers;
   private final int shuffleId;
   private final long mapId;
   private final TaskContext context;
 
   ChecksumRepair(
-      ShuffleWriter<K, V> writer, Writers writers, int shuffleId, long mapId, TaskContext context) {
+      ShuffleWriter<K, V> writer,
+      WriterFactory writers,
+      int shuffleId,
+      long mapId,
+      TaskContext context) {
     this.writer = writer;
     this.writers = writers;
     this.shuffleId = shuffleId;

@@ -1,9 +1,10 @@
 package io.faro.shuffle.write;
 
-import io.faro.shuffle.combine.MapSideCombiner;
-import io.faro.shuffle.compat.SparkInternals;
+import io.faro.shuffle.format.RecordFormat;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
+import io.faro.shuffle.read.combine.MapSideCombiner;
+import io.faro.spark.compat.SparkInternals;
 import java.io.IOException;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
@@ -19,8 +20,9 @@ import scala.Product2;
 final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   private static final int RECORDS_PER_REPORT = 4096;
 
-  private final Writers writers;
+  private final WriterFactory writers;
   private final ShuffleDependency<K, V, Object> dependency;
+  private final RecordFormat format;
   private final Arena.Funding funding;
   private final long mapId;
   private final TaskContext context;
@@ -29,14 +31,16 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   private @Nullable MapStatus status;
 
   FaroShuffleWriter(
-      Writers writers,
+      WriterFactory writers,
       ShuffleDependency<K, V, Object> dependency,
+      RecordFormat format,
       Arena.Funding funding,
       long mapId,
       TaskContext context,
       ShuffleWriteMetricsReporter metrics) {
     this.writers = writers;
     this.dependency = dependency;
+    this.format = format;
     this.funding = funding;
     this.mapId = mapId;
     this.context = context;
@@ -47,7 +51,8 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   @Override
   public void write(scala.collection.Iterator<Product2<K, V>> records) throws IOException {
     long rowChecksum;
-    try (MapOutputBuilder output = new MapOutputBuilder(writers, dependency, funding, context)) {
+    try (MapOutputBuilder output =
+        new MapOutputBuilder(writers, dependency, format, funding, context)) {
       if (dependency.mapSideCombine()) {
         MapSideCombiner.combine(
             records,

@@ -1,8 +1,8 @@
 package io.faro.shuffle.write;
 
-import io.faro.shuffle.conf.SparkSettings;
 import io.faro.shuffle.format.Lz4Encoder;
 import io.faro.shuffle.format.Lz4Frames;
+import io.faro.spark.conf.SparkSettings;
 import java.io.OutputStream;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;

@@ -1,8 +1,9 @@
 package io.faro.shuffle.write;
 
-import io.faro.shuffle.compat.RowChecksums;
-import io.faro.shuffle.conf.SpillSettings;
-import io.faro.shuffle.heap.MemoryGrant;
+import io.faro.shuffle.format.RecordFormat;
+import io.faro.shuffle.memory.MemoryGrant;
+import io.faro.spark.compat.RowChecksums;
+import io.faro.spark.conf.SpillSettings;
 import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -26,7 +27,7 @@ final class MapOutputBuilder implements AutoCloseable {
   /** Spark's bypass writer ignores the thresholds, so a tiny one must not make endless spills. */
   private static final int MAX_SMALL_SPILLS = 64;
 
-  private final Writers writers;
+  private final WriterFactory writers;
   private final SpillSettings limits;
   private final int shuffleId;
   private final int partitions;
@@ -35,7 +36,7 @@ final class MapOutputBuilder implements AutoCloseable {
   private final MemoryGrant grant;
   private final Arena arena;
   private final PartitionBuffers buffers;
-  private final RecordAppender appender;
+  private final RecordFormat.Encoder encoder;
   private final RowChecksums checksums;
   private final List<File> temporaryFiles = new ArrayList<>();
   private @Nullable OutputSpills spills;
@@ -44,8 +45,9 @@ final class MapOutputBuilder implements AutoCloseable {
   private long peakBytes;
 
   MapOutputBuilder(
-      Writers writers,
+      WriterFactory writers,
       ShuffleDependency<?, ?, ?> dependency,
+      RecordFormat format,
       Arena.Funding funding,
       TaskContext context) {
     this.writers = writers;
@@ -59,12 +61,12 @@ final class MapOutputBuilder implements AutoCloseable {
             context.taskMemoryManager(), Math.max(Arena.LEAST_BYTES, limits.freeBytes()));
     arena = new Arena(writers.pages, funding);
     BlockId anyBlock = new ShuffleBlockId(shuffleId, 0, 0);
-    FrameEncoder encoder =
+    FrameEncoder frames =
         new FrameEncoder(
             writers.spark,
             file -> writers.env.serializerManager().wrapForCompression(anyBlock, file));
-    buffers = new PartitionBuffers(partitions, arena, encoder, grant::spillNow);
-    appender = RecordAppender.of(dependency.serializer(), buffers);
+    buffers = new PartitionBuffers(partitions, arena, frames, grant::spillNow);
+    encoder = format.newEncoder(buffers);
     checksums = RowChecksums.of(dependency);
     grant.spillWith(this::spill);
   }
@@ -88,7 +90,7 @@ final class MapOutputBuilder implements AutoCloseable {
   }
 
   private void add(int partition, Object key, Object value) throws IOException {
-    long bytes = appender.append(partition, key, value);
+    long bytes = encoder.append(partition, key, value);
     heldRecordBytes += bytes;
     heldRecords++;
     if (isAtAThreshold()) {
@@ -174,7 +176,7 @@ final class MapOutputBuilder implements AutoCloseable {
       clear();
       grant.close();
     }
-    appender.close();
+    encoder.close();
     if (takesExecutionMemory) {
       context.taskMetrics().incPeakExecutionMemory(peakBytes);
     }

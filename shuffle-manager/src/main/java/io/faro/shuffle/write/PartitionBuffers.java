@@ -1,6 +1,7 @@
 package io.faro.shuffle.write;
 
 import io.faro.shuffle.format.Lz4Frames;
+import io.faro.shuffle.format.RecordFormat;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.invoke.MethodHandles;
@@ -12,30 +13,30 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A byte stream for each partition, in memory. Bytes arrive in the partition's stage. The first
- * frame's worth stays raw, in stages that start small, so that 100,000 partitions cost little more
- * than their bytes. After that the stage holds a whole frame, and is encoded and used again.
+ * A byte stream for each partition, in memory. Bytes arrive in the partition's buffer. The first
+ * frame's worth stays raw, in buffers that start small, so that 100,000 partitions cost little more
+ * than their bytes. After that the buffer holds a whole frame, and is encoded and used again.
  */
-final class PartitionBuffers {
+final class PartitionBuffers implements RecordFormat.Output {
   /** Called when memory has run out. It must {@link #drain} every partition and {@link #clear}. */
   interface Overflow {
     void spill() throws IOException;
   }
 
-  private static final int FIRST_STAGE_BYTES = 512;
+  private static final int FIRST_BUFFER_BYTES = 512;
 
-  private static final byte[] NO_STAGE = new byte[0];
+  private static final byte[] NO_BUFFER = new byte[0];
   private static final VarHandle LENGTHS =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
 
-  // A stage's bounds in its page, side by side so that a record touches one cache line of them.
+  // A buffer's bounds in its page, side by side so that a record touches one cache line of them.
   private static final int POSITION = 0;
   private static final int LIMIT = 1;
   private static final int START = 2;
-  private static final int RAW_BYTES = 3; // What its earlier stages hold.
+  private static final int RAW_BYTES = 3; // What its earlier buffers hold.
   private static final int STRIDE = 4;
 
-  /** An encoded frame, or one of the full stages before the first. */
+  /** An encoded frame, or one of the full buffers before the first. */
   private static final class Frame {
     final byte[] page;
     final int offset;
@@ -52,14 +53,14 @@ final class PartitionBuffers {
   private final Arena arena;
   private final FrameEncoder encoder;
   private final Overflow overflow;
-  private final byte[][] stages;
+  private final byte[][] buffers;
   private final int[] bounds;
   private final @Nullable Frame[] firstFrames;
   private final @Nullable Frame[] lastFrames;
   private final byte[] lengthBytes = new byte[4];
 
-  private byte[] scratch = NO_STAGE;
-  private byte[] firstFrame = NO_STAGE;
+  private byte[] scratch = NO_BUFFER;
+  private byte[] firstFrame = NO_BUFFER;
 
   /** The size of some recent record, as a hint for the encoder. */
   private int recordBytes;
@@ -68,21 +69,21 @@ final class PartitionBuffers {
     this.arena = arena;
     this.encoder = encoder;
     this.overflow = overflow;
-    stages = new byte[partitions][];
+    buffers = new byte[partitions][];
     bounds = new int[partitions * STRIDE];
     firstFrames = new Frame[partitions];
     lastFrames = new Frame[partitions];
-    Arrays.fill(stages, NO_STAGE);
+    Arrays.fill(buffers, NO_BUFFER);
   }
 
-  /** Appends a big-endian length, and then that many bytes from an address as Spark gives it. */
-  void appendSized(int partition, @Nullable Object base, long offset, int length)
+  @Override
+  public void appendSized(int partition, @Nullable Object base, long offset, int length)
       throws IOException {
-    byte[] stage = stages[partition];
+    byte[] buffer = buffers[partition];
     int position = bounds[partition * STRIDE + POSITION];
     if (length >= 0 && length <= bounds[partition * STRIDE + LIMIT] - position - 4) {
-      LENGTHS.set(stage, position, length);
-      Platform.copyMemory(base, offset, stage, Platform.BYTE_ARRAY_OFFSET + position + 4L, length);
+      LENGTHS.set(buffer, position, length);
+      Platform.copyMemory(base, offset, buffer, Platform.BYTE_ARRAY_OFFSET + position + 4L, length);
       bounds[partition * STRIDE + POSITION] = position + 4 + length;
     } else {
       appendSizedSlowly(partition, base, offset, length);
@@ -97,8 +98,8 @@ final class PartitionBuffers {
     put(partition, base, offset, length);
   }
 
-  /** Appends a record, or a part of a large one. */
-  void append(int partition, byte[] source, int from, int length) throws IOException {
+  @Override
+  public void append(int partition, byte[] source, int from, int length) throws IOException {
     recordBytes = length;
     Objects.checkFromIndexSize(from, length, source.length);
     put(partition, source, Platform.BYTE_ARRAY_OFFSET + (long) from, length);
@@ -115,7 +116,7 @@ final class PartitionBuffers {
         Platform.copyMemory(
             base,
             offset + done,
-            stages[partition],
+            buffers[partition],
             Platform.BYTE_ARRAY_OFFSET + (long) bounds[at + POSITION],
             count);
         bounds[at + POSITION] += count;
@@ -124,19 +125,19 @@ final class PartitionBuffers {
     }
   }
 
-  /** Replaces a full stage or encodes it; or spills, after which the partition has no stage. */
+  /** Replaces a full buffer or encodes it; or spills, after which the partition has no buffer. */
   private void makeRoom(int partition) throws IOException {
     int at = partition * STRIDE;
     int filled = bounds[at + LIMIT] - bounds[at + START];
     boolean isFrame = bounds[at + RAW_BYTES] == encoder.frameBytes();
     int wanted =
-        isFrame ? encoder.maxEncodedBytes() : stageBytesAfter(bounds[at + RAW_BYTES] + filled);
+        isFrame ? encoder.maxEncodedBytes() : bufferBytesAfter(bounds[at + RAW_BYTES] + filled);
     if (!arena.ensure(wanted, !isFrame)) {
       overflow.spill();
     } else if (isFrame) {
       int length =
           encoder.encode(
-              stages[partition],
+              buffers[partition],
               bounds[at + START],
               filled,
               recordBytes,
@@ -147,10 +148,10 @@ final class PartitionBuffers {
       bounds[at + POSITION] = bounds[at + START];
     } else {
       if (filled > 0) {
-        link(partition, new Frame(stages[partition], bounds[at + START], filled));
+        link(partition, new Frame(buffers[partition], bounds[at + START], filled));
         bounds[at + RAW_BYTES] += filled;
       }
-      stages[partition] = arena.page();
+      buffers[partition] = arena.page();
       bounds[at + START] = arena.top();
       bounds[at + POSITION] = arena.top();
       bounds[at + LIMIT] = arena.top() + wanted;
@@ -158,11 +159,11 @@ final class PartitionBuffers {
     }
   }
 
-  private int stageBytesAfter(int rawBytes) {
+  private int bufferBytesAfter(int rawBytes) {
     int left = encoder.frameBytes() - rawBytes;
     return left == 0
         ? encoder.frameBytes()
-        : Math.min(left, Math.max(FIRST_STAGE_BYTES, rawBytes / 2));
+        : Math.min(left, Math.max(FIRST_BUFFER_BYTES, rawBytes / 2));
   }
 
   private void link(int partition, Frame frame) {
@@ -180,8 +181,8 @@ final class PartitionBuffers {
    */
   void drain(int partition, OutputStream file) throws IOException {
     int at = partition * STRIDE;
-    int staged = bounds[at + POSITION] - bounds[at + START];
-    if (staged == 0 && firstFrames[partition] == null) {
+    int buffered = bounds[at + POSITION] - bounds[at + START];
+    if (buffered == 0 && firstFrames[partition] == null) {
       return;
     }
     if (scratch.length == 0) {
@@ -195,9 +196,9 @@ final class PartitionBuffers {
       raw += frame.length;
     }
     if (raw < firstFrame.length) {
-      System.arraycopy(stages[partition], bounds[at + START], firstFrame, raw, staged);
-      raw += staged;
-      staged = 0;
+      System.arraycopy(buffers[partition], bounds[at + START], firstFrame, raw, buffered);
+      raw += buffered;
+      buffered = 0;
     }
     try (OutputStream out = encoder.open(file)) {
       out.write(scratch, 0, encoder.encode(firstFrame, 0, raw, recordBytes, scratch, 0));
@@ -205,16 +206,16 @@ final class PartitionBuffers {
         out.write(frame.page, frame.offset, frame.length);
       }
       int length =
-          staged == 0
+          buffered == 0
               ? 0
               : encoder.encode(
-                  stages[partition], bounds[at + START], staged, recordBytes, scratch, 0);
+                  buffers[partition], bounds[at + START], buffered, recordBytes, scratch, 0);
       out.write(scratch, 0, length + encoder.encodeEnd(scratch, length));
     }
   }
 
   void clear() {
-    Arrays.fill(stages, NO_STAGE);
+    Arrays.fill(buffers, NO_BUFFER);
     Arrays.fill(bounds, 0);
     Arrays.fill(firstFrames, null);
     Arrays.fill(lastFrames, null);

@@ -2,7 +2,7 @@ package io.faro.shuffle.format;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.shuffle.compat.SparkInternals;
+import io.faro.spark.compat.SparkInternals;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;

@@ -2,8 +2,14 @@ package io.faro.shuffle.ui;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
 import org.apache.spark.status.KVUtils;
 import org.apache.spark.util.JsonProtocol;
 import org.junit.jupiter.api.Test;
@@ -37,6 +43,25 @@ class ActivityTest {
     StoredActivity stored = new StoredActivity(listener.snapshot());
     assertThat(serializer.deserialize(serializer.serialize(stored), StoredActivity.class))
         .isEqualTo(stored);
+  }
+
+  @Test
+  void anEntryThatAnEarlierHistoryServerStoredKeepsEveryField() throws Exception {
+    String json =
+        """
+        {"activity":{"totals":{"read.bytes":1},"executors":{"7":{"counters":{},"pinnedBytes":1,"peakPinnedBytes":2,"budgetBytes":3}},\
+        "shuffles":{"3":{"counters":{},"byExecutor":{}}},"expertLoadByStage":{"4":[5,6]}}}""";
+    var serializer = new KVUtils.KVStoreScalaSerializer();
+    ByteArrayOutputStream stored = new ByteArrayOutputStream();
+    try (OutputStream out = new GZIPOutputStream(stored)) {
+      out.write(json.getBytes(StandardCharsets.UTF_8));
+    }
+    StoredActivity read = serializer.deserialize(stored.toByteArray(), StoredActivity.class);
+    assertThat(StoredActivity.class.getName()).isEqualTo("io.faro.shuffle.ui.StoredActivity");
+    assertThat(read.activity().sections())
+        .isEqualTo(Map.of("expertLoadByStage", Map.of(4, List.of(5L, 6L))));
+    assertThat(new GZIPInputStream(new ByteArrayInputStream(serializer.serialize(read))))
+        .hasContent(json);
   }
 
   @Test

@@ -2,7 +2,7 @@ package io.faro.shuffle.write;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.shuffle.conf.Settings;
+import io.faro.spark.conf.Settings;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;

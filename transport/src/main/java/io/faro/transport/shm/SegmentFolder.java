@@ -19,9 +19,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The private folder that holds one transport's segments. After a crash a {@link Janitor} removes
- * it. In case that dies too, the owner holds a lock on a file inside, which the kernel drops with
- * the owner; that is how others know that they may remove it.
+ * The private folder that holds one transport's segments. After a crash a {@link FolderCleaner}
+ * removes it. In case that dies too, the owner holds a lock on a file inside, which the kernel
+ * drops with the owner; that is how others know that they may remove it.
  */
 final class SegmentFolder implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(SegmentFolder.class);
@@ -33,12 +33,12 @@ final class SegmentFolder implements AutoCloseable {
 
   private final Path path;
   private final FileChannel lock;
-  private final Janitor janitor;
+  private final FolderCleaner janitor;
 
   private SegmentFolder(Path path, FileChannel lock) {
     this.path = path;
     this.lock = lock;
-    janitor = new Janitor(path);
+    janitor = new FolderCleaner(path);
   }
 
   static SegmentFolder create(Path parent) throws IOException {

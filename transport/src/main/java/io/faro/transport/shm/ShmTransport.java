@@ -5,6 +5,7 @@ import io.faro.transport.Budget;
 import io.faro.transport.Connection;
 import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
+import io.faro.transport.Hosts;
 import io.faro.transport.Receiver;
 import io.faro.transport.Region;
 import io.faro.transport.Secret;
@@ -85,9 +86,12 @@ public final class ShmTransport implements Transport {
     }
   }
 
-  /** Whether the transport at this address can be seen from this process. */
-  public static boolean isVisible(String address) {
-    return Files.exists(SegmentFolder.socket(Path.of(address)));
+  /**
+   * Containers on one host may each have a folder of their own, so the socket must be visible too.
+   */
+  @Override
+  public boolean reaches(String host, String address) {
+    return Hosts.isThisHost(host) && Files.exists(SegmentFolder.socket(Path.of(address)));
   }
 
   @Override

@@ -40,7 +40,7 @@ final class Connector implements AutoCloseable {
   private static final int ESTABLISHED = 9;
 
   /** One connection from its first request on. {@code target} is null on the accepting side. */
-  private static final class Link {
+  private static final class PendingConnection {
     final @Nullable InetSocketAddress target;
     final Deadline openBy;
     final CompletableFuture<Connection> opened = new CompletableFuture<>();
@@ -48,7 +48,7 @@ final class Connector implements AutoCloseable {
     byte @Nullable [] answer;
     @Nullable VerbsConnection connection;
 
-    Link(@Nullable InetSocketAddress target, Deadline openBy) {
+    PendingConnection(@Nullable InetSocketAddress target, Deadline openBy) {
       this.target = target;
       this.openBy = openBy;
     }
@@ -58,7 +58,7 @@ final class Connector implements AutoCloseable {
   private final Listener listener;
   private final Device device;
   private final Handshake handshake;
-  private final Map<RdmaCmId, Link> links = new HashMap<>();
+  private final Map<RdmaCmId, PendingConnection> pendingById = new HashMap<>();
   private final ByteBuffer privateData = ByteBuffer.allocateDirect(Handshake.LONGEST_BYTES);
   private final Thread thread = new Thread(this::run, "faro-verbs-connections");
   private volatile boolean closed;
@@ -78,24 +78,24 @@ final class Connector implements AutoCloseable {
     if (closed) {
       throw new IOException("The verbs transport is closed");
     }
-    Link link = new Link(target, deadline);
-    dial(link);
-    return link.opened;
+    PendingConnection pending = new PendingConnection(target, deadline);
+    dial(pending);
+    return pending.opened;
   }
 
-  private void dial(Link link) throws IOException {
+  private void dial(PendingConnection pending) throws IOException {
     RdmaCmId id = channel.bind(listener.address(), 0);
     try {
-      id.resolveAddr(null, link.target, timeoutMs(link));
+      id.resolveAddr(null, pending.target, timeoutMs(pending));
     } catch (IOException e) {
       channel.destroy(id);
       throw e;
     }
-    links.put(id, link);
+    pendingById.put(id, pending);
   }
 
-  private static int timeoutMs(Link link) {
-    return (int) Math.max(1, Math.min(link.openBy.remainingMs(), 30_000));
+  private static int timeoutMs(PendingConnection pending) {
+    return (int) Math.max(1, Math.min(pending.openBy.remainingMs(), 30_000));
   }
 
   private void run() {
@@ -131,50 +131,52 @@ final class Connector implements AutoCloseable {
         channel.destroy(id);
         return;
       }
-      links.put(id, new Link(null, Deadline.afterMs(ACCEPT_MS)));
+      pendingById.put(id, new PendingConnection(null, Deadline.afterMs(ACCEPT_MS)));
     }
-    Link link = links.get(id);
-    if (link != null) {
+    PendingConnection pending = pendingById.get(id);
+    if (pending != null) {
       try {
-        advance(id, link, event.getEvent(), outsideLock);
+        advance(id, pending, event.getEvent(), outsideLock);
       } catch (IOException e) {
-        outsideLock.add(abandon(id, link, e));
+        outsideLock.add(abandon(id, pending, e));
       }
     }
   }
 
-  private void advance(RdmaCmId id, Link link, int event, List<Runnable> outsideLock)
+  private void advance(
+      RdmaCmId id, PendingConnection pending, int event, List<Runnable> outsideLock)
       throws IOException {
     if (event == ADDRESS_RESOLVED) {
-      id.resolveRoute(timeoutMs(link));
+      id.resolveRoute(timeoutMs(pending));
     } else if (event == ROUTE_RESOLVED) {
-      if (link.answer != null) {
-        createQueuePair(id, link);
+      if (pending.answer != null) {
+        createQueuePair(id, pending);
       }
       // The first request has no queue pair, so whoever answers it can reach nothing.
-      id.connect(parameters(link.answer == null ? Handshake.hello(link.nonce) : link.answer));
-    } else if (event == REJECTED && link.target != null && link.answer == null) {
-      link.answer = handshake.answer(link.target, link.nonce, Native.lastEventData());
+      id.connect(
+          parameters(pending.answer == null ? Handshake.hello(pending.nonce) : pending.answer));
+    } else if (event == REJECTED && pending.target != null && pending.answer == null) {
+      pending.answer = handshake.answer(pending.target, pending.nonce, Native.lastEventData());
       destroy(id);
-      dial(link);
+      dial(pending);
     } else if (event == REJECTED && Handshake.isNoRoom(Native.lastEventData())) {
       throw ConnectionLimitException.ofPeer();
     } else if (event == CONNECT_REQUEST) {
       try {
-        createQueuePair(id, link);
+        createQueuePair(id, pending);
       } catch (ConnectionLimitException e) {
         Native.reject(Native.handle(id), Handshake.noRoom());
         throw e;
       }
       id.accept(parameters(new byte[0]));
       Native.shortenRetryPause(Native.handle(id));
-    } else if (event == ESTABLISHED && link.connection != null) {
-      VerbsConnection connection = link.connection;
+    } else if (event == ESTABLISHED && pending.connection != null) {
+      VerbsConnection connection = pending.connection;
       Native.shortenRetryPause(Native.handle(id));
       connection.onEstablished();
       outsideLock.add(
           () -> {
-            if (!link.opened.complete(connection)) {
+            if (!pending.opened.complete(connection)) {
               connection.close();
             }
           });
@@ -183,16 +185,16 @@ final class Connector implements AutoCloseable {
     }
   }
 
-  private void createQueuePair(RdmaCmId id, Link link) throws IOException {
-    link.connection =
+  private void createQueuePair(RdmaCmId id, PendingConnection pending) throws IOException {
+    pending.connection =
         new VerbsConnection(
             device,
             id,
             cause -> {
               destroy(id);
-              link.opened.completeExceptionally(cause);
+              pending.opened.completeExceptionally(cause);
             });
-    link.connection.postReceives();
+    pending.connection.postReceives();
   }
 
   private RdmaConnParam parameters(byte[] data) throws IOException {
@@ -206,32 +208,33 @@ final class Connector implements AutoCloseable {
   }
 
   private synchronized void checkDeadlines(List<Runnable> outsideLock) {
-    for (Map.Entry<RdmaCmId, Link> entry : Map.copyOf(links).entrySet()) {
-      Link link = entry.getValue();
-      if (!link.opened.isDone() && link.openBy.hasPassed()) {
-        outsideLock.add(abandon(entry.getKey(), link, new DeadlineException("Connecting")));
-      } else if (link.connection != null && link.connection.isOverdue()) {
-        outsideLock.add(abandon(entry.getKey(), link, new DeadlineException("An RDMA operation")));
+    for (Map.Entry<RdmaCmId, PendingConnection> entry : Map.copyOf(pendingById).entrySet()) {
+      PendingConnection pending = entry.getValue();
+      if (!pending.opened.isDone() && pending.openBy.hasPassed()) {
+        outsideLock.add(abandon(entry.getKey(), pending, new DeadlineException("Connecting")));
+      } else if (pending.connection != null && pending.connection.isOverdue()) {
+        outsideLock.add(
+            abandon(entry.getKey(), pending, new DeadlineException("An RDMA operation")));
       }
     }
   }
 
-  /** Ends a link. The caller runs the result once it has let go of the lock. */
-  private Runnable abandon(RdmaCmId id, Link link, IOException cause) {
-    VerbsConnection connection = link.connection;
+  /** Ends a connection. The caller runs the result once it has let go of the lock. */
+  private Runnable abandon(RdmaCmId id, PendingConnection pending, IOException cause) {
+    VerbsConnection connection = pending.connection;
     if (connection != null) {
       return () -> connection.fail(cause);
     }
     destroy(id);
-    return () -> link.opened.completeExceptionally(cause);
+    return () -> pending.opened.completeExceptionally(cause);
   }
 
   private synchronized void destroy(RdmaCmId id) {
-    links.remove(id);
+    pendingById.remove(id);
     channel.destroy(id);
   }
 
-  /** Closes every link, the listener and the channel. */
+  /** Closes every connection, the listener and the channel. */
   @Override
   public void close() {
     closed = true;
@@ -243,12 +246,13 @@ final class Connector implements AutoCloseable {
     List<Runnable> outsideLock = new ArrayList<>();
     synchronized (this) {
       IOException cause = new IOException("The verbs transport was closed");
-      Map.copyOf(links).forEach((id, link) -> outsideLock.add(abandon(id, link, cause)));
+      Map.copyOf(pendingById)
+          .forEach((id, pending) -> outsideLock.add(abandon(id, pending, cause)));
     }
     outsideLock.forEach(Runnable::run);
     synchronized (this) {
       channel.destroy(listener.id());
-      if (links.isEmpty() && !thread.isAlive()) {
+      if (pendingById.isEmpty() && !thread.isAlive()) {
         channel.close();
       }
     }

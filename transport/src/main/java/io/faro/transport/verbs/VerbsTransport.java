@@ -83,6 +83,11 @@ public final class VerbsTransport implements Transport {
   }
 
   @Override
+  public boolean reaches(String host, String address) {
+    return true;
+  }
+
+  @Override
   public String name() {
     return NAME;
   }

@@ -75,9 +75,9 @@ final class Digest implements Serializable {
       CRC32C checksum = new CRC32C();
       checksum.update(bytes);
       return mix(((long) bytes.length << 32) + checksum.getValue());
-    } else if (thing instanceof Sparse sparse) {
+    } else if (thing instanceof SparseValue sparse) {
       return mix(sparse.content());
-    } else if (thing instanceof Sharing sharing) {
+    } else if (thing instanceof SharedObjectValue sharing) {
       return mix(sharing.content());
     } else if (thing instanceof Tuple2<?, ?> pair) {
       return mix(hash(pair._1()) * BASE + hash(pair._2()));

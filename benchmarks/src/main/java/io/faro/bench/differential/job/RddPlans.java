@@ -33,21 +33,24 @@ final class RddPlans {
     HashPartitioner partitioner = new HashPartitioner(query.partitions());
     return switch (query.operator()) {
       case PARTITION_BY -> input.partitionBy(partitioner);
-      case GROUP_BY_KEY -> input.groupByKey(partitioner);
-      case COGROUP -> input.cogroup(query.input().otherSide().rdd(context), partitioner);
+      case GROUP_BY_KEY -> withPlainKeys(input.groupByKey(partitioner));
+      case COGROUP ->
+          withPlainKeys(input.cogroup(query.input().otherSide().rdd(context), partitioner));
       case AGGREGATE_BY_KEY ->
-          input.<List<Object>>aggregateByKey(
-              new ArrayList<>(),
-              partitioner,
-              (group, value) -> {
-                group.add(value);
-                return group;
-              },
-              (group, more) -> {
-                group.addAll(more);
-                return group;
-              });
-      case REDUCE_BY_KEY -> input.mapValues(Digest::hash).reduceByKey(partitioner, Long::sum);
+          withPlainKeys(
+              input.<List<Object>>aggregateByKey(
+                  new ArrayList<>(),
+                  partitioner,
+                  (group, value) -> {
+                    group.add(value);
+                    return group;
+                  },
+                  (group, more) -> {
+                    group.addAll(more);
+                    return group;
+                  }));
+      case REDUCE_BY_KEY ->
+          withPlainKeys(input.mapValues(Digest::hash).reduceByKey(partitioner, Long::sum));
       case SORT_BY_KEY ->
           input.sortByKey(Keys.Order.ASCENDING, query.input().seed() % 2 == 0, query.partitions());
       case SORT_WITHIN_PARTITIONS ->
@@ -55,6 +58,20 @@ final class RddPlans {
       case BARRIER -> barrier(query.input(), context).partitionBy(partitioner);
       default -> throw new IllegalArgumentException(query.operator() + " is no RDD operator");
     };
+  }
+
+  /**
+   * The tuples (0.0, 1) and (-0.0, 1L) are equal, and their group gets the one that arrives first.
+   * So each group's tuple is replaced by one that stands for all of them.
+   */
+  private static <V> JavaPairRDD<Object, V> withPlainKeys(JavaPairRDD<Object, V> groups) {
+    return groups.mapToPair(
+        group ->
+            group._1() instanceof Tuple2<?, ?> key
+                ? new Tuple2<>(
+                    new Tuple2<>((Double) key._1() + 0.0, ((Number) key._2()).doubleValue()),
+                    group._2())
+                : group);
   }
 
   /**

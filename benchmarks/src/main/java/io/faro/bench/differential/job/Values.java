@@ -12,9 +12,9 @@ record Values(Type type, Sizes sizes, int largest) implements Serializable {
   enum Type {
     NOISE,
     COMPRESSIBLE,
-    /** See {@link Sparse}. */
+    /** See {@link SparseValue}. */
     SPARSE,
-    /** See {@link Sharing}. */
+    /** See {@link SharedObjectValue}. */
     SHARING
   }
 
@@ -50,8 +50,8 @@ record Values(Type type, Sizes sizes, int largest) implements Serializable {
 
   Object make(int size, SplittableRandom random) {
     return switch (type) {
-      case SPARSE -> new Sparse(random.nextLong(), size);
-      case SHARING -> new Sharing(random.nextLong());
+      case SPARSE -> new SparseValue(random.nextLong(), size);
+      case SHARING -> new SharedObjectValue(random.nextLong());
       case NOISE -> {
         byte[] bytes = new byte[size];
         random.nextBytes(bytes);

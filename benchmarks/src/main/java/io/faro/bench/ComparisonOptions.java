@@ -1,0 +1,92 @@
+package io.faro.bench;
+
+import io.faro.bench.cluster.AlternatingRuns;
+import io.faro.bench.cluster.Cluster;
+import io.faro.bench.cluster.SetUp;
+import io.faro.bench.report.ReportFiles;
+import io.faro.bench.report.Results;
+import io.faro.harness.Workspace;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** What the benchmarks that run on Spark share on the command line. */
+final class ComparisonOptions {
+  @CommandLine.Mixin Cluster cluster = new Cluster();
+
+  @CommandLine.Option(
+      names = "--setups",
+      split = ",",
+      paramLabel = "NAME",
+      description =
+          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote, and with --baseline-jar of baseline and baseline-remote (default: all).")
+  @Nullable List<SetUp> setUps;
+
+  @CommandLine.Option(
+      names = "--baseline-jar",
+      paramLabel = "FILE",
+      description =
+          "Another faro.jar. The set-ups baseline and baseline-remote are faro and faro-remote with that jar.")
+  @Nullable Path baselineJar;
+
+  @CommandLine.Option(
+      names = "--scale",
+      description = "The size of the data; 1 is about 1 GB (default: 1).")
+  double scale = 1;
+
+  @CommandLine.Option(
+      names = "--warm-ups",
+      paramLabel = "N",
+      description = "Unreported runs after the first (default: 3).")
+  int warmUps = 3;
+
+  @CommandLine.Option(
+      names = "--runs",
+      paramLabel = "N",
+      description = "Runs in steady state (default: 5).")
+  int runs = 5;
+
+  @CommandLine.Option(
+      names = "--json",
+      paramLabel = "FILE",
+      description =
+          "Where to write every run. An HTML report goes beside it (default: in target/bench).")
+  @Nullable Path json;
+
+  /** Refuses wrong options before any work is done. */
+  AlternatingRuns contest() throws IOException {
+    if (!(scale > 0 && scale <= 100_000) || warmUps < 0 || runs < 1) {
+      throw new IllegalArgumentException(
+          "--scale must be above 0 and at most 100000, --warm-ups 0 or more, and --runs 1 or more");
+    }
+    ReportFiles.check(json);
+    if (baselineJar != null) {
+      cluster.useBaseline(Workspace.otherFaroJar("--baseline-jar", baselineJar));
+    }
+    return new AlternatingRuns(cluster, chosenSetUps(), warmUps, runs);
+  }
+
+  List<SetUp> chosenSetUps() {
+    if (setUps == null) {
+      return Stream.of(SetUp.values())
+          .filter(setUp -> baselineJar != null || !setUp.isBaseline())
+          .toList();
+    }
+    boolean namesBaseline = setUps.stream().anyMatch(SetUp::isBaseline);
+    if (namesBaseline && baselineJar == null) {
+      throw new IllegalArgumentException(
+          "The set-ups baseline and baseline-remote run another faro.jar; name it with --baseline-jar");
+    } else if (!namesBaseline && baselineJar != null) {
+      throw new IllegalArgumentException(
+          "No set-up would run --baseline-jar; add baseline or baseline-remote to --setups");
+    }
+    return setUps.stream().distinct().sorted().toList();
+  }
+
+  Results results(String name, String title, int workloads) throws IOException {
+    return new Results(json, name, title, cluster.describe(), workloads);
+  }
+}

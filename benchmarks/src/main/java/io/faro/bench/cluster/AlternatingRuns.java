@@ -1,0 +1,103 @@
+package io.faro.bench.cluster;
+
+import io.faro.bench.app.Request;
+import io.faro.harness.Run;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.StringJoiner;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
+
+/**
+ * Runs workloads on several set-ups. All applications stay alive and take turns, in an order that
+ * rotates, and none starts before the last has gone quiet.
+ */
+public final class AlternatingRuns {
+  /** Takes the outcomes of each workload as soon as it has ended. */
+  public interface Sink {
+    void add(List<Outcome> workload) throws IOException;
+  }
+
+  private static final Duration QUIET_WINDOW = Duration.ofMillis(100);
+  private static final Duration QUIET_CPU = Duration.ofMillis(20);
+  private static final int MAX_QUIET_WINDOWS = 100;
+
+  private final Cluster cluster;
+  private final List<SetUp> setUps;
+  private final int warmUps;
+  private final int runs;
+
+  public AlternatingRuns(Cluster cluster, List<SetUp> setUps, int warmUps, int runs) {
+    this.cluster = cluster;
+    this.setUps = setUps;
+    this.warmUps = warmUps;
+    this.runs = runs;
+  }
+
+  public void run(List<Request> workloads, Sink sink) throws IOException {
+    List<Application> applications = new ArrayList<>();
+    try {
+      System.err.println("Starting " + setUps);
+      for (SetUp setUp : setUps) {
+        applications.add(cluster.start(setUp));
+      }
+      for (Application application : applications) {
+        application.awaitReady();
+      }
+      applications.forEach(AlternatingRuns::awaitQuiet);
+      for (int i = 0; i < workloads.size(); i++) {
+        sink.add(alternate(workloads.get(i), applications, i));
+      }
+    } finally {
+      applications.parallelStream().forEach(Application::close);
+    }
+  }
+
+  private List<Outcome> alternate(Request workload, List<Application> applications, int firstTurn)
+      throws IOException {
+    List<List<Run>> all = setUps.stream().<List<Run>>map(setUp -> new ArrayList<>()).toList();
+    for (int round = 0; round < 1 + warmUps + runs; round++) {
+      for (int turn = 0; turn < setUps.size(); turn++) {
+        int next = (firstTurn + round + turn) % setUps.size();
+        all.get(next).add(applications.get(next).ask(workload, percent -> {}));
+        awaitQuiet(applications.get(next));
+      }
+      StringJoiner times = new StringJoiner(", ");
+      for (int i = 0; i < setUps.size(); i++) {
+        times.add(
+            String.format(
+                Locale.ROOT, "%s %.2f s", setUps.get(i), all.get(i).get(round).wallSeconds()));
+      }
+      System.err.printf(
+          "%s, run %d of %d: %s%n", workload.name(), round + 1, 1 + warmUps + runs, times);
+    }
+    List<Outcome> outcomes = new ArrayList<>();
+    for (int i = 0; i < setUps.size(); i++) {
+      List<Run> own = all.get(i);
+      outcomes.add(
+          new Outcome(
+              workload.name(),
+              setUps.get(i),
+              own.get(0),
+              own.subList(1 + warmUps, own.size()),
+              own.stream().map(Run::answer).collect(Collectors.toSet())));
+    }
+    return outcomes;
+  }
+
+  /** The JIT and the clean-up go on after a job, and would slow the next contestant down. */
+  private static void awaitQuiet(Application application) {
+    Duration before = application.cpuTime();
+    for (int window = 0; window < MAX_QUIET_WINDOWS; window++) {
+      LockSupport.parkNanos(QUIET_WINDOW.toNanos());
+      Duration after = application.cpuTime();
+      if (after.minus(before).compareTo(QUIET_CPU) <= 0) {
+        return;
+      }
+      before = after;
+    }
+  }
+}

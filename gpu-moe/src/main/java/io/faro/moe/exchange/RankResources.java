@@ -1,0 +1,172 @@
+package io.faro.moe.exchange;
+
+import io.faro.moe.backend.Backend;
+import io.faro.moe.backend.Shape;
+import io.faro.moe.backend.WaitPolicy;
+import io.faro.moe.exchange.collective.Collectives;
+import io.faro.moe.exchange.group.ExchangeOptions;
+import io.faro.moe.exchange.group.Group;
+import io.faro.moe.exchange.group.PeerAccess;
+import io.faro.moe.exchange.path.BatchSlot;
+import io.faro.moe.exchange.path.HostTable;
+import io.faro.moe.exchange.path.RoundPaths;
+import io.faro.moe.ring.RingCounters;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** All that a rank's rounds work with, from its set-up to its end. One thread uses it at a time. */
+public final class RankResources implements AutoCloseable {
+  final Group group;
+  final HostTable table;
+  final RoundPaths paths;
+  private final WaitPolicy waits;
+  private final List<BatchSlot> slots = new ArrayList<>();
+
+  /** The stream that last worked on the staging buffers, which all slots share. */
+  private long stagingStream;
+
+  private @Nullable Exception failure;
+
+  /** A collective call. */
+  public RankResources(Shape shape, Backend backend, ExchangeOptions options) throws IOException {
+    waits = options.waitPolicy();
+    group = new Group(shape, backend, options);
+    try {
+      table = new HostTable(shape, backend);
+    } catch (RuntimeException e) {
+      group.close();
+      throw e;
+    }
+    paths = new RoundPaths(group, table);
+    try {
+      slots.addAll(BatchSlot.setUp(group, table));
+    } catch (IOException | RuntimeException e) {
+      failure = e;
+      close();
+      throw e;
+    }
+  }
+
+  /** Apart from the constructor, so that {@link #isAbandoned} can be asked after a failure. */
+  public void startResident() throws IOException {
+    try {
+      paths.startResident(slots);
+    } catch (IOException | RuntimeException e) {
+      fail(e);
+      throw e;
+    }
+  }
+
+  public List<BatchSlot> slots() {
+    return slots;
+  }
+
+  public List<PeerAccess> peers() {
+    return group.peers;
+  }
+
+  public long deviceBytes() {
+    return group.plan.bytes();
+  }
+
+  public long stagedBytes() {
+    return paths.sentBytes();
+  }
+
+  public @Nullable RingCounters ringCounters() {
+    return paths.ringCounters();
+  }
+
+  /** Makes a stream wait for the one that last worked on the slot's buffers. */
+  void moveTo(BatchSlot slot, long stream) {
+    if (slot.stream != stream) {
+      group.backend.order(slot.stream, stream);
+      slot.stream = stream;
+    }
+    if (slot.job.staged && stagingStream != stream) {
+      group.backend.order(stagingStream, stream);
+      stagingStream = stream;
+    }
+  }
+
+  /** Waits for a stream that is about to be destroyed, and never uses it again. */
+  public void retire(long stream) throws IOException {
+    slots.stream().filter(slot -> slot.stream == stream).forEach(slot -> slot.stream = 0);
+    stagingStream = stagingStream == stream ? 0 : stagingStream;
+    waits.drain(group.backend, stream);
+    table.raiseFault();
+  }
+
+  /** Waits for a stream, and raises what a lone rank's kernels have found. */
+  public void synchronize(long stream) throws IOException {
+    waits.await(group.backend, stream, "its stream");
+    table.raiseFault();
+  }
+
+  /** Waits for the batch's layout. */
+  public int[] offsets(BatchSlot slot) throws IOException {
+    int[] offsets = new int[group.shape.expertsOf(slot.job.rank) + 1];
+    download(slot, slot.job.offsets, 4 * offsets.length).asIntBuffer().get(offsets);
+    return offsets;
+  }
+
+  public long deviceClockNanos(BatchSlot slot) throws IOException {
+    return download(slot, slot.job.stamps, 8).getLong(0);
+  }
+
+  private ByteBuffer download(BatchSlot slot, long address, int bytes) throws IOException {
+    checkUsable();
+    group.backend.copy(table.address(), address, bytes, slot.stream);
+    synchronize(slot.stream);
+    return table.bytes();
+  }
+
+  void checkUsable() {
+    if (failure != null) {
+      throw new IllegalStateException(
+          "This context is no longer usable; open a new one on all ranks. " + failure.getMessage(),
+          failure);
+    }
+  }
+
+  /** Peers then fail at once, and do not wait for their time-outs. */
+  void fail(Exception cause) {
+    failure = cause;
+    group.connections.disconnect();
+  }
+
+  /** Whether a stuck kernel is still on the device after closing. Freeing anything would hang. */
+  public boolean isAbandoned() {
+    return paths.isAbandoned();
+  }
+
+  /** Waits until peers have finished with this rank's memory, unless the group has failed. */
+  @Override
+  public void close() {
+    paths.stopResident();
+    if (isAbandoned()) {
+      fail(new IllegalStateException("It has been closed"));
+      return;
+    }
+    try {
+      for (BatchSlot slot : slots) {
+        waits.drain(group.backend, slot.stream);
+      }
+      group.detach();
+      if (failure == null) {
+        group.collectives.allGather(Collectives.Phase.CLOSE, 0, null, new int[0]);
+      }
+    } catch (IOException | RuntimeException e) {
+      LoggerFactory.getLogger(RankResources.class).debug("Closing without the other ranks", e);
+    } finally {
+      failure = new IllegalStateException("It has been closed");
+      paths.close();
+      group.close();
+      table.close();
+    }
+  }
+}

@@ -1,0 +1,115 @@
+package io.faro.harness;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** A Spark installation. */
+public record SparkHome(Path folder) {
+  public static final String NEWEST = "4.3.0";
+  public static final String OLDEST = "3.5.10";
+  public static final String MANAGER = "io.faro.shuffle.FaroShuffleManager";
+
+  public SparkHome {
+    if (!Files.isExecutable(folder.resolve("bin/spark-submit"))) {
+      throw new IllegalArgumentException(
+          folder + " has no bin/spark-submit; name a Spark installation");
+    }
+  }
+
+  /** One that is made from Maven's jars on first use. */
+  public static SparkHome ofVersion(String version) throws IOException {
+    Process script =
+        new ProcessBuilder(Workspace.root().resolve("scripts/spark-home").toString(), version)
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
+    String folder =
+        new String(script.getInputStream().readAllBytes(), StandardCharsets.UTF_8).strip();
+    if (script.onExit().join().exitValue() != 0) {
+      throw new IOException("Cannot fetch Spark " + version + " with Maven; see the errors above");
+    }
+    return new SparkHome(Path.of(folder));
+  }
+
+  /** The settings that give the tasks of a local cluster's executors the same GPU. */
+  public static Map<String, String> sharingGpuZero() {
+    return Map.of(
+        "spark.worker.resource.gpu.discoveryScript",
+        Workspace.root().resolve("scripts/gpu-zero").toString(),
+        "spark.worker.resource.gpu.amount",
+        "1",
+        "spark.executor.resource.gpu.amount",
+        "1",
+        "spark.task.resource.gpu.amount",
+        "1");
+  }
+
+  /** The settings of an application that waits for all its executors on this host. */
+  public static Map<String, String> localCluster(int executors, int cores, int mebibytes) {
+    return Map.of(
+        "spark.master", "local-cluster[" + executors + "," + cores + "," + mebibytes + "]",
+        "spark.cores.max", Integer.toString(executors * cores),
+        "spark.scheduler.minRegisteredResourcesRatio", "1",
+        "spark.scheduler.maxRegisteredResourcesWaitingTime", "600s",
+        "spark.driver.host", "127.0.0.1",
+        "spark.ui.enabled", "false");
+  }
+
+  /** Starts a command in its log's folder. A {@code local} one stays on loopback. */
+  public static Process start(List<String> words, Path log, boolean local) throws IOException {
+    Path folder = Files.createDirectories(log.resolveSibling(""));
+    ProcessBuilder builder =
+        new ProcessBuilder(words).directory(folder.toFile()).redirectError(log.toFile());
+    if (local) {
+      builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
+    }
+    return builder.start();
+  }
+
+  public String version() throws IOException {
+    try (DirectoryStream<Path> jars =
+        Files.newDirectoryStream(folder.resolve("jars"), "spark-core_*.jar")) {
+      for (Path jar : jars) {
+        return jar.getFileName().toString().replaceAll("spark-core_[0-9.]+-(.*)\\.jar", "$1");
+      }
+    }
+    throw new IOException(folder + " has no jars/spark-core jar");
+  }
+
+  /** The settings that put Faro on the class path, in the way that this version of Spark needs. */
+  public Map<String, String> faroOnClassPath() throws IOException {
+    return faroOnClassPath(Workspace.faroJar());
+  }
+
+  public Map<String, String> faroOnClassPath(Path faroJar) throws IOException {
+    String jar = faroJar.toString();
+    return version().startsWith("3.")
+        ? Map.of("spark.driver.extraClassPath", jar, "spark.executor.extraClassPath", jar)
+        : Map.of("spark.jars", jar);
+  }
+
+  /** The spark-submit command for a class of {@code jar}, in client mode. */
+  public List<String> submit(Map<String, String> settings, Path jar, String mainClass) {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                folder.resolve("bin/spark-submit").toString(),
+                "--deploy-mode",
+                "client",
+                "--class",
+                mainClass));
+    settings.forEach(
+        (key, value) ->
+            command.addAll(
+                key.equals("spark.jars")
+                    ? List.of("--jars", value)
+                    : List.of("--conf", key + "=" + value)));
+    command.add(jar.toString());
+    return command;
+  }
+}

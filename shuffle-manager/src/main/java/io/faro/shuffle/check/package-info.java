@@ -1,2 +1,0 @@
-/** The cluster check. Internal. */
-package io.faro.shuffle.check;

@@ -1,2 +1,0 @@
-/** Faro's settings, and what it needs to know of Spark's. Internal. */
-package io.faro.shuffle.conf;

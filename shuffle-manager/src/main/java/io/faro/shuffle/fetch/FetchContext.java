@@ -1,0 +1,44 @@
+package io.faro.shuffle.fetch;
+
+import io.faro.shuffle.metrics.Counters;
+import io.faro.spark.conf.SparkSettings;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+
+/** What the block sources of one reader share. It runs on the task's thread. */
+public final class FetchContext {
+  final FetchResources resources;
+  final Counters counters;
+  final FetchMetrics metrics;
+  final TaskWaits waits;
+  final BlockOutcomes outcomes;
+
+  /**
+   * With {@code countRanges}, Spark's metrics count a range as one block, as its batch fetch does.
+   */
+  public FetchContext(
+      FetchResources resources,
+      Counters counters,
+      ShuffleReadMetricsReporter sparksMetrics,
+      Runnable throwIfKilled,
+      boolean countRanges) {
+    this.resources = resources;
+    this.counters = counters;
+    metrics = new FetchMetrics(sparksMetrics, countRanges);
+    waits = new TaskWaits(resources, throwIfKilled);
+    outcomes = new BlockOutcomes(resources.settings(), counters, metrics);
+  }
+
+  SparkSettings spark() {
+    return resources.settings().spark();
+  }
+
+  /** The blocks left to TCP since the last call. */
+  public FallbackRanges takeLeftToTcp() {
+    return outcomes.takeLeftToTcp();
+  }
+
+  /** Call once, when the reader ends. */
+  public void flushMetrics() {
+    metrics.flush(counters, waits.waitedNanos());
+  }
+}

@@ -1,0 +1,64 @@
+package io.faro.shuffle.fetch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.faro.transport.BufferPool;
+import io.faro.transport.ConnectionLimitException;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A transfer that has been started, and the buffer that it fills. The task's thread uses it, and a
+ * transport's thread completes it.
+ */
+final class RunningTransfer {
+  final RemoteOwner owner;
+  final Transfer transfer;
+  final Route route;
+  final CompletableFuture<?> done;
+  final long startedNanos;
+  private BufferPool.@Nullable Buffer buffer;
+
+  RunningTransfer(
+      RemoteOwner owner,
+      Transfer transfer,
+      Route route,
+      BufferPool.@Nullable Buffer buffer,
+      CompletableFuture<?> done,
+      long startedNanos) {
+    this.startedNanos = startedNanos;
+    this.owner = owner;
+    this.transfer = transfer;
+    this.route = route;
+    this.buffer = buffer;
+    this.done = done;
+  }
+
+  /** What has arrived, between its success and {@link #releaseBuffer}. */
+  ByteBuffer bytes() {
+    return requireNonNull(buffer).region().memory();
+  }
+
+  /**
+   * Gives the buffer back once no transfer can touch it. The target of a WRITE gets no completion,
+   * so without the owner's reply the buffer is never used again.
+   */
+  void releaseBuffer() {
+    BufferPool.Buffer held = buffer;
+    if (held != null) {
+      buffer = null;
+      var unused =
+          done.whenComplete(
+              (ignored, failure) -> {
+                if (failure != null
+                    && route instanceof Route.Write
+                    && !(failure instanceof ConnectionLimitException)) {
+                  held.discard();
+                } else {
+                  held.release();
+                }
+              });
+    }
+  }
+}

@@ -1,0 +1,157 @@
+package io.faro.shuffle.fetch;
+
+import static java.util.Objects.requireNonNull;
+
+import io.faro.shuffle.metrics.Counter;
+import io.faro.shuffle.peers.Lease;
+import io.faro.shuffle.protocol.IndexEntry;
+import io.faro.shuffle.protocol.Message;
+import io.faro.shuffle.protocol.OutputDescriptor;
+import io.faro.transport.Batch;
+import io.faro.transport.BufferPool;
+import io.faro.transport.Deadline;
+import io.faro.transport.Region;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** Moves transfers through pooled buffers, by READ or by WRITE. It runs on the task's thread. */
+final class TransferRunner {
+  /** Uses a transfer's bytes while its buffer is still held. Throwing rejects them. */
+  interface Sink {
+    void accept(Route route, ByteBuffer bytes) throws IOException;
+  }
+
+  private final FetchContext context;
+
+  TransferRunner(FetchContext context) {
+    this.context = context;
+  }
+
+  /** Starts a transfer that can wait, unless the pool has no buffer to spare. */
+  Optional<RunningTransfer> tryStart(RemoteOwner owner, Transfer transfer, Route route) {
+    return Optional.ofNullable(context.resources.buffers().tryAcquire(use(owner, route)))
+        .map(buffer -> post(owner, transfer, route, buffer));
+  }
+
+  /** Starts a transfer that the caller collects next. A failure shows when it does. */
+  RunningTransfer start(RemoteOwner owner, Transfer transfer, Route route) {
+    try {
+      return post(owner, transfer, route, context.waits.awaitBuffer(use(owner, route)));
+    } catch (IOException e) {
+      return new RunningTransfer(
+          owner, transfer, route, null, CompletableFuture.failedFuture(e), System.nanoTime());
+    }
+  }
+
+  private static BufferPool.Use use(RemoteOwner owner, Route route) {
+    return new BufferPool.Use(
+        route.connection().transport(), route instanceof Route.Write ? owner.peer() : null);
+  }
+
+  private RunningTransfer post(
+      RemoteOwner owner, Transfer transfer, Route route, BufferPool.Buffer buffer) {
+    long startedNanos = System.nanoTime();
+    CompletableFuture<?> done;
+    try {
+      done =
+          route instanceof Route.Read read
+              ? route
+                  .connection()
+                  .read(
+                      batch(owner.index(), transfer, read.descriptors(), buffer.region()),
+                      Deadline.afterMs(context.resources.settings().timeoutMs()))
+              : route
+                  .connection()
+                  .pack(packRequest(owner, transfer, buffer.region()), context.counters);
+    } catch (IndexOutOfBoundsException e) {
+      done =
+          CompletableFuture.failedFuture(
+              new IOException("A block lies outside its owner's region", e));
+    }
+    return new RunningTransfer(owner, transfer, route, buffer, done, startedNanos);
+  }
+
+  private Batch batch(RangeIndex index, Transfer transfer, Lease.View descriptors, Region local) {
+    Batch batch = new Batch(local);
+    int at = 0;
+    for (int position = transfer.from(); position < transfer.to(); position++) {
+      OutputDescriptor.Registered output =
+          requireNonNull(descriptors.registered()[index.range(position)]);
+      int length = index.spanBytes(transfer, position);
+      batch.add(
+          at,
+          transfer instanceof Transfer.Index ? output.index() : output.data(),
+          index.spanOffset(transfer, position),
+          length);
+      at += length;
+    }
+    context.counters.add(Counter.ROUND_TRIPS, 1);
+    context.counters.add(Counter.WORK_REQUESTS, batch.size());
+    return batch;
+  }
+
+  private static Message.Pack packRequest(RemoteOwner owner, Transfer transfer, Region target) {
+    boolean ofIndex = transfer instanceof Transfer.Index;
+    int unit = ofIndex ? IndexEntry.BYTES : 1;
+    int spans = transfer.to() - transfer.from();
+    Message.Pack request =
+        new Message.Pack(
+            owner.blocks().shuffleId,
+            ofIndex,
+            target.remote(),
+            new long[spans],
+            new long[spans],
+            new int[spans]);
+    RangeIndex index = owner.index();
+    for (int i = 0, position = transfer.from(); i < spans; i++, position++) {
+      request.mapIds()[i] = owner.blocks().mapIds[index.range(position)];
+      request.starts()[i] = index.spanOffset(transfer, position) / unit;
+      request.lengths()[i] = index.spanBytes(transfer, position) / unit;
+    }
+    return request;
+  }
+
+  /**
+   * Waits for a transfer and passes its bytes on. Returns the route by which they came in the end.
+   */
+  Route collect(RunningTransfer running, Sink sink) throws IOException {
+    return context.outcomes.withOneRetry(
+        () -> finish(running, sink), () -> fetchByWrite(running.owner, running.transfer, sink));
+  }
+
+  /**
+   * A WRITE needs no descriptor and so cannot be stale. It takes a new connection if the old one
+   * has failed.
+   */
+  Route fetchByWrite(RemoteOwner owner, Transfer transfer, Sink sink) throws IOException {
+    ByteBuffer whole = ByteBuffer.allocate(transfer.lengthBytes());
+    Route route = null;
+    for (Transfer part :
+        TransferPlanner.splitForWrite(
+            transfer, position -> owner.index().spanBytes(transfer, position))) {
+      route =
+          context.waits.untilConnectionFits(
+              () -> {
+                Route write = new Route.Write(context.waits.await(owner.lookUp()).connection());
+                return finish(
+                    start(owner, part, write),
+                    (ignored, bytes) -> whole.put(bytes.slice(0, part.lengthBytes())));
+              });
+    }
+    sink.accept(requireNonNull(route), whole);
+    return route;
+  }
+
+  private Route finish(RunningTransfer running, Sink sink) throws IOException {
+    try {
+      context.waits.await(running.done);
+      context.metrics.countTransfer(System.nanoTime() - running.startedNanos);
+      sink.accept(running.route, running.bytes());
+      return running.route;
+    } finally {
+      running.releaseBuffer();
+    }
+  }
+}

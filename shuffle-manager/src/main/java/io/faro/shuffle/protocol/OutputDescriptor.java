@@ -1,0 +1,17 @@
+package io.faro.shuffle.protocol;
+
+import io.faro.transport.RemoteRegion;
+
+/** An owner's word on one map output. */
+public sealed interface OutputDescriptor {
+  /** It can be read one-sidedly. {@code index} holds {@link IndexEntry}s. */
+  record Registered(RemoteRegion index, RemoteRegion data) implements OutputDescriptor {}
+
+  /** It travels by WRITE. */
+  enum Unregistered implements OutputDescriptor {
+    /** Too small, too large or unreadable: asking again will not help. */
+    NEVER,
+    /** The budget is full for now. */
+    NO_ROOM
+  }
+}

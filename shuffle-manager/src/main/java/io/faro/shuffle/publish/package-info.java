@@ -1,2 +1,0 @@
-/** The owner's side: registering outputs for READ, and packing them for WRITE. Internal. */
-package io.faro.shuffle.publish;

@@ -1,2 +1,0 @@
-/** What executors send each other, and its layout. Internal. */
-package io.faro.shuffle.wire;

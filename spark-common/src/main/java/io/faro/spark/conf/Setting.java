@@ -1,0 +1,311 @@
+package io.faro.spark.conf;
+
+import io.faro.transport.registry.TransportType;
+import io.faro.transport.verbs.VerbsOptions;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.ServiceLoader;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+import org.apache.spark.SparkConf;
+import org.apache.spark.network.util.JavaUtils;
+import scala.Tuple2;
+
+/**
+ * One of Faro's settings. Each is declared once, here or by a {@link SettingsProvider}, and the
+ * reference page is tested against the declarations.
+ */
+public final class Setting<T> {
+  private static final String PREFIX = "spark.faro.";
+
+  /** The default of a setting that {@link Settings} works out from Spark's. */
+  static final String DERIVED = "auto";
+
+  public static final Setting<Mode> MODE =
+      new Setting<>(
+          "mode",
+          "auto",
+          "auto, required or off",
+          text -> Mode.valueOf(text.toUpperCase(Locale.ROOT)),
+          "`auto` takes the best path for each block and TCP last. `required` never uses TCP: settings that need it are refused at start, and an unreachable owner is a FetchFailed. `off` is stock Spark.");
+  public static final Setting<List<String>> TRANSPORTS =
+      new Setting<>(
+          "transports",
+          String.join(",", TransportType.names()),
+          "shm, verbs, or both with a comma",
+          Setting::parseTransports,
+          "The transports in order of preference. Without `shm`, no peer's file is read directly.");
+  public static final Setting<Boolean> MAP_PEERS =
+      flag(
+          "mapPeers",
+          true,
+          "Read the files of executors on the same host directly. With `false` their blocks take READ and WRITE, as between hosts.");
+  public static final Setting<Boolean> OWN_WRITER =
+      flag(
+          "writer.enabled",
+          true,
+          "Use Faro's writer for `UnsafeRow` and Kryo records. With `false` Spark's writers do all shuffles.");
+  public static final Setting<Long> TIMEOUT =
+      time(
+          "timeout",
+          DERIVED,
+          1,
+          "The deadline of each remote step. `auto` is 10s, or `spark.network.timeout` in `required` mode.");
+  public static final Setting<Long> COOL_OFF =
+      time("coolOff", "30s", 0, "How long a peer that failed twice in a row is left to TCP.");
+  public static final Setting<Long> IDLE_TIMEOUT =
+      time(
+          "idleTimeout",
+          "120s",
+          1,
+          "Connections, buffers and registered outputs that go unused this long are freed.");
+  public static final Setting<Long> MAX_PINNED =
+      size(
+          "pinned.max",
+          DERIVED,
+          512 << 10,
+          "The most registered memory of an executor. `auto` is a quarter of its memory overhead, and grows by the buffers of open MoE ranks. With `verbs`, three quarters of the memlock limit caps it.");
+  public static final Setting<Long> MAX_BUFFERS =
+      size(
+          "buffers.max",
+          "256m",
+          256 << 10,
+          "The most pooled memory outside Spark's accounting: half for transfer buffers, half for the writers' pages, which also stay within a sixteenth of the heap.");
+  public static final Setting<Integer> MAX_REGIONS =
+      number(
+          "regions.max",
+          "8192",
+          64,
+          1 << 20,
+          "The most registered regions of an executor. A registered output takes two.");
+  public static final Setting<Integer> MAX_CONNECTIONS =
+      number(
+          "connections.max",
+          "2048",
+          2,
+          1 << 20,
+          "The most connections of an executor. When another is needed, the least recently used one gives way.");
+  public static final Setting<Integer> MAX_OPEN_OUTPUTS =
+      number(
+          "openOutputs.max",
+          "4096",
+          1,
+          1 << 20,
+          "For how many map outputs an executor remembers sizes and may keep windows mapped.");
+  public static final Setting<Long> MIN_REGISTERED_OUTPUT =
+      size(
+          "read.minOutputSize",
+          "64k",
+          0,
+          "Smaller map outputs are not worth a region, and travel by WRITE.");
+  public static final Setting<Path> SHM_DIR =
+      new Setting<>(
+          "shm.dir",
+          "/dev/shm",
+          "an absolute path",
+          Setting::parseFolder,
+          "Where `shm` makes its private folder. Executors that share a host must see the same one.");
+  public static final Setting<String> INTERFACE =
+      new Setting<>(
+          "verbs.interface",
+          "",
+          "an interface name or an IPv4 subnet",
+          Setting::parseNetwork,
+          "Where to do RDMA, such as `ib0` or `10.1.0.0/16`. By default Spark's own address if it is on an RDMA device, or else the first that is.");
+  public static final Setting<Integer> PORT =
+      number(
+          "verbs.port",
+          "0",
+          0,
+          65535,
+          "The rdma_cm port; 0 takes any free one. A fixed port suits only one executor a host.");
+  public static final Setting<Integer> TRAFFIC_CLASS =
+      number(
+          "verbs.trafficClass",
+          "-1",
+          -1,
+          255,
+          "The RoCE traffic class (DSCP times 4, plus ECN bits); -1 keeps the system's.");
+  public static final Setting<Integer> COMPLETION_THREADS =
+      number(
+          "verbs.completionThreads",
+          "2",
+          1,
+          64,
+          "Completion queues, each with a thread that polls for 50 microseconds and then sleeps.");
+
+  private static final List<Setting<?>> OWN =
+      List.of(
+          MODE,
+          TRANSPORTS,
+          MAP_PEERS,
+          OWN_WRITER,
+          TIMEOUT,
+          COOL_OFF,
+          IDLE_TIMEOUT,
+          MAX_PINNED,
+          MAX_BUFFERS,
+          MAX_REGIONS,
+          MAX_CONNECTIONS,
+          MAX_OPEN_OUTPUTS,
+          MIN_REGISTERED_OUTPUT,
+          SHM_DIR,
+          INTERFACE,
+          PORT,
+          TRAFFIC_CLASS,
+          COMPLETION_THREADS);
+
+  /** Loaded on first use, because a provider's settings need this class. */
+  private static final class Provided {
+    static final List<Setting<?>> SETTINGS =
+        ServiceLoader.load(SettingsProvider.class, Setting.class.getClassLoader()).stream()
+            .<Setting<?>>flatMap(provider -> provider.get().settings().stream())
+            .toList();
+  }
+
+  private final String key;
+  private final String defaultText;
+  private final String allowed;
+  private final Function<String, T> parser;
+  private final String meaning;
+
+  private Setting(
+      String name, String defaultText, String allowed, Function<String, T> parser, String meaning) {
+    this.key = PREFIX + name;
+    this.defaultText = defaultText;
+    this.allowed = allowed;
+    this.parser = parser;
+    this.meaning = meaning;
+  }
+
+  public static Setting<Boolean> flag(String name, boolean byDefault, String meaning) {
+    return new Setting<>(
+        name, Boolean.toString(byDefault), "true or false", SettingsReader::parseFlag, meaning);
+  }
+
+  public static Setting<String> autoOr(String name, String one, String other, String meaning) {
+    return new Setting<>(
+        name,
+        "auto",
+        "auto, " + one + " or " + other,
+        text -> {
+          String choice = text.toLowerCase(Locale.ROOT);
+          require(List.of("auto", one, other).contains(choice));
+          return choice;
+        },
+        meaning);
+  }
+
+  private static Setting<Integer> number(
+      String name, String defaultText, int least, int most, String meaning) {
+    return new Setting<>(
+        name,
+        defaultText,
+        least + " to " + most,
+        text -> (int) within(Integer.parseInt(text), least, most),
+        meaning);
+  }
+
+  private static Setting<Long> size(String name, String defaultText, int least, String meaning) {
+    return new Setting<>(
+        name,
+        defaultText,
+        least == 0 ? "a size such as 64k" : "a size of " + (least >> 10) + "k or more",
+        text -> within(JavaUtils.byteStringAsBytes(text), least, Long.MAX_VALUE),
+        meaning);
+  }
+
+  public static Setting<Long> time(String name, String defaultText, int least, String meaning) {
+    // As in Spark's own time-outs, a bare number is in seconds.
+    return new Setting<>(
+        name,
+        defaultText,
+        least == 0 ? "a time such as 30s" : "a time above 0, such as 30s",
+        text ->
+            within(
+                JavaUtils.timeStringAsMs(text.matches("\\d+") ? text + "s" : text),
+                least,
+                TimeUnit.DAYS.toMillis(365)),
+        meaning);
+  }
+
+  private static List<String> parseTransports(String text) {
+    List<String> names =
+        Arrays.stream(text.toLowerCase(Locale.ROOT).split(",", -1))
+            .map(String::trim)
+            .filter(n -> !n.isEmpty())
+            .distinct()
+            .toList();
+    require(!names.isEmpty() && TransportType.names().containsAll(names));
+    return names;
+  }
+
+  private static Path parseFolder(String text) {
+    require(Path.of(text).isAbsolute());
+    return Path.of(text);
+  }
+
+  private static String parseNetwork(String text) {
+    VerbsOptions.checkNetwork(text);
+    return text;
+  }
+
+  private static long within(long value, long least, long most) {
+    require(value >= least && value <= most);
+    return value;
+  }
+
+  private static void require(boolean condition) {
+    if (!condition) {
+      throw new IllegalArgumentException();
+    }
+  }
+
+  public static List<Setting<?>> all() {
+    return Stream.concat(OWN.stream(), Provided.SETTINGS.stream()).toList();
+  }
+
+  /** A warning for each key under Faro's prefix that Faro does not know. */
+  public static List<String> unknownKeys(SparkConf conf) {
+    List<String> keys = all().stream().map(Setting::key).toList();
+    List<String> warnings = new ArrayList<>();
+    for (Tuple2<String, String> entry : conf.getAll()) {
+      String key = entry._1();
+      if (key.startsWith(PREFIX) && !keys.contains(key)) {
+        String nearest =
+            Collections.min(
+                keys,
+                Comparator.comparing(
+                    known -> LevenshteinDistance.getDefaultInstance().apply(key, known)));
+        warnings.add("Faro has no setting " + key + ". Did you mean " + nearest + "?");
+      }
+    }
+    return warnings;
+  }
+
+  public String key() {
+    return key;
+  }
+
+  /** Empty if the value is to be derived. */
+  Optional<T> read(SettingsReader conf) {
+    boolean derived = defaultText.equals(DERIVED) && !allowed.startsWith(DERIVED);
+    return derived && conf.get(key, defaultText).equalsIgnoreCase(DERIVED)
+        ? Optional.empty()
+        : Optional.of(conf.parse(key, defaultText, allowed, parser));
+  }
+
+  /** This setting's row in the reference page. */
+  public String referenceRow() {
+    return "| `%s` | %s | %s | %s |"
+        .formatted(key, defaultText.isEmpty() ? "none" : "`" + defaultText + "`", allowed, meaning);
+  }
+}

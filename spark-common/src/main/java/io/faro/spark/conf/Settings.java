@@ -1,0 +1,131 @@
+package io.faro.spark.conf;
+
+import static java.util.Objects.requireNonNull;
+
+import io.faro.spark.compat.SparkLinkage;
+import io.faro.transport.registry.TransportOptions;
+import io.faro.transport.shm.ShmTransport;
+import io.faro.transport.verbs.VerbsOptions;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.spark.SparkConf;
+
+/** An application's settings, all checked when it starts. */
+public final class Settings {
+  private static final long AUTO_TIMEOUT_MS = 10_000;
+
+  private final Map<Setting<?>, Object> values = new HashMap<>();
+  private final SparkConf conf;
+  private final SparkSettings spark;
+  private final long overheadBytes;
+  private final boolean pinnedBytesAreDerived;
+
+  private Settings(SettingsReader conf) {
+    this.conf = conf.conf();
+    spark = SparkSettings.of(conf);
+    overheadBytes = SparkSettings.memoryOverheadBytes(conf.spark());
+    for (Setting<?> setting : Setting.all()) {
+      setting.read(conf).ifPresent(value -> values.put(setting, value));
+    }
+    pinnedBytesAreDerived = !values.containsKey(Setting.MAX_PINNED);
+    values.putIfAbsent(Setting.MAX_PINNED, Math.max(16L << 20, overheadBytes / 4));
+    values.putIfAbsent(
+        Setting.TIMEOUT,
+        mode() == Mode.REQUIRED
+            ? 1000 * conf.spark().number("spark.network.timeout").longValue()
+            : AUTO_TIMEOUT_MS);
+  }
+
+  /** Refuses a wrong value, and in {@code required} mode whatever would need TCP. */
+  public static Settings of(SparkConf conf) {
+    Settings settings = new Settings(new SettingsReader(conf));
+    settings.refuseIfRequired(
+        settings
+            .spark
+            .obstacle()
+            .or(settings.spark::whyHostsNeedTcp)
+            .or(settings.spark::whyOwnersLeave));
+    return settings;
+  }
+
+  /**
+   * Why the shuffle manager leaves all shuffles to Spark, if it does. {@code required} mode refuses
+   * that.
+   */
+  public Optional<String> whyFaroStepsAside() {
+    if (mode() == Mode.OFF) {
+      return Optional.of(Setting.MODE.key() + " is off");
+    }
+    Optional<String> obstacle = spark.obstacle().or(SparkLinkage::mismatch);
+    refuseIfRequired(obstacle);
+    return obstacle;
+  }
+
+  private void refuseIfRequired(Optional<String> whyTcpIsNeeded) {
+    if (mode() == Mode.REQUIRED && whyTcpIsNeeded.isPresent()) {
+      throw new IllegalArgumentException(
+          Setting.MODE.key()
+              + "=required forbids TCP, but "
+              + whyTcpIsNeeded.get()
+              + ". Change that, or set the mode to auto");
+    }
+  }
+
+  /** The settings of an executor whose resource profile overrides some of the application's. */
+  public Settings withMemory(Map<String, String> overrides) {
+    if (overrides.isEmpty()) {
+      return this;
+    }
+    SparkConf own = conf.clone();
+    overrides.forEach(own::set);
+    return new Settings(new SettingsReader(own));
+  }
+
+  @SuppressWarnings("unchecked") // Each value came from its own setting's parser.
+  public <T> T get(Setting<T> setting) {
+    return (T) requireNonNull(values.get(setting));
+  }
+
+  public Mode mode() {
+    return get(Setting.MODE);
+  }
+
+  public long timeoutMs() {
+    return get(Setting.TIMEOUT);
+  }
+
+  public long pinnedBytes() {
+    return get(Setting.MAX_PINNED);
+  }
+
+  /** Whether the user has left {@link #pinnedBytes} to Faro. */
+  public boolean pinnedBytesAreDerived() {
+    return pinnedBytesAreDerived;
+  }
+
+  /** {@code sparkHost} is the address by which Spark knows this process. */
+  public TransportOptions transportOptions(String sparkHost) {
+    return new TransportOptions(
+        get(Setting.SHM_DIR),
+        new VerbsOptions(
+            get(Setting.INTERFACE),
+            sparkHost,
+            get(Setting.PORT),
+            get(Setting.TRAFFIC_CLASS),
+            get(Setting.COMPLETION_THREADS)));
+  }
+
+  /** The most of files and of peers' memory that stays mapped, and so may be resident. */
+  public long mappedBytes() {
+    return overheadBytes / 8;
+  }
+
+  public boolean mapsPeers() {
+    return get(Setting.MAP_PEERS) && get(Setting.TRANSPORTS).contains(ShmTransport.NAME);
+  }
+
+  public SparkSettings spark() {
+    return spark;
+  }
+}

@@ -1,0 +1,11 @@
+package io.faro.spark.conf;
+
+import java.util.List;
+
+/**
+ * The settings of another module, which lists its provider in {@code META-INF/services}. They are
+ * checked with Faro's own.
+ */
+public interface SettingsProvider {
+  List<Setting<?>> settings();
+}

@@ -1,0 +1,51 @@
+package io.faro.spark.ui;
+
+import static org.apache.commons.text.StringEscapeUtils.escapeHtml4;
+
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** Markup. All text enters through {@link #text}, which escapes it. */
+public record Html(String markup) {
+  public static Html text(Object text) {
+    return new Html(escapeHtml4(text.toString()));
+  }
+
+  public static Html all(List<Html> parts) {
+    return new Html(parts.stream().map(Html::markup).collect(Collectors.joining()));
+  }
+
+  public Html in(String tag) {
+    return new Html("<" + tag + ">" + markup + "</" + tag + ">");
+  }
+
+  public static Html link(String target, Object text) {
+    return new Html("<a href=\"" + escapeHtml4(target) + "\">" + text(text).markup + "</a>");
+  }
+
+  public static Html bar(long value, long most, Object label) {
+    return new Html(
+        "<meter value=\""
+            + value
+            + "\" max=\""
+            + Math.max(1, most)
+            + "\"></meter> "
+            + text(label).markup);
+  }
+
+  public static Html table(String id, List<String> heads, List<List<Html>> rows) {
+    Html head = row(heads.stream().map(Html::text).toList(), "th").in("thead");
+    Html body = all(rows.stream().map(cells -> row(cells, "td")).toList()).in("tbody");
+    return new Html(
+        "<table id=\""
+            + escapeHtml4(id)
+            + "\" class=\"table table-bordered table-sm table-striped\">"
+            + head.markup
+            + body.markup
+            + "</table>");
+  }
+
+  private static Html row(List<Html> cells, String tag) {
+    return all(cells.stream().map(cell -> cell.in(tag)).toList()).in("tr");
+  }
+}

@@ -1,0 +1,66 @@
+package io.faro.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import io.faro.tools.check.ClusterCheck;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The jar's main class. */
+public final class Main {
+  private static final String USAGE =
+      """
+      usage: java -jar faro.jar doctor [--help]       What this host can do, what stops it, and the fix
+             spark-submit [OPTION...] faro.jar check  Move verified data between a cluster's executors""";
+
+  private Main() {}
+
+  public static void main(String[] args)
+      throws IOException, ReflectiveOperationException, URISyntaxException {
+    List<String> words = List.of(args);
+    if (!words.isEmpty() && words.get(0).equals("doctor")) {
+      System.exit(doctor(words.subList(1, words.size())));
+    } else if (words.equals(List.of("check")) && hasSpark()) {
+      // In cluster mode, only an exception tells Spark that the application has failed.
+      ClusterCheck.run();
+    } else if (words.equals(List.of("--help")) || words.equals(List.of("-h"))) {
+      System.out.println(USAGE);
+    } else {
+      System.err.println(USAGE);
+      System.exit(2);
+    }
+  }
+
+  private static boolean hasSpark() {
+    return Main.class.getResource("/org/apache/spark/SparkContext.class") != null;
+  }
+
+  /** The jar keeps the logging API in a folder of its own, where it cannot clash with Spark's. */
+  private static int doctor(List<String> arguments)
+      throws IOException, ReflectiveOperationException, URISyntaxException {
+    URL jar = Main.class.getProtectionDomain().getCodeSource().getLocation();
+    List<URL> path =
+        new ArrayList<>(List.of(jar, new URI("jar:" + jar + "!/META-INF/faro/logging/").toURL()));
+    Path moe = Path.of(jar.toURI()).resolveSibling("faro-moe.jar");
+    if (Files.exists(moe)) {
+      path.add(moe.toUri().toURL());
+    }
+    System.setProperty("slf4j.internal.verbosity", "ERROR");
+    // It stays open, for the transports' threads.
+    ClassLoader loader =
+        new URLClassLoader(path.toArray(URL[]::new), ClassLoader.getPlatformClassLoader());
+    return (Integer)
+        requireNonNull(
+            loader
+                .loadClass("io.faro.tools.doctor.Doctor")
+                .getMethod("run", List.class)
+                .invoke(null, arguments));
+  }
+}

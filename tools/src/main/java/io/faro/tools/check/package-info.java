@@ -1,0 +1,2 @@
+/** The cluster check, which moves verified data between a cluster's executors. Internal. */
+package io.faro.tools.check;

@@ -1,0 +1,103 @@
+package io.faro.tools.doctor;
+
+import io.faro.spark.doctor.Finding;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * RDMA devices, with their ports, addresses and MTUs, as the kernel lists them.
+ *
+ * @param addresses gives an interface's IPv4 addresses
+ */
+record Devices(HostFiles files, Function<String, List<String>> addresses) {
+  private static final String ALL = "sys/class/infiniband";
+
+  /** RoCE's largest packet, and its headers. */
+  private static final int ROOMY_MTU = 4200;
+
+  List<Finding> check() {
+    List<String> names = files.names(ALL);
+    if (names.isEmpty()) {
+      return List.of(
+          Finding.warn(
+              "devices",
+              "The kernel knows no RDMA device, so blocks from other hosts go over TCP",
+              "Load the card's driver, such as mlx5_ib. In a container, ask for the RDMA device resource"));
+    }
+    List<Finding> findings = new ArrayList<>();
+    findings.add(
+        files.isUsable("dev/infiniband/rdma_cm")
+            ? Finding.ok("devices", String.join(", ", names))
+            : Finding.fail(
+                "devices",
+                String.join(", ", names)
+                    + ", but /dev/infiniband/rdma_cm is missing or closed to this user",
+                "Run 'modprobe -a rdma_ucm ib_uverbs'. In a container, pass /dev/infiniband in"));
+    for (String device : names) {
+      files.names(ALL + "/" + device + "/ports").forEach(port -> checkPort(device, port, findings));
+    }
+    return findings;
+  }
+
+  private void checkPort(String device, String number, List<Finding> findings) {
+    String folder = ALL + "/" + device + "/ports/" + number + "/";
+    String port = device + " port " + number;
+    String state = files.text(folder + "state").replaceFirst("^\\d+: ", "");
+    boolean roce = files.text(folder + "link_layer").equals("Ethernet");
+    String detail =
+        port
+            + " is "
+            + state
+            + ": "
+            + (roce ? "RoCE" : "InfiniBand")
+            + ", "
+            + files.text(folder + "rate");
+    if (!state.equals("ACTIVE")) {
+      findings.add(
+          Finding.warn(
+              "port",
+              detail,
+              roce
+                  ? "Check the cable, and bring its interface up"
+                  : "Check the cable, and that a subnet manager runs"));
+      return;
+    }
+    findings.add(Finding.ok("port", detail));
+    List<String> links = interfacesOf(device, folder);
+    List<String> addressed =
+        links.stream().filter(link -> !addresses.apply(link).isEmpty()).toList();
+    if (addressed.isEmpty()) {
+      findings.add(
+          Finding.warn(
+              "address",
+              port + " has no IPv4 address; its interfaces are " + links,
+              roce
+                  ? "Give its interface one"
+                  : "Run 'modprobe ib_ipoib', and give its interface one"));
+    }
+    for (String link : addressed) {
+      findings.add(Finding.ok("address", port + " is " + link + " " + addresses.apply(link)));
+      long mtu = files.number("sys/class/net/" + link + "/mtu");
+      findings.add(
+          roce && mtu < ROOMY_MTU
+              ? Finding.warn(
+                  "mtu",
+                  link + " has an MTU of " + mtu + ", so RoCE sends small packets",
+                  "Raise it to " + ROOMY_MTU + " or more, on all hosts and switches")
+              : Finding.ok("mtu", link + " has an MTU of " + mtu));
+    }
+  }
+
+  /** RoCE names them beside its GIDs. An InfiniBand card's are in its PCI device. */
+  private List<String> interfacesOf(String device, String portFolder) {
+    String byGid = portFolder + "gid_attrs/ndevs/";
+    return Stream.concat(
+            files.names(byGid).stream().map(index -> files.text(byGid + index)),
+            files.names(ALL + "/" + device + "/device/net").stream())
+        .filter(name -> !name.isEmpty())
+        .distinct()
+        .toList();
+  }
+}

@@ -1,8 +1,0 @@
-package io.faro.doctor;
-
-import java.util.List;
-
-/** Checks that another jar brings, as a service. */
-public interface ExtraCheck {
-  List<Finding> run();
-}

@@ -1,2 +1,0 @@
-/** Finds out what a host can do, what stops it, and the fix. It needs no Spark. Internal. */
-package io.faro.doctor;

@@ -1,0 +1,2 @@
+/** The transports that Faro has, by name. Internal. */
+package io.faro.transport.registry;

@@ -1,4 +1,4 @@
-// What every kernel is told. Job.java describes the fields and writes them in this order.
+// What every kernel is told. KernelJob.java describes the fields and writes them in this order.
 #pragma once
 #include <stdint.h>
 

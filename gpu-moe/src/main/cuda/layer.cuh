@@ -1,4 +1,4 @@
-// What an MoE layer needs beside its matrix products. CudaAlgebra.java writes Step in this order.
+// What an MoE layer needs beside its matrix products. CudaLayerMath.java writes Step in this order.
 #pragma once
 #include <math_constants.h>
 

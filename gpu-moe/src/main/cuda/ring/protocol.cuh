@@ -1,4 +1,4 @@
-// What the host and the resident kernel share. Layout.java, Message.java and Operation.java
+// What the host and the resident kernel share. Layout.java, Message.java and OpCode.java
 // describe it.
 #pragma once
 #include "../job.cuh"

@@ -22,7 +22,7 @@ public final class MoeOptions {
   private Runnable throwIfCancelled = () -> {};
   private boolean transportOnly;
   private LowLatency lowLatency = LowLatency.AUTO;
-  private List<String> transports = TransportType.names();
+  private List<String> transports = List.of("shm", "verbs");
   private Path shmFolder = TransportOptions.DEFAULTS.shmFolder();
   private VerbsOptions verbs = VerbsOptions.DEFAULTS;
   private String oneHostBecause = "";
@@ -69,7 +69,7 @@ public final class MoeOptions {
 
   /** "shm", "verbs" or both, in order of preference. */
   public MoeOptions withTransports(List<String> names) {
-    if (names.isEmpty() || !DEFAULTS.transports.containsAll(names)) {
+    if (names.isEmpty() || !TransportType.names().containsAll(names)) {
       throw new IllegalArgumentException(
           "The transports are " + names + ", but they must be shm, verbs or both");
     }

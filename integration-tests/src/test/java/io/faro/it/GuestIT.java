@@ -131,6 +131,10 @@ class GuestIT {
   void moeRanksExchangeByWrite() throws Exception {
     Map<String, String> settings =
         Map.of(
+            "spark.shuffle.manager",
+            SparkHome.MANAGER,
+            "spark.faro.pinned.max",
+            "32m",
             "spark.faro.transports",
             "verbs",
             "spark.faro.moe.timeout",
@@ -142,7 +146,8 @@ class GuestIT {
     Command run =
         countingPackets("moe", MoeIT.command(VERSION, settings, "40"), Duration.ofMinutes(12));
     Matcher sent =
-        Pattern.compile("@rank 0 attempt 0 cpu \\[direct, verbs] sent ([1-9]\\d*)")
+        Pattern.compile(
+                "@rank 0 attempt 0 cpu \\[direct, verbs] sent ([1-9]\\d*), pinned in the runtime [1-9]")
             .matcher(run.succeeded().output());
     assertThat(sent.find()).isTrue();
     assertPacketsCarried(run, Long.parseLong(sent.group(1)));

@@ -86,7 +86,7 @@ final class ExecutorShuffle implements AutoCloseable {
           resources.describe(
               env.executorId(), List.of(env.blockManager().diskBlockManager().localDirsString())));
     } catch (Exception e) { // Spark's RPC throws checked exceptions that it does not declare.
-      resources.close();
+      resources.closeKeepingRuntime();
       throw e;
     }
     running = resources;

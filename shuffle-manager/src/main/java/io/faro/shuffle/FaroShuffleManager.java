@@ -1,5 +1,7 @@
 package io.faro.shuffle;
 
+import static java.util.Objects.requireNonNull;
+
 import io.faro.shuffle.read.BlockRequest;
 import io.faro.shuffle.ui.DriverMetrics;
 import io.faro.shuffle.write.WriterFactory;
@@ -32,7 +34,7 @@ import org.slf4j.LoggerFactory;
 public final class FaroShuffleManager extends SortShuffleManager {
   private static final Logger LOG = LoggerFactory.getLogger(FaroShuffleManager.class);
 
-  private final Settings settings;
+  private final @Nullable Settings settings;
   private final boolean active;
   private final long constructionNanos;
   private @Nullable DriverMetrics driverMetrics;
@@ -43,35 +45,39 @@ public final class FaroShuffleManager extends SortShuffleManager {
   public FaroShuffleManager(SparkConf conf, boolean isDriver) {
     super(conf);
     long startNanos = System.nanoTime();
-    settings = Settings.of(conf);
-    Optional<String> obstacle = settings.whyFaroStepsAside();
-    active = obstacle.isEmpty();
-    if (isDriver) {
-      Setting.unknownKeys(conf).forEach(LOG::warn);
-      if (active) {
-        LOG.info(
-            "Faro {} serves shuffles: mode {}, transports {}",
-            FaroShuffleManager.class.getPackage().getImplementationVersion(),
-            settings.mode().name().toLowerCase(Locale.ROOT),
-            settings.get(Setting.TRANSPORTS));
-        if (SparkInternals.makesShuffleManagerAfterEnv() && SparkEnv.get() != null) {
-          // Tasks that come before the first shuffle can then use the executor's runtime too.
-          var unused = DriverEndpoint.of(SparkEnv.get());
-        }
-      }
-      if (settings.mode() != Mode.OFF) {
-        obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
-        settings
-            .spark()
-            .whyHostsNeedTcp()
-            .ifPresent(
-                why ->
-                    LOG.warn(
-                        "Faro uses TCP between hosts: {}. With spark.io.encryption.enabled it can use RDMA",
-                        why));
-      }
+    settings = Settings.ifReadable(conf).orElse(null);
+    Optional<String> obstacle = settings == null ? Optional.empty() : settings.whyFaroStepsAside();
+    active = settings != null && obstacle.isEmpty();
+    if (isDriver && settings != null) {
+      startOnDriver(conf, settings, obstacle);
     }
     constructionNanos = System.nanoTime() - startNanos;
+  }
+
+  private static void startOnDriver(SparkConf conf, Settings settings, Optional<String> obstacle) {
+    Setting.unknownKeys(conf).forEach(LOG::warn);
+    if (obstacle.isEmpty()) {
+      LOG.info(
+          "Faro {} serves shuffles: mode {}, transports {}",
+          FaroShuffleManager.class.getPackage().getImplementationVersion(),
+          settings.mode().name().toLowerCase(Locale.ROOT),
+          settings.get(Setting.TRANSPORTS));
+      if (SparkInternals.makesShuffleManagerAfterEnv() && SparkEnv.get() != null) {
+        // Tasks that come before the first shuffle can then use the executor's runtime too.
+        var unused = DriverEndpoint.of(SparkEnv.get());
+      }
+    }
+    if (settings.mode() != Mode.OFF) {
+      obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
+      settings
+          .spark()
+          .whyHostsNeedTcp()
+          .ifPresent(
+              why ->
+                  LOG.warn(
+                      "Faro uses TCP between hosts: {}. With spark.io.encryption.enabled it can use RDMA",
+                      why));
+    }
   }
 
   @Override
@@ -137,7 +143,8 @@ public final class FaroShuffleManager extends SortShuffleManager {
         throw new IllegalStateException("The shuffle manager has stopped");
       }
       started =
-          new ExecutorShuffle(settings, SparkEnv.get(), shuffleBlockResolver(), constructionNanos);
+          new ExecutorShuffle(
+              requireNonNull(settings), SparkEnv.get(), shuffleBlockResolver(), constructionNanos);
       executor = started;
     }
     return started;

@@ -1,6 +1,6 @@
 package io.faro.shuffle;
 
-import io.faro.shuffle.fetch.FetchResources;
+import io.faro.shuffle.fetch.ExecutorFetchResources;
 import io.faro.shuffle.files.MapOutputs;
 import io.faro.shuffle.files.OutputFiles;
 import io.faro.shuffle.metrics.HeldResources;
@@ -41,7 +41,7 @@ final class ShuffleResources implements AutoCloseable {
   private final BufferPool packBuffers;
   private final RegionCache regions;
   private final OwnerService owner;
-  private final FetchResources forFetching;
+  private final ExecutorFetchResources forFetching;
   private final ScheduledExecutorService sweeper =
       Executors.newSingleThreadScheduledExecutor(Threads.named("faro-sweeper"));
 
@@ -63,7 +63,7 @@ final class ShuffleResources implements AutoCloseable {
     transports =
         runtime.serve(dispatcher::receiverFor, () -> runInBackground(dispatcher::makeRoom));
     forFetching =
-        new FetchResources(
+        new ExecutorFetchResources(
             settings,
             outputs,
             new Peers(
@@ -86,7 +86,7 @@ final class ShuffleResources implements AutoCloseable {
         executorId, packBuffers.bufferBytes(), localDirs, PeerAddress.of(transports));
   }
 
-  FetchResources forFetching() {
+  ExecutorFetchResources forFetching() {
     return forFetching;
   }
 
@@ -124,9 +124,15 @@ final class ShuffleResources implements AutoCloseable {
 
   @Override
   public void close() {
+    owner.close();
+    runtime.close(); // Before the buffers, so that no transfer touches one that has been freed.
+    closeKeepingRuntime();
+  }
+
+  /** For resources that no peer has heard of. The runtime may have other users. */
+  void closeKeepingRuntime() {
     sweeper.shutdown();
     owner.close();
-    runtime.close(); // First, so that no transfer touches a buffer that has been freed.
     regions.close();
     packBuffers.close();
     forFetching.buffers().close();

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.faro.spark.runtime.ExecutorRuntime;
 import io.faro.transport.Access;
 import io.faro.transport.Deadline;
 import io.faro.transport.Region;
@@ -80,6 +81,18 @@ class SharedRuntimeTest {
     }
     assertThat(reader.readAll(owner.writeMany(1, 3, 1 << 20), 0).counter("read.blocks"))
         .isEqualTo(3);
+  }
+
+  @Test
+  void aRuntimeWithoutItsTransportOrUnderALowMemlockLimitDoesNotSuit() throws IOException {
+    start();
+    assertThat(owner.runtime.suitsAnotherUser(1L << 30)).isTrue();
+    owner.runtime.budget().tighten(6 << 20, 8192);
+    assertThat(owner.runtime.suitsAnotherUser(128 << 20)).isFalse();
+    try (ExecutorRuntime empty =
+        new ExecutorRuntime(owner.runtime.settings(), (budget, router) -> List.of())) {
+      assertThat(empty.suitsAnotherUser(0)).isFalse();
+    }
   }
 
   @Test

@@ -18,11 +18,15 @@ import org.apache.spark.SparkEnv;
  * transports, budget and secret.
  *
  * <p>A runtime needs the driver's endpoint, which the shuffle manager and {@link MoeStage} open.
- * Without either, the ranks open transports of their own. Spark's secret is then part of theirs
- * too, so what passes through {@link #allGather} is not enough to connect.
+ * Without either, or if a runtime does not suit them, the ranks open transports of their own.
+ * Spark's secret is then part of theirs too, so what passes through {@link #allGather} is not
+ * enough to connect.
  */
 record BarrierRendezvous(BarrierTaskContext task, Settings settings)
     implements Rendezvous, TransportSource {
+  /** Enough for channels of their full size. */
+  private static final long AMPLE_BYTES_FOR_A_PEER = 128 << 20;
+
   @Override
   public int rank() {
     return task.partitionId();
@@ -40,6 +44,9 @@ record BarrierRendezvous(BarrierTaskContext task, Settings settings)
       return Optional.empty();
     }
     ExecutorRuntime runtime = ExecutorRuntime.of(SparkEnv.get(), settings);
+    if (!runtime.suitsAnotherUser((task.numPartitions() - 1) * AMPLE_BYTES_FOR_A_PEER)) {
+      return Optional.empty();
+    }
     return Optional.of(
         new Shared() {
           @Override

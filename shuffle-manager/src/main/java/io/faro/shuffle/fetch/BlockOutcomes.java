@@ -104,7 +104,7 @@ final class BlockOutcomes {
    * Gives an owner up after a step has failed twice. All of its ranges without an outcome fall
    * back.
    */
-  void giveUp(RemoteOwner owner, IOException cause) {
+  void giveUp(OwnerProgress owner, IOException cause) {
     if (!owner.stop(cause)) {
       return;
     }

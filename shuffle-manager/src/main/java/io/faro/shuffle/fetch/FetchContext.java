@@ -6,7 +6,7 @@ import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 
 /** What the block sources of one reader share. It runs on the task's thread. */
 public final class FetchContext {
-  final FetchResources resources;
+  final ExecutorFetchResources resources;
   final Counters counters;
   final FetchMetrics metrics;
   final TaskWaits waits;
@@ -16,7 +16,7 @@ public final class FetchContext {
    * With {@code countRanges}, Spark's metrics count a range as one block, as its batch fetch does.
    */
   public FetchContext(
-      FetchResources resources,
+      ExecutorFetchResources resources,
       Counters counters,
       ShuffleReadMetricsReporter sparksMetrics,
       Runnable throwIfKilled,

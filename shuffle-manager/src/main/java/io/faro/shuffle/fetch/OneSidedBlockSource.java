@@ -37,7 +37,7 @@ public final class OneSidedBlockSource implements BlockSource {
             .toList();
     Map<String, Peer> peers = context.resources.peers().find(others);
     mapped = new MappedBlockSource(context);
-    List<RemoteOwner> fetches = new ArrayList<>();
+    List<OwnerProgress> fetches = new ArrayList<>();
     for (OwnerBlocks blocks : owners) {
       Peer peer = peers.get(blocks.owner.executorId());
       if (blocks.owner.executorId().equals(ownExecutorId)) {
@@ -53,7 +53,7 @@ public final class OneSidedBlockSource implements BlockSource {
               blocks,
               encrypted && obstacle == Counter.NO_TRANSPORT ? Counter.ENCRYPTED_NETWORK : obstacle);
         } else {
-          fetches.add(new RemoteOwner(context, blocks, peer));
+          fetches.add(new OwnerProgress(context, blocks, peer));
         }
       }
     }

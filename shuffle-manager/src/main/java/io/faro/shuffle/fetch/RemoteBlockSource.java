@@ -18,7 +18,7 @@ final class RemoteBlockSource implements BlockSource {
   private static final int MAX_HELD_BYTES = 8 << 20;
 
   /** The heap holds the ranges of this owner up to before the position {@code end}. */
-  private record Held(RemoteOwner owner, int end, FetchMetrics.Path path) {}
+  private record Held(OwnerProgress owner, int end, FetchMetrics.Path path) {}
 
   private final FetchContext context;
   private final TransferRunner runner;
@@ -36,7 +36,7 @@ final class RemoteBlockSource implements BlockSource {
   /** What is still to be fetched of a streamed range. */
   private long streamedLeft;
 
-  RemoteBlockSource(FetchContext context, List<RemoteOwner> owners) {
+  RemoteBlockSource(FetchContext context, List<OwnerProgress> owners) {
     this.context = context;
     runner = new TransferRunner(context);
     scheduler = new TransferScheduler(context, runner, owners);
@@ -52,7 +52,7 @@ final class RemoteBlockSource implements BlockSource {
   public boolean next() {
     verifyRestOfStream();
     while (moveToNextRange()) {
-      RemoteOwner owner = owner();
+      OwnerProgress owner = owner();
       FetchMetrics.Path path = requireNonNull(held).path();
       if (!verifyFromStart()) {
         if (streamedLeft > 0) {
@@ -195,7 +195,7 @@ final class RemoteBlockSource implements BlockSource {
     return context.outcomes.failChecksum(owner().blocks(), range(), owner().diagnose(range()));
   }
 
-  private RemoteOwner owner() {
+  private OwnerProgress owner() {
     return requireNonNull(held).owner();
   }
 

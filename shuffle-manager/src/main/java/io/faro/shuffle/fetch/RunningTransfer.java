@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * transport's thread completes it.
  */
 final class RunningTransfer {
-  final RemoteOwner owner;
+  final OwnerProgress owner;
   final Transfer transfer;
   final Route route;
   final CompletableFuture<?> done;
@@ -21,7 +21,7 @@ final class RunningTransfer {
   private BufferPool.@Nullable Buffer buffer;
 
   RunningTransfer(
-      RemoteOwner owner,
+      OwnerProgress owner,
       Transfer transfer,
       Route route,
       BufferPool.@Nullable Buffer buffer,

@@ -23,11 +23,11 @@ final class TaskWaits {
 
   private static final long MAX_PAUSE_MS = 50;
 
-  private final FetchResources resources;
+  private final ExecutorFetchResources resources;
   private final Runnable throwIfKilled;
   private long waitedNanos;
 
-  TaskWaits(FetchResources resources, Runnable throwIfKilled) {
+  TaskWaits(ExecutorFetchResources resources, Runnable throwIfKilled) {
     this.resources = resources;
     this.throwIfKilled = throwIfKilled;
   }

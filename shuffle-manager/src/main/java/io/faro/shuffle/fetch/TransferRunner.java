@@ -30,13 +30,13 @@ final class TransferRunner {
   }
 
   /** Starts a transfer that can wait, unless the pool has no buffer to spare. */
-  Optional<RunningTransfer> tryStart(RemoteOwner owner, Transfer transfer, Route route) {
+  Optional<RunningTransfer> tryStart(OwnerProgress owner, Transfer transfer, Route route) {
     return Optional.ofNullable(context.resources.buffers().tryAcquire(use(owner, route)))
         .map(buffer -> post(owner, transfer, route, buffer));
   }
 
   /** Starts a transfer that the caller collects next. A failure shows when it does. */
-  RunningTransfer start(RemoteOwner owner, Transfer transfer, Route route) {
+  RunningTransfer start(OwnerProgress owner, Transfer transfer, Route route) {
     try {
       return post(owner, transfer, route, context.waits.awaitBuffer(use(owner, route)));
     } catch (IOException e) {
@@ -45,13 +45,13 @@ final class TransferRunner {
     }
   }
 
-  private static BufferPool.Use use(RemoteOwner owner, Route route) {
+  private static BufferPool.Use use(OwnerProgress owner, Route route) {
     return new BufferPool.Use(
         route.connection().transport(), route instanceof Route.Write ? owner.peer() : null);
   }
 
   private RunningTransfer post(
-      RemoteOwner owner, Transfer transfer, Route route, BufferPool.Buffer buffer) {
+      OwnerProgress owner, Transfer transfer, Route route, BufferPool.Buffer buffer) {
     long startedNanos = System.nanoTime();
     CompletableFuture<?> done;
     try {
@@ -92,7 +92,7 @@ final class TransferRunner {
     return batch;
   }
 
-  private static Message.Pack packRequest(RemoteOwner owner, Transfer transfer, Region target) {
+  private static Message.Pack packRequest(OwnerProgress owner, Transfer transfer, Region target) {
     boolean ofIndex = transfer instanceof Transfer.Index;
     int unit = ofIndex ? IndexEntry.BYTES : 1;
     int spans = transfer.to() - transfer.from();
@@ -125,7 +125,7 @@ final class TransferRunner {
    * A WRITE needs no descriptor and so cannot be stale. It takes a new connection if the old one
    * has failed.
    */
-  Route fetchByWrite(RemoteOwner owner, Transfer transfer, Sink sink) throws IOException {
+  Route fetchByWrite(OwnerProgress owner, Transfer transfer, Sink sink) throws IOException {
     ByteBuffer whole = ByteBuffer.allocate(transfer.lengthBytes());
     Route route = null;
     for (Transfer part :

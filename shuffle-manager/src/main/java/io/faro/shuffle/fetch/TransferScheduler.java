@@ -26,18 +26,18 @@ final class TransferScheduler implements AutoCloseable {
   private final FetchContext context;
   private final TransferRunner runner;
   private final SparkSettings limits;
-  private final List<RemoteOwner> owners;
-  private final List<RemoteOwner> active = new ArrayList<>();
+  private final List<OwnerProgress> owners;
+  private final List<OwnerProgress> active = new ArrayList<>();
   private final ArrayDeque<RunningTransfer> indexQueue = new ArrayDeque<>();
   private final ArrayDeque<RunningTransfer> dataQueue = new ArrayDeque<>();
   private int admitted;
   private long bytesInFlight;
-  private @Nullable RemoteOwner lastWithData;
+  private @Nullable OwnerProgress lastWithData;
 
   /** A transport's thread sets it when something has completed that lets more be requested. */
   private volatile boolean hasNews = true;
 
-  TransferScheduler(FetchContext context, TransferRunner runner, List<RemoteOwner> owners) {
+  TransferScheduler(FetchContext context, TransferRunner runner, List<OwnerProgress> owners) {
     this.context = context;
     this.runner = runner;
     this.owners = owners;
@@ -62,7 +62,7 @@ final class TransferScheduler implements AutoCloseable {
     prefetchData();
   }
 
-  private void prefetchIndex(RemoteOwner owner) {
+  private void prefetchIndex(OwnerProgress owner) {
     while (owner.hasIndexToRequest() && indexQueue.size() < MAX_INDEX_TRANSFERS) {
       Lease.View view = descriptorsIfReady(owner);
       if (view == null || !hasRoomForRequest() || !tryStart(owner, owner.planIndex(view), view)) {
@@ -72,7 +72,7 @@ final class TransferScheduler implements AutoCloseable {
   }
 
   private void prefetchData() {
-    for (RemoteOwner owner = nextWithData(MAX_BYTES_PER_OWNER);
+    for (OwnerProgress owner = nextWithData(MAX_BYTES_PER_OWNER);
         owner != null && hasRoomForRequest();
         owner = nextWithData(MAX_BYTES_PER_OWNER)) {
       Lease.View view = descriptorsIfReady(owner);
@@ -100,7 +100,7 @@ final class TransferScheduler implements AutoCloseable {
         continue;
       }
       admitOwners();
-      RemoteOwner withData = nextWithData(Long.MAX_VALUE);
+      OwnerProgress withData = nextWithData(Long.MAX_VALUE);
       if (withData != null) {
         startNow(withData, withData::planData);
       } else if (!indexQueue.isEmpty()) {
@@ -116,7 +116,7 @@ final class TransferScheduler implements AutoCloseable {
   /**
    * The next part of the large range that is being taken. It throws if the owner has been given up.
    */
-  RunningTransfer nextPartOf(RemoteOwner owner) throws IOException {
+  RunningTransfer nextPartOf(OwnerProgress owner) throws IOException {
     if (owner.failure().isEmpty() && dataQueue.isEmpty()) {
       startNow(owner, owner::planData);
     }
@@ -136,7 +136,7 @@ final class TransferScheduler implements AutoCloseable {
   private void admitOwners() {
     active.removeIf(owner -> !owner.hasDataToRequest());
     while (admitted < owners.size() && active.size() < context.resources.peers().lookAhead()) {
-      RemoteOwner owner = owners.get(admitted++);
+      OwnerProgress owner = owners.get(admitted++);
       Counter obstacle = owner.peer().obstacle();
       if (obstacle != null) {
         context.outcomes.fallBack(owner.blocks(), obstacle);
@@ -150,9 +150,9 @@ final class TransferScheduler implements AutoCloseable {
   /**
    * An owner with data to request and less than this in flight. A large range is finished first.
    */
-  private @Nullable RemoteOwner nextWithData(long maxBytesInFlight) {
+  private @Nullable OwnerProgress nextWithData(long maxBytesInFlight) {
     boolean mustContinue = lastWithData != null && lastWithData.isInsideARange();
-    for (RemoteOwner owner : active) {
+    for (OwnerProgress owner : active) {
       if ((!mustContinue || owner == lastWithData)
           && owner.hasKnownDataToRequest()
           && owner.bytesInFlight() < maxBytesInFlight) {
@@ -166,12 +166,12 @@ final class TransferScheduler implements AutoCloseable {
     return indexQueue.size() + dataQueue.size() < limits.maxRequestsInFlight();
   }
 
-  private static Lease.@Nullable View descriptorsIfReady(RemoteOwner owner) {
+  private static Lease.@Nullable View descriptorsIfReady(OwnerProgress owner) {
     CompletableFuture<Lease.View> lookUp = owner.descriptors();
     return lookUp.isDone() && !lookUp.isCompletedExceptionally() ? lookUp.join() : null;
   }
 
-  private boolean tryStart(RemoteOwner owner, Transfer transfer, Lease.View view) {
+  private boolean tryStart(OwnerProgress owner, Transfer transfer, Lease.View view) {
     Optional<RunningTransfer> started =
         runner.tryStart(owner, transfer, owner.routeFor(transfer, view));
     started.ifPresent(this::enqueue);
@@ -179,7 +179,7 @@ final class TransferScheduler implements AutoCloseable {
   }
 
   /** The task has nothing else to do, so this waits for descriptors and for a buffer. */
-  private void startNow(RemoteOwner owner, Function<Lease.View, Transfer> plan) {
+  private void startNow(OwnerProgress owner, Function<Lease.View, Transfer> plan) {
     TaskWaits waits = context.waits;
     try {
       Lease.View view =
@@ -227,6 +227,6 @@ final class TransferScheduler implements AutoCloseable {
   public void close() {
     indexQueue.forEach(RunningTransfer::releaseBuffer);
     dataQueue.forEach(RunningTransfer::releaseBuffer);
-    owners.forEach(RemoteOwner::release);
+    owners.forEach(OwnerProgress::release);
   }
 }

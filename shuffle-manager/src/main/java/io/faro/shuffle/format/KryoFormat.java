@@ -9,10 +9,7 @@ import org.apache.spark.serializer.KryoSerializer;
 import org.apache.spark.serializer.Serializer;
 import scala.Tuple2;
 
-/**
- * The keys and values of Spark's own Kryo serializer, if it is set up so that each record stands
- * alone.
- */
+/** The keys and values of Spark's own Kryo serializer. */
 final class KryoFormat implements RecordFormat {
   private final Serializer serializer;
 
@@ -22,7 +19,6 @@ final class KryoFormat implements RecordFormat {
 
   static Optional<RecordFormat> matching(Serializer serializer) {
     return serializer.getClass() == KryoSerializer.class
-            && serializer.supportsRelocationOfSerializedObjects()
         ? Optional.of(new KryoFormat(serializer))
         : Optional.empty();
   }

@@ -40,6 +40,7 @@ public interface RecordFormat {
   static Optional<RecordFormat> of(Serializer serializer) {
     return Stream.<Function<Serializer, Optional<RecordFormat>>>of(
             RowFormat::matching, KryoFormat::matching)
+        .filter(format -> serializer.supportsRelocationOfSerializedObjects())
         .flatMap(format -> format.apply(serializer).stream())
         .findFirst();
   }

@@ -70,10 +70,13 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
         });
     estimate();
     List<Product2<K, V>> pending = new ArrayList<>();
+    boolean batching = true;
     while (input.hasNext()) {
       Product2<K, V> record = input.next();
       pending.add(record);
-      if (pending.size() == MAX_PENDING || !canWait(record)) {
+      // Among records of other kinds, waiting ones would be blamed for what those allocate.
+      batching = batching && canWait(record);
+      if (!batching || pending.size() == MAX_PENDING) {
         insertAll(pending);
       }
     }

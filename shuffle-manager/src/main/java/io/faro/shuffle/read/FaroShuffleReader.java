@@ -1,8 +1,8 @@
 package io.faro.shuffle.read;
 
+import io.faro.shuffle.fetch.ExecutorFetchResources;
 import io.faro.shuffle.fetch.FallbackRanges;
 import io.faro.shuffle.fetch.FetchContext;
-import io.faro.shuffle.fetch.FetchResources;
 import io.faro.shuffle.fetch.OneSidedBlockSource;
 import io.faro.shuffle.fetch.OwnerBlocks;
 import io.faro.shuffle.fetch.TcpBlockSource;
@@ -37,7 +37,7 @@ import scala.Tuple3;
  * start, which are fetched meanwhile, and last those that fell back on the way.
  */
 public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
-  private final FetchResources shared;
+  private final ExecutorFetchResources shared;
   private final SparkEnv env;
   private final ShuffleDependency<K, Object, C> dependency;
   private final BlockRequest request;
@@ -46,7 +46,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
   private final TaskReaders readers;
 
   public FaroShuffleReader(
-      FetchResources shared,
+      ExecutorFetchResources shared,
       SparkEnv env,
       ShuffleDependency<K, Object, C> dependency,
       BlockRequest request,

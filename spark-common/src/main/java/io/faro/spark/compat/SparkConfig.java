@@ -12,6 +12,15 @@ import scala.Option;
  * names. Entries are found by key, because their accessors and types differ between versions.
  */
 public record SparkConfig(SparkConf conf) {
+  /** This build of Spark lacks an entry, or gives it another type. */
+  public static final class MismatchException extends IllegalStateException {
+    private static final long serialVersionUID = 1;
+
+    private MismatchException(String key) {
+      super("Spark's setting " + key + " is missing or has another type");
+    }
+  }
+
   static {
     // An entry is known only once the object that declares it has been loaded.
     requireNonNull(org.apache.spark.internal.config.package$.MODULE$);
@@ -24,28 +33,32 @@ public record SparkConfig(SparkConf conf) {
   }
 
   public boolean flag(String key) {
-    return (Boolean) value(key);
+    return value(key, Boolean.class);
   }
 
   public String text(String key) {
-    return ((String) value(key)).trim();
+    return value(key, String.class).trim();
   }
 
   /** In the unit of Spark's entry. */
   public Number number(String key) {
-    return (Number) value(key);
+    return value(key, Number.class);
   }
 
   /** For an entry that has no default. */
   public Optional<Number> optionalNumber(String key) {
-    Option<?> value = (Option<?>) value(key);
+    Option<?> value = value(key, Option.class);
     return value.isDefined() ? Optional.of((Number) value.get()) : Optional.empty();
   }
 
-  private Object value(String key) {
-    ConfigEntry<?> entry = requireNonNull(ConfigEntry.findEntry(key), key);
+  private <T> T value(String key, Class<T> type) {
+    ConfigEntry<?> entry = ConfigEntry.findEntry(key);
     try {
-      return conf.get(entry);
+      Object value = entry == null ? null : conf.get(entry);
+      if (!type.isInstance(value)) {
+        throw new MismatchException(key);
+      }
+      return type.cast(requireNonNull(value));
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException(
           key + " is '" + conf.get(key, "") + "', which Spark refuses: " + e.getMessage(), e);

@@ -36,8 +36,12 @@ public final class SparkLinkage {
       checkCalls();
       return Optional.empty();
     } catch (ReflectiveOperationException | LinkageError | RuntimeException e) {
-      return Optional.of("this build of Spark differs from those that Faro knows: " + e);
+      return Optional.of(describe(e));
     }
+  }
+
+  public static String describe(Throwable difference) {
+    return "this build of Spark differs from those that Faro knows: " + difference;
   }
 
   private static void checkReflectedMembers() throws ReflectiveOperationException {

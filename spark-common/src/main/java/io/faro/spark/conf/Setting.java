@@ -39,7 +39,7 @@ public final class Setting<T> {
   public static final Setting<List<String>> TRANSPORTS =
       new Setting<>(
           "transports",
-          String.join(",", TransportType.names()),
+          "shm,verbs",
           "shm, verbs, or both with a comma",
           Setting::parseTransports,
           "The transports in order of preference. Without `shm`, no peer's file is read directly.");

@@ -2,6 +2,7 @@ package io.faro.spark.conf;
 
 import static java.util.Objects.requireNonNull;
 
+import io.faro.spark.compat.SparkConfig;
 import io.faro.spark.compat.SparkLinkage;
 import io.faro.transport.registry.TransportOptions;
 import io.faro.transport.shm.ShmTransport;
@@ -10,6 +11,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.spark.SparkConf;
+import org.slf4j.LoggerFactory;
 
 /** An application's settings, all checked when it starts. */
 public final class Settings {
@@ -40,13 +42,29 @@ public final class Settings {
   /** Refuses a wrong value, and in {@code required} mode whatever would need TCP. */
   public static Settings of(SparkConf conf) {
     Settings settings = new Settings(new SettingsReader(conf));
-    settings.refuseIfRequired(
+    refuseIfRequired(
+        settings.mode(),
         settings
             .spark
             .obstacle()
             .or(settings.spark::whyHostsNeedTcp)
             .or(settings.spark::whyOwnersLeave));
     return settings;
+  }
+
+  /** The same, or empty if Faro cannot read this build of Spark's settings and must step aside. */
+  public static Optional<Settings> ifReadable(SparkConf conf) {
+    try {
+      return Optional.of(of(conf));
+    } catch (SparkConfig.MismatchException | LinkageError e) {
+      Mode mode = Setting.MODE.read(new SettingsReader(conf)).orElseThrow();
+      refuseIfRequired(mode, Optional.of(SparkLinkage.describe(e)));
+      if (mode != Mode.OFF) {
+        LoggerFactory.getLogger(Settings.class)
+            .warn("Faro leaves all shuffles to Spark: {}", SparkLinkage.describe(e));
+      }
+      return Optional.empty();
+    }
   }
 
   /**
@@ -58,12 +76,12 @@ public final class Settings {
       return Optional.of(Setting.MODE.key() + " is off");
     }
     Optional<String> obstacle = spark.obstacle().or(SparkLinkage::mismatch);
-    refuseIfRequired(obstacle);
+    refuseIfRequired(mode(), obstacle);
     return obstacle;
   }
 
-  private void refuseIfRequired(Optional<String> whyTcpIsNeeded) {
-    if (mode() == Mode.REQUIRED && whyTcpIsNeeded.isPresent()) {
+  private static void refuseIfRequired(Mode mode, Optional<String> whyTcpIsNeeded) {
+    if (mode == Mode.REQUIRED && whyTcpIsNeeded.isPresent()) {
       throw new IllegalArgumentException(
           Setting.MODE.key()
               + "=required forbids TCP, but "

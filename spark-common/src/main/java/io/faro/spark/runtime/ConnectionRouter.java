@@ -13,8 +13,8 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * Lets several users share an executor's transports. A connection belongs to the default user,
- * which is the shuffle, unless its first message names a {@link TransportShare}. Thread-safe; it
- * runs on the transports' threads.
+ * which is the shuffle, unless its first message names a {@link SharedTransportView}. Thread-safe;
+ * it runs on the transports' threads.
  */
 public final class ConnectionRouter {
   /** No message of the default user starts with a zero byte. */

@@ -7,6 +7,7 @@ import io.faro.transport.Budget;
 import io.faro.transport.Receiver;
 import io.faro.transport.Secret;
 import io.faro.transport.Transport;
+import io.faro.transport.registry.TransportType;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -122,10 +123,26 @@ public final class ExecutorRuntime implements AutoCloseable {
     return transports;
   }
 
-  /** A {@link TransportShare} of each transport, for a user with connections of its own. */
+  /**
+   * False if a user would be worse off here than with transports of its own, for a reason that is
+   * not the user's own limit. That is so if a transport that the host has did not open, or if the
+   * memlock limit leaves less than {@code wantedBytes}.
+   */
+  public boolean suitsAnotherUser(long wantedBytes) {
+    long present =
+        settings.get(Setting.TRANSPORTS).stream()
+            .filter(name -> TransportType.named(name).whyAbsent().isEmpty())
+            .count();
+    return !transports.isEmpty()
+        && transports.size() >= present
+        && (!settings.pinnedBytesAreDerived() || outputBudget.lendableBytes() >= wantedBytes);
+  }
+
+  /** A {@link SharedTransportView} of each transport, for a user with connections of its own. */
   public List<Transport> share(Receiver receiver) {
     return transports.stream()
-        .<Transport>map(transport -> new TransportShare(transport, router, outputBudget, receiver))
+        .<Transport>map(
+            transport -> new SharedTransportView(transport, router, outputBudget, receiver))
         .toList();
   }
 

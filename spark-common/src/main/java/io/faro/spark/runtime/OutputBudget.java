@@ -6,9 +6,9 @@ import java.io.IOException;
 
 /**
  * The part of an executor's budget that is left for registered map outputs. Each {@link
- * TransportShare} takes its regions from it, and map outputs give way, because they can also travel
- * by WRITE. If the user has set no limit, the budget grows instead, as far as the system allows.
- * Thread-safe.
+ * SharedTransportView} takes its regions from it, and map outputs give way, because they can also
+ * travel by WRITE. If the user has set no limit, the budget grows instead, as far as the system
+ * allows. Thread-safe.
  */
 public final class OutputBudget {
   /** What one region has added to the budget, and what it has taken from the outputs. */

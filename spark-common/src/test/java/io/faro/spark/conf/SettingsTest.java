@@ -117,6 +117,21 @@ class SettingsTest {
   }
 
   @Test
+  void aBuildOfSparkWithoutAnEntryMakesFaroStepAside() {
+    assertThat(Settings.ifReadable(new SparkConf(false))).isPresent();
+    var entries = org.apache.spark.internal.config.ConfigEntry$.MODULE$.knownConfigs();
+    var removed = entries.remove("spark.shuffle.sync");
+    try {
+      assertThat(Settings.ifReadable(new SparkConf(false))).isEmpty();
+      assertThatThrownBy(() -> Settings.ifReadable(conf("spark.faro.mode", "required")))
+          .hasMessageContainingAll(
+              "forbids TCP, but this build of Spark differs", "spark.shuffle.sync");
+    } finally {
+      entries.put(removed.key(), removed);
+    }
+  }
+
+  @Test
   void anUnknownKeyNamesTheNearest() {
     assertThat(
             Setting.unknownKeys(conf("spark.faro.transport", "shm").set("spark.faro.mode", "auto")))

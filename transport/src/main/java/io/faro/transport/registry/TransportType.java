@@ -12,8 +12,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Every transport that Faro has, in the default order of preference. To add one, implement {@link
- * Transport}, let its test inherit {@code TransportContract}, and add a constant here.
+ * Every transport that Faro has. To add one, implement {@link Transport}, let its test inherit
+ * {@code TransportContract}, and add a constant here.
  */
 public enum TransportType {
   SHM(ShmTransport.NAME, false) {

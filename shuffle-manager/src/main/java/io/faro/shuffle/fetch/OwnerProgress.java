@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * A task's progress with one remote owner: its descriptors, and what has been requested. It runs on
  * the task's thread.
  */
-final class RemoteOwner {
+final class OwnerProgress {
   private final FetchContext context;
   private final OwnerBlocks blocks;
   private final Peer peer;
@@ -36,7 +36,7 @@ final class RemoteOwner {
   private long bytesInFlight;
   private int rangesInFlight;
 
-  RemoteOwner(FetchContext context, OwnerBlocks blocks, Peer peer) {
+  OwnerProgress(FetchContext context, OwnerBlocks blocks, Peer peer) {
     this.context = context;
     this.blocks = blocks;
     this.peer = peer;

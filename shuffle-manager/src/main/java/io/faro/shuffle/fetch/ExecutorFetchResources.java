@@ -6,5 +6,5 @@ import io.faro.spark.conf.Settings;
 import io.faro.transport.BufferPool;
 
 /** What all of an executor's readers share. Its parts are thread-safe. */
-public record FetchResources(
+public record ExecutorFetchResources(
     Settings settings, MapOutputs outputs, Peers peers, BufferPool buffers) {}

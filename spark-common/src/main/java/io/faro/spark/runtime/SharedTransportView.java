@@ -23,7 +23,7 @@ import java.util.concurrent.TimeUnit;
  * own, and its regions and connections count in the executor's budget. Close its regions before the
  * share itself, which leaves the transport open. Thread-safe.
  */
-final class TransportShare implements Transport {
+final class SharedTransportView implements Transport {
   private static final Executor AFTER_A_PAUSE =
       CompletableFuture.delayedExecutor(10, TimeUnit.MILLISECONDS);
 
@@ -33,7 +33,7 @@ final class TransportShare implements Transport {
   private final OutputBudget budget;
   private final Queue<OutputBudget.Loan> loans = new ConcurrentLinkedQueue<>();
 
-  TransportShare(
+  SharedTransportView(
       Transport transport, ConnectionRouter router, OutputBudget budget, Receiver receiver) {
     this.transport = transport;
     this.router = router;
@@ -93,7 +93,11 @@ final class TransportShare implements Transport {
               return deadline.hasPassed()
                   ? CompletableFuture.failedFuture(
                       new IOException(
-                          failure.getMessage() + "; raise " + Setting.MAX_CONNECTIONS.key(),
+                          failure.getMessage()
+                              + "; raise "
+                              + Setting.MAX_CONNECTIONS.key()
+                              + " or "
+                              + Setting.MAX_PINNED.key(),
                           failure))
                   : connectWhenItFits(address, deadline);
             },

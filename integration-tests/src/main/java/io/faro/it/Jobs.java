@@ -24,13 +24,20 @@ public final class Jobs {
   static {
     FaultScenarios.addTo(SCENARIOS);
     SchedulerScenarios.addTo(SCENARIOS);
-    MemoryScenarios.addTo(SCENARIOS);
-    SCENARIOS.put("resourceProfile", ResourceProfileScenario::play);
+
     SCENARIOS.put("streaming", StreamingScenario::play);
     // Not method references, which would load Faro's classes on stock Spark too.
     SCENARIOS.put("strangers", scenario -> StrangerScenario.play(scenario));
     SCENARIOS.put("moeStage", scenario -> ObservedScenarios.moeStage(scenario));
     SCENARIOS.put("onShow", scenario -> ObservedScenarios.onShow(scenario));
+    // These use Scala 2.13, which Spark 3.5 lacks.
+    SCENARIOS.put("writersAtABarrier", scenario -> MemoryScenarios.writersAtABarrier(scenario));
+    SCENARIOS.put(
+        "hashJoinBesideAWriter", scenario -> MemoryScenarios.hashJoinBesideAWriter(scenario));
+    SCENARIOS.put("hugeRows", scenario -> MemoryScenarios.hugeRows(scenario));
+    SCENARIOS.put(
+        "sortOfGrowingRecords", scenario -> MemoryScenarios.sortOfGrowingRecords(scenario));
+    SCENARIOS.put("resourceProfile", scenario -> ResourceProfileScenario.play(scenario));
     RddJobs.addTo(ALL);
     SqlJobs.addTo(ALL);
   }

@@ -8,7 +8,6 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -43,13 +42,6 @@ final class MemoryScenarios {
 
   private MemoryScenarios() {}
 
-  static void addTo(Map<String, Scenario.Play> scenarios) {
-    scenarios.put("writersAtABarrier", MemoryScenarios::writersAtABarrier);
-    scenarios.put("hashJoinBesideAWriter", MemoryScenarios::hashJoinBesideAWriter);
-    scenarios.put("hugeRows", MemoryScenarios::hugeRows);
-    scenarios.put("sortOfGrowingRecords", MemoryScenarios::sortOfGrowingRecords);
-  }
-
   private static byte[] noise(long seed, int length) {
     byte[] bytes = new byte[length];
     new SplittableRandom(seed).nextBytes(bytes);
@@ -75,7 +67,7 @@ final class MemoryScenarios {
   }
 
   /** One task writes as much as the execution memory holds, then waits while the other writes. */
-  private static String writersAtABarrier(Scenario scenario) {
+  static String writersAtABarrier(Scenario scenario) {
     BarrierBody body =
         sizes -> {
           int count = sizes.next();
@@ -109,7 +101,7 @@ final class MemoryScenarios {
   }
 
   /** The join's table needs more than half of the execution memory, and cannot spill. */
-  private static String hashJoinBesideAWriter(Scenario scenario) throws Exception {
+  static String hashJoinBesideAWriter(Scenario scenario) throws Exception {
     JavaFutureAction<Long> neighbour =
         scenario
             .context
@@ -143,7 +135,7 @@ final class MemoryScenarios {
   }
 
   /** The heap has room for the copies of a row that stock Spark holds, and for none beyond. */
-  private static String hugeRows(Scenario scenario) {
+  static String hugeRows(Scenario scenario) {
     var blob =
         udf((UDF1<Long, byte[]>) id -> noise(id, 130 << 20), DataTypes.BinaryType)
             .asNondeterministic();
@@ -159,7 +151,7 @@ final class MemoryScenarios {
   }
 
   /** After 300 empty records come 900 MB, which compress to almost nothing. */
-  private static String sortOfGrowingRecords(Scenario scenario) {
+  static String sortOfGrowingRecords(Scenario scenario) {
     List<Long> keys =
         scenario
             .context

@@ -35,7 +35,7 @@ class InstallationIT {
             "clone", List.of("git", "clone", "file://" + Workspace.root(), clone.toString()), LIMIT)
         .succeeded();
     List<String> maven =
-        List.of("env", "-C", clone.toString(), "mvn", "-B", "-DskipTests", "-pl", "gpu-moe", "-am");
+        List.of("env", "-C", clone.toString(), "mvn", "-B", "-DskipTests", "-pl", "tools", "-am");
     Command.run("build-" + name, Stream.concat(maven.stream(), Stream.of(goal)).toList(), LIMIT)
         .succeeded();
     return clone.resolve("target/dist");

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.apache.spark.serializer.Serializer;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
@@ -38,11 +37,9 @@ public interface RecordFormat {
 
   /** The format that gives the same bytes as this serializer, if Faro has one. */
   static Optional<RecordFormat> of(Serializer serializer) {
-    return Stream.<Function<Serializer, Optional<RecordFormat>>>of(
-            RowFormat::matching, KryoFormat::matching)
-        .filter(format -> serializer.supportsRelocationOfSerializedObjects())
-        .flatMap(format -> format.apply(serializer).stream())
-        .findFirst();
+    return serializer.supportsRelocationOfSerializedObjects()
+        ? RowFormat.matching(serializer).or(() -> KryoFormat.matching(serializer))
+        : Optional.empty();
   }
 
   /** Whether keys are stored and any value can be, as a map-side combine needs. */

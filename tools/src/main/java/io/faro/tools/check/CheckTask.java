@@ -37,8 +37,8 @@ final class CheckTask implements AutoCloseable {
   private final Map<String, TransportProbe> probes = new LinkedHashMap<>();
 
   static List<PairResult> run(String token) {
-    try (CheckTask results = new CheckTask()) {
-      return results.take(BarrierTaskContext.get(), token);
+    try (CheckTask check = new CheckTask()) {
+      return check.take(BarrierTaskContext.get(), token);
     }
   }
 

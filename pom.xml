@@ -18,6 +18,7 @@
     <module>transport</module>
     <module>spark-common</module>
     <module>shuffle-manager</module>
+    <module>sql</module>
     <module>gpu-moe</module>
     <module>tools</module>
     <module>harness</module>

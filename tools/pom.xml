@@ -19,6 +19,11 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>io.faro</groupId>
+      <artifactId>faro-sql</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <!-- Only for its plugin package, which ships in faro.jar. -->
       <groupId>io.faro</groupId>
       <artifactId>faro-gpu-moe</artifactId>
@@ -105,6 +110,7 @@
                 </filter>
               </filters>
               <transformers>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
                   <mainClass>io.faro.cli.Main</mainClass>
                   <manifestEntries>
@@ -134,6 +140,7 @@
                 <source>${faro.root}/transport/src/main/java</source>
                 <source>${faro.root}/spark-common/src/main/java</source>
                 <source>${faro.root}/shuffle-manager/src/main/java</source>
+                <source>${faro.root}/sql/src/main/java</source>
                 <source>${faro.root}/gpu-moe/src/main/java</source>
               </sources>
             </configuration>

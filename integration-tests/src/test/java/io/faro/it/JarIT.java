@@ -77,7 +77,10 @@ class JarIT {
   @Test
   void eachJarHoldsItsOwnModules() throws IOException {
     assertThat(files(Workspace.faroJar()))
-        .contains("io/faro/tools/doctor/Doctor.class", "io/faro/moe/plugin/MoeSettings.class")
+        .contains(
+            "io/faro/sql/FaroExtensions.class",
+            "io/faro/tools/doctor/Doctor.class",
+            "io/faro/moe/plugin/MoeSettings.class")
         .noneMatch(name -> name.matches("io/faro/moe/(?!plugin/).*|jcuda/.*|.*ExtraCheck"));
     assertThat(files(Workspace.moeJar()))
         .contains("io/faro/moe/MoeContext.class")

@@ -7,6 +7,7 @@ import io.faro.shuffle.ui.DriverMetrics;
 import io.faro.shuffle.write.WriterFactory;
 import io.faro.spark.compat.SparkInternals;
 import io.faro.spark.conf.Mode;
+import io.faro.spark.conf.SessionExtensions;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.Settings;
 import io.faro.spark.driver.DriverEndpoint;
@@ -68,6 +69,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
       }
     }
     if (settings.mode() != Mode.OFF) {
+      SessionExtensions.addTo(conf);
       obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
       settings
           .spark()

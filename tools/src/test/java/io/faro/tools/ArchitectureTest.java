@@ -45,6 +45,13 @@ class ArchitectureTest {
           shuffle.read..            | spark.conf spark.compat shuffle.fetch shuffle.format shuffle.memory shuffle.metrics
           shuffle.write             | spark.conf spark.compat shuffle.format shuffle.files shuffle.memory shuffle.metrics shuffle.read.combine
           shuffle.ui                | spark.compat spark.driver spark.ui shuffle.metrics
+          sql..                     | spark.conf spark.compat
+          sql.keys                  | sql.keys
+          sql.compat                | spark.compat
+          sql.plan                  | spark.compat sql.compat
+          sql.expression            | spark.compat sql.compat sql.plan sql.keys
+          sql.filter                | spark.conf sql.conf sql.compat sql.plan sql.keys sql.expression
+          sql.join                  | spark.conf spark.compat sql.conf sql.compat sql.plan
           moe..                     | transport.. spark..
           moe.plugin                | spark.conf spark.ui
           moe.exchange.collective   | transport moe.backend

@@ -165,9 +165,10 @@ public final class Setting<T> {
 
   /** Loaded on first use, because a provider's settings need this class. */
   private static final class Provided {
-    static final List<Setting<?>> SETTINGS =
+    static final List<SettingsProvider> PROVIDERS =
         ServiceLoader.load(SettingsProvider.class, Setting.class.getClassLoader()).stream()
-            .<Setting<?>>flatMap(provider -> provider.get().settings().stream())
+            .map(ServiceLoader.Provider::get)
+            .sorted(Comparator.comparing(provider -> provider.getClass().getName()))
             .toList();
   }
 
@@ -214,7 +215,7 @@ public final class Setting<T> {
         meaning);
   }
 
-  private static Setting<Long> size(String name, String defaultText, int least, String meaning) {
+  public static Setting<Long> size(String name, String defaultText, int least, String meaning) {
     return new Setting<>(
         name,
         defaultText,
@@ -270,7 +271,13 @@ public final class Setting<T> {
   }
 
   public static List<Setting<?>> all() {
-    return Stream.concat(OWN.stream(), Provided.SETTINGS.stream()).toList();
+    return Stream.concat(
+            OWN.stream(), providers().stream().flatMap(provider -> provider.settings().stream()))
+        .toList();
+  }
+
+  static List<SettingsProvider> providers() {
+    return Provided.PROVIDERS;
   }
 
   /** A warning for each key under Faro's prefix that Faro does not know. */
@@ -301,6 +308,14 @@ public final class Setting<T> {
     return derived && conf.get(key, defaultText).equalsIgnoreCase(DERIVED)
         ? Optional.empty()
         : Optional.of(conf.parse(key, defaultText, allowed, parser));
+  }
+
+  /**
+   * The value among settings that can change, such as a session's. It must not be a derived one.
+   */
+  public T valueIn(Function<String, Optional<String>> settings) {
+    return SettingsReader.parseText(
+        key, settings.apply(key).orElse(defaultText).trim(), allowed, parser);
   }
 
   /** This setting's row in the reference page. */

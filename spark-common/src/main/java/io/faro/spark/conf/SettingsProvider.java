@@ -8,4 +8,9 @@ import java.util.List;
  */
 public interface SettingsProvider {
   List<Setting<?>> settings();
+
+  /** The names of classes that the module wants in {@code spark.sql.extensions}. */
+  default List<String> sessionExtensions() {
+    return List.of();
+  }
 }

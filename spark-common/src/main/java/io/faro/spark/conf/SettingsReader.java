@@ -27,7 +27,10 @@ record SettingsReader(SparkConf conf) {
   }
 
   <T> T parse(String key, String byDefault, String allowed, Function<String, T> parser) {
-    String text = get(key, byDefault);
+    return parseText(key, get(key, byDefault), allowed, parser);
+  }
+
+  static <T> T parseText(String key, String text, String allowed, Function<String, T> parser) {
     try {
       return parser.apply(text);
     } catch (IllegalArgumentException | ArithmeticException e) {

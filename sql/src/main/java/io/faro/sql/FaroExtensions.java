@@ -1,0 +1,84 @@
+package io.faro.sql;
+
+import io.faro.spark.compat.SparkLinkage;
+import io.faro.sql.expression.PlanJoinFilters;
+import io.faro.sql.filter.RestartJoinFilters;
+import io.faro.sql.join.ConfirmHashJoins;
+import io.faro.sql.join.PreferHashJoins;
+import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.ColumnarRule;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Function1;
+import scala.runtime.BoxedUnit;
+
+/** Adds the rules to a session. Faro's shuffle manager lists it in {@code spark.sql.extensions}. */
+public final class FaroExtensions implements Function1<SparkSessionExtensions, BoxedUnit> {
+  private static final Logger LOG = LoggerFactory.getLogger(FaroExtensions.class);
+
+  /** These replace Spark's operators, and would hand any with a Faro expression back to Spark. */
+  private static final Pattern OTHER_ENGINES =
+      Pattern.compile("(?i)[\\w.]*(comet|gluten|com\\.nvidia\\.spark|auron)[\\w.]*");
+
+  /** Spark calls this. */
+  public FaroExtensions() {}
+
+  @Override
+  public BoxedUnit apply(SparkSessionExtensions extensions) {
+    try {
+      otherEngine(SparkEnv.get().conf())
+          .ifPresentOrElse(
+              engine ->
+                  LOG.warn("Faro's SQL rules stand aside, because {} plans the queries", engine),
+              () -> inject(extensions));
+    } catch (LinkageError e) {
+      LOG.warn("Faro's SQL rules stand aside: {}", SparkLinkage.describe(e));
+    }
+    return BoxedUnit.UNIT;
+  }
+
+  static Optional<String> otherEngine(SparkConf conf) {
+    return OTHER_ENGINES
+        .matcher(conf.get("spark.plugins", "") + "," + conf.get("spark.sql.extensions", ""))
+        .results()
+        .map(MatchResult::group)
+        .findFirst();
+  }
+
+  /**
+   * The rules that only finish another's work come first, so that they are there if that one is.
+   */
+  private static void inject(SparkSessionExtensions extensions) {
+    extensions.injectColumnar(session -> new BeforeEachStage(session.sparkContext()));
+    extensions.injectQueryStagePrepRule(session -> new PlanJoinFilters());
+    extensions.injectRuntimeOptimizerRule(session -> new PreferHashJoins());
+    extensions.injectPlanNormalizationRule(RestartJoinFilters::new);
+  }
+
+  /** Spark's only hook that sees each stage as it will run, with or without adaptive execution. */
+  private static final class BeforeEachStage extends ColumnarRule {
+    private final SparkContext context;
+
+    BeforeEachStage(SparkContext context) {
+      this.context = context;
+    }
+
+    @Override
+    public Rule<SparkPlan> preColumnarTransitions() {
+      return new Rule<>() {
+        @Override
+        public SparkPlan apply(SparkPlan stage) {
+          return new ConfirmHashJoins(context).apply(new PlanJoinFilters().apply(stage));
+        }
+      };
+    }
+  }
+}

@@ -1,0 +1,119 @@
+package io.faro.sql.compat;
+
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.QueryPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
+import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
+import org.apache.spark.sql.catalyst.trees.TreeNode;
+import scala.runtime.BoxedUnit;
+
+/** Reads the parts of plans and expressions that are sequences. */
+public final class Trees {
+  private static final Method CHILDREN = Reflection.method(TreeNode.class, "children", 0);
+  private static final Method WITH_CHILDREN =
+      Reflection.method(TreeNode.class, "withNewChildren", 1);
+  private static final Method OUTPUT = Reflection.method(QueryPlan.class, "output", 0);
+  private static final Method EXPRESSIONS = Reflection.method(QueryPlan.class, "expressions", 0);
+  private static final Method PROJECTED = Reflection.method(Project.class, "projectList", 0);
+  private static final Method GROUPING =
+      Reflection.method(Aggregate.class, "groupingExpressions", 0);
+  private static final Method AGGREGATED =
+      Reflection.method(Aggregate.class, "aggregateExpressions", 0);
+  private static final Method WINDOW_KEYS = Reflection.method(Window.class, "partitionSpec", 0);
+  private static final Method WINDOW_LIMIT_KEYS =
+      Reflection.method(WindowGroupLimit.class, "partitionSpec", 0);
+
+  private Trees() {}
+
+  public static <T extends TreeNode<T>> List<T> children(T node) {
+    return Reflection.list(CHILDREN, node);
+  }
+
+  /** The node itself if no child has changed. */
+  public static LogicalPlan withChildren(LogicalPlan plan, List<LogicalPlan> children) {
+    return (LogicalPlan) Reflection.call(WITH_CHILDREN, plan, children);
+  }
+
+  public static List<Attribute> output(QueryPlan<?> plan) {
+    return Reflection.list(OUTPUT, plan);
+  }
+
+  public static List<Expression> expressions(QueryPlan<?> plan) {
+    return Reflection.list(EXPRESSIONS, plan);
+  }
+
+  public static List<Expression> results(Project project) {
+    return Reflection.list(PROJECTED, project);
+  }
+
+  public static List<Expression> results(Aggregate aggregate) {
+    return Reflection.list(AGGREGATED, aggregate);
+  }
+
+  /** What an aggregate groups by or a window partitions by. Empty for any other node. */
+  public static List<Expression> groupKeys(LogicalPlan plan) {
+    if (plan instanceof Aggregate) {
+      return Reflection.list(GROUPING, plan);
+    } else if (plan instanceof Window) {
+      return Reflection.list(WINDOW_KEYS, plan);
+    }
+    return plan instanceof WindowGroupLimit ? Reflection.list(WINDOW_LIMIT_KEYS, plan) : List.of();
+  }
+
+  /** The node and all below it, parents first. */
+  public static <T extends TreeNode<T>> List<T> descendants(T node) {
+    List<T> all = new ArrayList<>();
+    node.foreach(
+        each -> {
+          all.add(each);
+          return BoxedUnit.UNIT;
+        });
+    return all;
+  }
+
+  /** Replaces the topmost parts for which there is a replacement. */
+  public static Expression replace(
+      Expression expression, Function<Expression, Optional<Expression>> replacement) {
+    return replacement
+        .apply(expression)
+        .orElseGet(() -> expression.mapChildren(child -> replace(child, replacement)));
+  }
+
+  public static <T extends QueryPlan<T>> T replaceInExpressions(
+      T plan, Function<Expression, Optional<Expression>> replacement) {
+    return plan.mapExpressions(expression -> replace(expression, replacement));
+  }
+
+  /** The expression with positions in this plan's rows in place of its columns. */
+  public static Expression bound(Expression expression, QueryPlan<?> input) {
+    List<Attribute> columns = output(input);
+    List<ExprId> ids = columns.stream().map(Attribute::exprId).toList();
+    return replace(
+        expression,
+        part ->
+            part instanceof Attribute column
+                ? Optional.of(ids.indexOf(column.exprId()))
+                    .map(i -> new BoundReference(i, column.dataType(), columns.get(i).nullable()))
+                : Optional.empty());
+  }
+
+  /** The parts of a condition that are joined by AND. */
+  public static List<Expression> conjuncts(Expression condition) {
+    return condition instanceof And and
+        ? Stream.concat(conjuncts(and.left()).stream(), conjuncts(and.right()).stream()).toList()
+        : List.of(condition);
+  }
+}

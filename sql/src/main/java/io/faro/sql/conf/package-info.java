@@ -1,0 +1,2 @@
+/** Internal. The settings of the SQL rules. */
+package io.faro.sql.conf;

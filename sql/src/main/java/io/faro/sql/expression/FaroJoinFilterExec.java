@@ -1,0 +1,94 @@
+package io.faro.sql.expression;
+
+import io.faro.sql.compat.BaseFilter;
+import io.faro.sql.compat.Metrics;
+import io.faro.sql.compat.Trees;
+import java.io.Serializable;
+import java.util.List;
+import java.util.function.Supplier;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.BasePredicate;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
+import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import scala.Function1;
+
+/** Applies a join filter, and counts the rows that it drops. */
+public final class FaroJoinFilterExec extends BaseFilter {
+  public static final String DROPPED = "droppedRows";
+  private static final String PASSED = "numOutputRows";
+  private static final long serialVersionUID = 1;
+
+  private final Expression condition;
+  private final SparkPlan child;
+  private final Metrics metrics = new Metrics();
+
+  /** The condition is never null. */
+  public FaroJoinFilterExec(Expression condition, SparkPlan child) {
+    this.condition = condition;
+    this.child = child;
+  }
+
+  @Override
+  public scala.collection.immutable.Map<String, SQLMetric> metrics() {
+    return metrics.of(this, PASSED, "number of output rows", DROPPED, "number of rows dropped");
+  }
+
+  @Override
+  protected String filterCode(CodegenContext context, Supplier<String> passOn) {
+    ExprCode passes = Trees.bound(condition, child).genCode(context);
+    return "%s\nif (!%s) {\n%s.add(1L);\n} else {\n%s.add(1L);\n%s\n}"
+        .formatted(
+            passes.code(),
+            passes.value(),
+            metricTerm(context, DROPPED),
+            metricTerm(context, PASSED),
+            passOn.get());
+  }
+
+  @Override
+  public RDD<InternalRow> doExecute() {
+    RDD<InternalRow> input = child.execute();
+    return input.mapPartitions(
+        new Filtering(Trees.bound(condition, child), longMetric(PASSED), longMetric(DROPPED)),
+        true,
+        input.elementClassTag());
+  }
+
+  /** For a stage without generated code. */
+  private record Filtering(Expression condition, SQLMetric passed, SQLMetric dropped)
+      implements Function1<
+              scala.collection.Iterator<InternalRow>, scala.collection.Iterator<InternalRow>>,
+          Serializable {
+    @Override
+    public scala.collection.Iterator<InternalRow> apply(
+        scala.collection.Iterator<InternalRow> rows) {
+      BasePredicate predicate =
+          org.apache.spark.sql.catalyst.expressions.Predicate$.MODULE$.create(condition);
+      return rows.filter(
+          row -> {
+            boolean passes = predicate.eval(row);
+            (passes ? passed : dropped).add(1L);
+            return passes;
+          });
+    }
+  }
+
+  @Override
+  public SparkPlan child() {
+    return child;
+  }
+
+  @Override
+  protected SparkPlan withChild(SparkPlan newChild) {
+    return new FaroJoinFilterExec(condition, newChild);
+  }
+
+  @Override
+  public List<Object> fields() {
+    return List.of(condition, child);
+  }
+}

@@ -1,0 +1,135 @@
+package io.faro.sql.expression;
+
+import io.faro.sql.compat.BaseExpression;
+import io.faro.sql.compat.Nodes;
+import io.faro.sql.compat.Trees;
+import io.faro.sql.keys.KeyFilter;
+import io.faro.sql.keys.KeyProbe;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongPredicate;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Or;
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
+import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.jspecify.annotations.Nullable;
+
+/** False if a row's key is certainly not among those that {@link CollectKeys} has gathered. */
+public final class MayJoin extends BaseExpression {
+  private static final long serialVersionUID = 1;
+
+  private final Expression key;
+  private final Expression filter;
+  private final boolean mayPause;
+  private transient @Nullable KeyProbe interpreted;
+
+  /** {@code filter} is a subquery, which Spark has run before it evaluates this. */
+  public MayJoin(Expression key, Expression filter, boolean mayPause) {
+    this.key = key;
+    this.filter = filter;
+    this.mayPause = mayPause;
+  }
+
+  /** Whether a condition has nothing but join filters in it. */
+  public static boolean makesUp(Expression condition) {
+    return (condition instanceof And || condition instanceof Or)
+        ? Trees.children(condition).stream().allMatch(MayJoin::makesUp)
+        : condition instanceof MayJoin;
+  }
+
+  Expression filter() {
+    return filter;
+  }
+
+  Expression withFilter(Expression other) {
+    return new MayJoin(key, other, mayPause);
+  }
+
+  private @Nullable KeyProbe newProbe() {
+    return filter.eval(InternalRow.empty()) instanceof byte[] bytes
+        ? new KeyProbe(new KeyFilter(bytes), mayPause)
+        : null;
+  }
+
+  @Override
+  public Object eval(InternalRow row) {
+    if (interpreted == null) {
+      interpreted = newProbe();
+    }
+    KeyProbe probe = interpreted;
+    if (probe == null || !probe.getAsBoolean()) {
+      return true;
+    }
+    return key.eval(row) instanceof Number value
+        ? probe.test(value.longValue())
+        : probe.passesNull();
+  }
+
+  @Override
+  public ExprCode doGenCode(CodegenContext context, ExprCode result) {
+    String passAll = "boolean " + result.value() + " = true;\n";
+    KeyProbe probe = newProbe();
+    if (probe == null) {
+      return Nodes.condition(passAll, result);
+    }
+    ExprCode value = key.genCode(context);
+    return Nodes.condition(
+        passAll
+            + "if (%s.getAsBoolean()) {\n%s\n%s = %s ? %s : %s.test((long) (%s));\n}"
+                .formatted(
+                    field(context, BooleanSupplier.class, probe),
+                    value.code(),
+                    result.value(),
+                    value.isNull(),
+                    probe.passesNull(),
+                    field(context, LongPredicate.class, probe),
+                    value.value()),
+        result);
+  }
+
+  /** A field of the generated class, which saves each row a look-up and a cast. */
+  private static <T> String field(CodegenContext context, Class<T> type, T value) {
+    String reference = context.addReferenceObj("joinFilter", value, type.getName());
+    return context.addMutableState(
+        type.getName(), "joinFilter", name -> name + " = " + reference + ";", true, true);
+  }
+
+  @Override
+  public String prettyName() {
+    return "faro_may_join";
+  }
+
+  @Override
+  public String toString() {
+    return prettyName() + "(" + key + ", " + filter + (mayPause ? ")" : ", never pauses)");
+  }
+
+  @Override
+  public DataType dataType() {
+    return DataTypes.BooleanType;
+  }
+
+  @Override
+  public boolean nullable() {
+    return false;
+  }
+
+  @Override
+  protected List<Expression> inputs() {
+    return List.of(key, filter);
+  }
+
+  @Override
+  protected Expression withInputs(List<Expression> inputs) {
+    return new MayJoin(inputs.get(0), inputs.get(1), mayPause);
+  }
+
+  @Override
+  public List<Object> fields() {
+    return List.of(key, filter, mayPause);
+  }
+}

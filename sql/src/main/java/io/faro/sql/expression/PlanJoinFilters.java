@@ -1,0 +1,93 @@
+package io.faro.sql.expression;
+
+import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.Guard;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal$;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.SubqueryExec;
+
+/**
+ * Gives each join filter its own operators, after the query's own conditions.
+ *
+ * <pre>
+ * Filter (a > 5 AND faro_may_join(k, Subquery))      FaroJoinFilter faro_may_join(k, FaroKeys)
+ * +- Scan                                        =>  +- Filter (a > 5)
+ *                                                       +- Scan
+ * </pre>
+ */
+public final class PlanJoinFilters extends Rule<SparkPlan> {
+  /** For Spark's extensions. */
+  public PlanJoinFilters() {}
+
+  @Override
+  public SparkPlan apply(SparkPlan plan) {
+    return Guard.orElse(plan, () -> rewrite(plan));
+  }
+
+  private SparkPlan rewrite(SparkPlan plan) {
+    if (!plan.containsPattern(TreePattern.PLAN_EXPRESSION())) {
+      return plan;
+    }
+    SparkPlan done =
+        Trees.replaceInExpressions(
+            plan.mapChildren(this::rewrite), PlanJoinFilters::withOwnSubquery);
+    return done instanceof FilterExec filter ? split(filter) : done;
+  }
+
+  private static Optional<Expression> withOwnSubquery(Expression expression) {
+    if (expression instanceof MayJoin test
+        && test.filter() instanceof org.apache.spark.sql.execution.ScalarSubquery subquery
+        && subquery.plan() instanceof SubqueryExec sparks) {
+      return Optional.of(
+          test.withFilter(subquery.withNewPlan(new FaroKeysExec(sparks.name(), sparks.child()))));
+    }
+    return Optional.empty();
+  }
+
+  private static SparkPlan split(FilterExec filter) {
+    List<Expression> parts = Trees.conjuncts(filter.condition());
+    if (parts.stream().noneMatch(MayJoin::makesUp)) {
+      return filter;
+    }
+    // Spark 4 also hands the conditions to a file scan, which would only wait for them and print
+    // them.
+    SparkPlan input =
+        filter.child() instanceof FileSourceScanExec scan
+            ? scan.mapExpressions(
+                part ->
+                    MayJoin.makesUp(part) && !readsOnlyPartitions(part, scan)
+                        ? Literal$.MODULE$.TrueLiteral()
+                        : part)
+            : filter.child();
+    input.copyTagsFrom(filter.child());
+    SparkPlan plan =
+        parts.stream()
+            .filter(part -> !MayJoin.makesUp(part))
+            .reduce(And::new)
+            .<SparkPlan>map(own -> new FilterExec(own, input))
+            .orElse(input);
+    plan.copyTagsFrom(filter);
+    for (Expression part : parts) {
+      if (MayJoin.makesUp(part)) {
+        plan = new FaroJoinFilterExec(part, plan);
+        plan.copyTagsFrom(filter); // Adaptive execution finds the logical plan by them.
+      }
+    }
+    return plan;
+  }
+
+  private static boolean readsOnlyPartitions(Expression condition, FileSourceScanExec scan) {
+    List<String> columns = List.of(scan.relation().partitionSchema().fieldNames());
+    return !condition.exists(
+        part -> part instanceof Attribute column && !columns.contains(column.name()));
+  }
+}

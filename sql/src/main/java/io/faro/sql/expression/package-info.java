@@ -1,0 +1,2 @@
+/** Internal. The expressions and operators with which a join filter runs. */
+package io.faro.sql.expression;

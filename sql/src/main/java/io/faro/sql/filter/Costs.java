@@ -1,0 +1,63 @@
+package io.faro.sql.filter;
+
+import java.util.function.ToDoubleFunction;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
+import org.apache.spark.sql.catalyst.plans.logical.Sort;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
+
+/** What filters cost and save. The unit is the time to shuffle and sort one row. */
+final class Costs {
+  /** Planning, compiling and scheduling a small job. */
+  static final double JOB = 150_000;
+
+  /** On the high side, since a second scan is a certain cost, and its gain a guess. */
+  private static final double READING_A_VALUE = 0.05;
+
+  private static final double COLLECTING_A_KEY = 0.1;
+  private static final double AGGREGATING_A_ROW = 0.3;
+
+  private final Estimates estimates;
+
+  Costs(Estimates estimates) {
+    this.estimates = estimates;
+  }
+
+  /** Of one source's job, without those of its restrictions. */
+  double ofCollecting(KeySource source) {
+    double cost = JOB + COLLECTING_A_KEY * estimates.kept(source) * estimates.rows(source);
+    for (KeySource.Scan scan : source.scans()) {
+      int columns = scan.keys().size() + scan.restrictions().size();
+      cost += READING_A_VALUE * columns * estimates.rows(scan.node());
+    }
+    return cost;
+  }
+
+  /** What a node spends on each row of its input, if that is more than a glance. */
+  static double perRow(PlanNode node) {
+    if (node.plan instanceof Aggregate) {
+      return AGGREGATING_A_ROW;
+    }
+    return node.isShuffleJoin()
+            || node.plan instanceof Window
+            || node.plan instanceof Sort
+            || node.plan instanceof RepartitionByExpression
+        ? 1
+        : 0;
+  }
+
+  /**
+   * What is spent on the rows of a scan until they have reached a join.
+   *
+   * @param keptBy the share of them that each join on the way keeps
+   */
+  double onTheWay(PlanNode scan, PlanNode join, ToDoubleFunction<PlanNode> keptBy) {
+    double rows = estimates.rowsAfterConditions(scan);
+    double cost = 0;
+    for (PlanNode node : scan.ancestors().takeWhile(above -> above != join.parent).toList()) {
+      cost += rows * perRow(node);
+      rows *= node.plan instanceof Aggregate ? AGGREGATING_A_ROW : keptBy.applyAsDouble(node);
+    }
+    return cost;
+  }
+}

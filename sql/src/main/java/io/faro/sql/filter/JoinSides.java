@@ -1,0 +1,36 @@
+package io.faro.sql.filter;
+
+import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
+import org.apache.spark.sql.catalyst.plans.InnerLike;
+import org.apache.spark.sql.catalyst.plans.JoinType;
+import org.apache.spark.sql.catalyst.plans.LeftAnti$;
+import org.apache.spark.sql.catalyst.plans.LeftOuter$;
+import org.apache.spark.sql.catalyst.plans.LeftSemi$;
+import org.apache.spark.sql.catalyst.plans.RightOuter$;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+
+/** What each type of join does with the rows of a child, whose index is 0 or 1. */
+final class JoinSides {
+  private JoinSides() {}
+
+  /** Whether every row of the result comes from a row of each child. */
+  static boolean keepsOnlyMatches(Join join) {
+    return join.joinType() instanceof InnerLike || join.joinType() instanceof LeftSemi$;
+  }
+
+  /**
+   * Whether this child's rows go on with or without a partner, while those of the other child only
+   * decide how.
+   */
+  static boolean isOuterSide(Join join, int child) {
+    JoinType type = join.joinType();
+    return child == 0
+        ? type instanceof LeftOuter$ || type instanceof LeftAnti$ || type instanceof ExistenceJoin
+        : type instanceof RightOuter$;
+  }
+
+  /** Whether this child's rows without a partner have no effect on the result. */
+  static boolean ignoresUnmatched(Join join, int child) {
+    return keepsOnlyMatches(join) || isOuterSide(join, 1 - child);
+  }
+}

@@ -1,0 +1,176 @@
+package io.faro.sql.filter;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+
+/** Takes the most gainful filter again and again, until none would save more than it costs. */
+final class Selection {
+  /** A chosen filter. A cheap one needs only one small job. */
+  record Choice(KeySource source, List<Placement> target, boolean isCheap) {}
+
+  /** Guesses are rough, so no one filter is trusted to leave less than this share. */
+  private static final double LEAST_KEPT = 0.25;
+
+  private static final double LEAST_KEPT_BY_A_JOIN = 0.1;
+
+  /** Each further filter on a scan counts for at most this share, which bounds useless ones. */
+  private static final double MOST_KEPT = 0.5;
+
+  /** If a huge source has too many keys after all, one task gets a full filter from each of its. */
+  private static final double LEAST_KEPT_OF_A_SOURCE = 1.0 / 64;
+
+  private static final int MAX_FILTERS = 64;
+
+  /** A candidate with what can be worked out once. {@code stakes} has a cost for each placement. */
+  private record Offer(
+      Choice choice, List<Double> stakes, List<Double> passed, List<KeySource> jobs) {}
+
+  /** One source's keys on one scan. */
+  private record Use(List<PlanNode> sources, PlanNode scan, List<Expression> keys) {}
+
+  private final List<Candidate> candidates;
+  private final Estimates estimates;
+  private final Costs costs;
+  private final Restrictions restrictions;
+  private final long maxKeys;
+  private final boolean forced;
+  private final Map<List<PlanNode>, Double> keptByScanAndJoin = new HashMap<>();
+  private final Map<PlanNode, Double> remaining = new HashMap<>();
+  private final Set<KeySource> built = new HashSet<>();
+  private final Set<Use> used = new HashSet<>();
+
+  Selection(List<Candidate> candidates, Estimates estimates, long maxKeys, boolean forced) {
+    this.candidates = candidates;
+    this.estimates = estimates;
+    this.costs = new Costs(estimates);
+    this.restrictions = new Restrictions(candidates, estimates, forced);
+    this.maxKeys = maxKeys;
+    this.forced = forced;
+    for (Candidate candidate : candidates) {
+      for (Placement placement : candidate.target()) {
+        keptByScanAndJoin.merge(
+            List.of(placement.scan(), candidate.join()),
+            Math.max(LEAST_KEPT_BY_A_JOIN, estimates.passed(candidate.source(), placement.scan())),
+            Math::min);
+      }
+    }
+  }
+
+  List<Choice> choose() {
+    List<Offer> offers =
+        candidates.stream()
+            .flatMap(candidate -> offer(candidate).stream())
+            .collect(Collectors.toCollection(ArrayList::new));
+    List<Choice> chosen = new ArrayList<>();
+    while (!offers.isEmpty() && chosen.size() < MAX_FILTERS) {
+      List<Double> gains = offers.stream().map(this::gain).toList();
+      double most = Collections.max(gains);
+      if (most <= 0 && !forced) {
+        break;
+      }
+      Offer best = offers.remove(gains.indexOf(most));
+      accept(best);
+      chosen.add(best.choice());
+    }
+    return chosen;
+  }
+
+  private Optional<Offer> offer(Candidate candidate) {
+    List<Double> stakes =
+        candidate.target().stream()
+            .map(Placement::scan)
+            .map(
+                scan ->
+                    costs.onTheWay(
+                        scan,
+                        candidate.join(),
+                        join -> keptByScanAndJoin.getOrDefault(List.of(scan, join), 1.0)))
+            .toList();
+    if (!forced && stakes.stream().mapToDouble(stake -> stake).sum() < Costs.JOB) {
+      return Optional.empty();
+    }
+    KeySource source = restrictions.sourceOf(candidate);
+    if (!forced
+        && estimates.rows(source) * Math.max(LEAST_KEPT_OF_A_SOURCE, estimates.kept(source))
+            > (double) maxKeys) {
+      return Optional.empty();
+    }
+    List<Double> passed =
+        candidate.target().stream()
+            .map(
+                placement ->
+                    isFilteredBySpark(placement, candidate, source)
+                        ? 1
+                        : estimates.passed(source, placement.scan()))
+            .toList();
+    List<KeySource> jobs = source.withRestrictions().distinct().toList();
+    boolean isCheap =
+        forced || jobs.stream().mapToDouble(costs::ofCollecting).sum() < 2 * Costs.JOB;
+    return Optional.of(
+        new Offer(new Choice(source, candidate.target(), isCheap), stakes, passed, jobs));
+  }
+
+  /** Whether Spark's partition pruning or its own Bloom filter already does what this one would. */
+  private static boolean isFilteredBySpark(
+      Placement placement, Candidate candidate, KeySource source) {
+    if (placement.keys().size() > 1 || source.withRestrictions().count() > 1) {
+      return false;
+    }
+    Expression key = placement.keys().get(0);
+    return placement.scan().scanConditions().stream()
+        .anyMatch(
+            condition ->
+                condition instanceof DynamicPruningSubquery pruning
+                    ? pruning.pruningKey().semanticEquals(key)
+                        && !(pruning.onlyInBroadcast() && candidate.join().isShuffleJoin())
+                    : condition instanceof BloomFilterMightContain bloom
+                        && bloom.valueExpression().exists(key::semanticEquals));
+  }
+
+  private double gain(Offer offer) {
+    double gain = 0;
+    for (int i = 0; i < offer.stakes().size(); i++) {
+      Use use = use(offer, i);
+      if (!used.contains(use)) {
+        gain +=
+            offer.stakes().get(i)
+                * remaining.getOrDefault(use.scan(), 1.0)
+                * (1 - offer.passed().get(i));
+      }
+    }
+    if (gain <= 0) {
+      return 0;
+    }
+    return gain
+        - offer.jobs().stream()
+            .filter(job -> !built.contains(job))
+            .mapToDouble(costs::ofCollecting)
+            .sum();
+  }
+
+  private void accept(Offer offer) {
+    built.addAll(offer.jobs());
+    for (int i = 0; i < offer.stakes().size(); i++) {
+      Use use = use(offer, i);
+      if (used.add(use)) {
+        double kept = Math.max(LEAST_KEPT, Math.min(MOST_KEPT, offer.passed().get(i)));
+        remaining.merge(use.scan(), kept, (a, b) -> a * b);
+      }
+    }
+  }
+
+  private static Use use(Offer offer, int index) {
+    Placement placement = offer.choice().target().get(index);
+    return new Use(offer.choice().source().nodes(), placement.scan(), placement.keys());
+  }
+}

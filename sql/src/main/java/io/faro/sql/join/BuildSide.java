@@ -1,0 +1,108 @@
+package io.faro.sql.join;
+
+import static java.util.Objects.requireNonNull;
+
+import io.faro.sql.compat.Operators;
+import io.faro.sql.compat.Trees;
+import java.io.Serializable;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.spark.SparkContext;
+import org.apache.spark.TaskContext;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.FullOuter$;
+import org.apache.spark.sql.catalyst.plans.JoinType;
+import org.apache.spark.sql.catalyst.plans.LeftOuter$;
+import org.apache.spark.sql.catalyst.plans.RightOuter$;
+import org.apache.spark.sql.execution.CoalescedPartitionSpec;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
+import org.apache.spark.sql.execution.ShuffledRowRDD;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
+import org.apache.spark.sql.execution.metric.SQLShuffleReadMetricsReporter;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.IntegralType;
+import scala.Function1;
+import scala.Option;
+
+/** The finished shuffle from which a hash join would fill its tables. */
+record BuildSide(
+    ShuffledHashJoinExec join, ShuffleQueryStageExec stage, List<ShufflePartitionSpec> tasks) {
+  /** Empty if anything stands between the shuffle and the join. */
+  static Optional<BuildSide> of(ShuffledHashJoinExec join) {
+    SparkPlan input = Operators.buildsLeft(join) ? join.left() : join.right();
+    if (input instanceof AQEShuffleReadExec read
+        && read.child() instanceof ShuffleQueryStageExec stage) {
+      return Optional.of(new BuildSide(join, stage, Operators.partitionSpecs(read)));
+    } else if (input instanceof ShuffleQueryStageExec stage) {
+      return Optional.of(
+          new BuildSide(
+              join,
+              stage,
+              IntStream.range(0, stage.shuffle().numPartitions())
+                  .<ShufflePartitionSpec>mapToObj(
+                      i -> new CoalescedPartitionSpec(i, i + 1, Option.empty()))
+                  .toList()));
+    }
+    return Optional.empty();
+  }
+
+  /** The bytes of an average task's rows, which needs no job to know. */
+  double meanRowBytes() {
+    return stage.getRuntimeStatistics().sizeInBytes().doubleValue() / Math.max(1, tasks.size());
+  }
+
+  /**
+   * Reads the shuffle once, in the parts that the join's tasks will read. Spark's own statistics
+   * are compressed sizes, in which a million copies of one row look small.
+   */
+  List<BuildSize> measure(SparkContext context) {
+
+    List<Expression> keys =
+        Operators.buildKeys(join).stream().map(key -> Trees.bound(key, stage)).toList();
+    // A skewed join reads the same part for several tasks.
+    List<ShufflePartitionSpec> parts = tasks.stream().distinct().toList();
+    ShuffledRowRDD rows =
+        new ShuffledRowRDD(
+            ((ShuffleExchangeExec) stage.shuffle()).shuffleDependency(),
+            // Metrics of its own, so that the SQL tab does not count these rows twice.
+            SQLShuffleReadMetricsReporter.createShuffleReadMetrics(context),
+            parts.toArray(ShufflePartitionSpec[]::new));
+    long[][] sizes =
+        (long[][])
+            context.runJob(
+                rows, new Measuring(keys), scala.reflect.ClassTag$.MODULE$.apply(long[].class));
+    Map<ShufflePartitionSpec, BuildSize> sizeOfPart = new HashMap<>();
+    IntStream.range(0, parts.size())
+        .forEach(i -> sizeOfPart.put(parts.get(i), BuildSize.fromArray(sizes[i])));
+    return tasks.stream().map(task -> requireNonNull(sizeOfPart.get(task))).toList();
+  }
+
+  long peakBytes(BuildSize size) {
+    List<DataType> types = Operators.buildKeys(join).stream().map(Expression::dataType).toList();
+    JoinType type = join.joinType();
+    return size.peakBytes(
+        types.stream().allMatch(IntegralType.class::isInstance)
+            && types.stream().mapToInt(DataType::defaultSize).sum() <= Long.BYTES,
+        type instanceof FullOuter$
+            || (Operators.buildsLeft(join)
+                ? type instanceof LeftOuter$
+                : type instanceof RightOuter$));
+  }
+
+  private record Measuring(List<Expression> keys)
+      implements Function1<scala.collection.Iterator<InternalRow>, long[]>, Serializable {
+    @Override
+    public long[] apply(scala.collection.Iterator<InternalRow> rows) {
+      long pageBytes = TaskContext.get().taskMemoryManager().pageSizeBytes();
+      return BuildSize.of(rows, Operators.projection(keys), pageBytes).toArray();
+    }
+  }
+}

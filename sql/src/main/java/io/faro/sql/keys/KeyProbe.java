@@ -1,0 +1,60 @@
+package io.faro.sql.keys;
+
+import java.io.Serializable;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongPredicate;
+
+/**
+ * One task's use of a filter. If it may pause, it lets rows pass untested after a stretch in which
+ * it dropped few. It then tries again, because a table that is sorted by the key passes rows in
+ * runs.
+ *
+ * <p>Generated code calls it through the JDK's interfaces, so that Spark's compiler need not find
+ * Faro's classes.
+ */
+public final class KeyProbe implements BooleanSupplier, LongPredicate, Serializable {
+  private static final long serialVersionUID = 1;
+
+  /** The fuzzer shortens trials, so that its small tables meet pauses too. */
+  static final int TRIAL_ROWS = Integer.getInteger("faro.sql.trialRows", 4096);
+
+  static final int PAUSE_ROWS = 15 * TRIAL_ROWS;
+  private static final int LEAST_DROPPED_IN_TRIAL = Math.max(1, TRIAL_ROWS / 16);
+
+  private final KeyFilter filter;
+  private final boolean mayPause;
+  private int tested;
+  private int passed;
+  private int pausedFor;
+
+  public KeyProbe(KeyFilter filter, boolean mayPause) {
+    this.filter = filter;
+    this.mayPause = mayPause;
+  }
+
+  /** Whether the next row is to be tested. Call it once for each row. */
+  @Override
+  public boolean getAsBoolean() {
+    if (pausedFor == 0) {
+      return true;
+    }
+    pausedFor--;
+    return false;
+  }
+
+  @Override
+  public boolean test(long key) {
+    boolean passes = filter.mightContain(key);
+    passed += passes ? 1 : 0;
+    if (++tested == TRIAL_ROWS) {
+      pausedFor = mayPause && tested - passed < LEAST_DROPPED_IN_TRIAL ? PAUSE_ROWS : 0;
+      tested = 0;
+      passed = 0;
+    }
+    return passes;
+  }
+
+  public boolean passesNull() {
+    return filter.containsNull();
+  }
+}

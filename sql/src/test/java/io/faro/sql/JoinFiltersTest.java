@@ -1,0 +1,182 @@
+package io.faro.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.faro.sql.expression.FaroJoinFilterExec;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.CommandExecutionMode;
+import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.FormattedMode$;
+import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Which filters the rule chooses by itself, and what they save. */
+class JoinFiltersTest extends LocalSpark {
+  private static final int SALES = 1_000_000;
+  private static final String LATE_DIMENSION =
+      "select count(*), sum(refund) from sales left join returns using (ticket, item) join days on day = days.id where month = 3";
+
+  @BeforeEach
+  void tables() {
+    // Every column here is computed from the key, so Spark could copy conditions across joins.
+    spark.conf().set("spark.sql.constraintPropagation.enabled", false);
+    view(
+        "sales",
+        "select id % 1000 as day, id % 997 as item, id as ticket from range(" + SALES + ")");
+    view(
+        "returns",
+        "select id % 997 as item, id as ticket, id % 50 as reason, id % 9 as refund from range(0, "
+            + SALES
+            + ", 10)");
+    view("days", "select id, id % 100 as month from range(1000)");
+    view("reasons", "select id, cast(id as string) as text from range(50)");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"true,true", "false,true", "true,false"})
+  void aDimensionThatIsJoinedLastShrinksTheFirstExchange(boolean adaptive, boolean generatedCode) {
+    spark.conf().set("spark.sql.adaptive.enabled", adaptive);
+    spark.conf().set("spark.sql.codegen.wholeStage", generatedCode);
+    Result result = run(LATE_DIMENSION);
+    assertThat(result.rows()).hasToString("[[10000,null]]");
+    assertThat(result.dropped()).isEqualTo(SALES / 100 * 99);
+    assertThat(result.shuffled()).isLessThan(SALES / 8);
+    assertThat(
+            Pattern.compile("\\*\\(\\d+\\) FaroJoinFilter")
+                .matcher(result.plan().toString())
+                .find())
+        .isEqualTo(generatedCode);
+  }
+
+  @Test
+  void keysComeFromAFactTableAfterItsOwnJoin() {
+    Result result =
+        checked(
+            "select count(*), sum(day) from sales join returns using (ticket, item) join reasons on reason = reasons.id where text = '10'");
+    assertThat(result.plan().toString()).contains("faro_may_join(xxhash64(");
+    assertThat(result.dropped()).isGreaterThan(SALES / 100 * 96);
+  }
+
+  @Test
+  void keysComeFromTheOuterSideOfASemiJoin() {
+    Result result =
+        checked(
+            "select count(*) from returns r join reasons on reason = reasons.id where text = '10' and exists (select 1 from sales s where s.ticket = r.ticket and day > 5)");
+    assertThat(result.dropped()).isGreaterThan(SALES / 100 * 96);
+  }
+
+  @Test
+  void aFilterThatDropsLittleSwitchesItselfOff() {
+    Result result =
+        checked("select count(*) from sales join days on day = days.id where days.id > 9");
+    // Of the 1% that cannot join, only those in the trials are dropped.
+    assertThat(result.dropped()).isBetween(1L, SALES / 100L / 8);
+  }
+
+  @Test
+  void noFilterIsBuiltWhereItWouldSaveLittle() {
+    assertThat(explain("select * from range(20000) a join days on a.id = days.id where month = 3"))
+        .doesNotContain("faro");
+    assertThat(explain("select * from sales a join sales b using (ticket)")).doesNotContain("faro");
+    assertThat(
+            explain(
+                "select /*+ broadcast(days) */ item, count(*) from sales join days on day = days.id where month = 3 group by item"))
+        .doesNotContain("faro");
+  }
+
+  @Test
+  void explainShowsTheFilterAndRunsNoJob() {
+    spark.sparkContext().setJobGroup("explain", "", false);
+    Dataset<Row> query = spark.sql(LATE_DIMENSION);
+    assertThat(query.queryExecution().explainString(FormattedMode$.MODULE$))
+        .contains("FaroJoinFilter", "faro_may_join", "faro_collect_keys");
+    assertThat(query.queryExecution().optimizedPlan().toJSON()).contains("MayJoin");
+    assertThat(spark.sparkContext().statusTracker().getJobIdsForGroup("explain")).isEmpty();
+    spark.sparkContext().clearJobGroup();
+  }
+
+  @Test
+  void aSessionCanSwitchTheRulesOffAndOn() {
+    spark.sql("set spark.faro.sql.enabled = FALSE");
+    assertThat(explain(LATE_DIMENSION)).doesNotContain("faro");
+    spark.sql("set spark.faro.sql.enabled = no");
+    assertThatThrownBy(() -> explain(LATE_DIMENSION))
+        .hasMessage("spark.faro.sql.enabled is 'no', but it must be true or false");
+    spark.sql("set spark.faro.sql.enabled = true");
+    assertThat(explain(LATE_DIMENSION)).contains("FaroJoinFilter");
+  }
+
+  @Test
+  void twinsWithDifferentFiltersStillShareTheirExchange() {
+    spark.conf().set("spark.sql.adaptive.enabled", false);
+    String month =
+        "(select /*+ broadcast(days) */ sum(item) from sales join range(0, 10000000, 10) r on ticket = r.id join days on day = days.id where month = %d)";
+    String sql = month.formatted(10) + " union all " + month.formatted(20);
+    Result result = run(sql);
+    Result stock = withoutRules(sql);
+    assertThat(result.rows()).isEqualTo(stock.rows());
+    assertThat(result.operators(ReusedExchangeExec.class))
+        .isNotEmpty()
+        .hasSameSizeAs(stock.operators(ReusedExchangeExec.class));
+    assertThat(result.operators(FaroJoinFilterExec.class)).as("%s", result.plan()).anyMatch(
+            filter -> filter.longMetric(FaroJoinFilterExec.DROPPED).value() == SALES / 100 * 98);
+  }
+
+  @Test
+  void sparksOwnBloomFilterIsNotRepeated() {
+    spark
+        .conf()
+        .set("spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold", "0");
+    assertThat(
+            explain("select * from range(5000000) a join days on a.id = days.id where month = 3"))
+        .contains("might_contain")
+        .doesNotContain("faro");
+  }
+
+  @Test
+  void partitionPruningIsKeptAndNotRepeated(@TempDir Path folder) {
+    spark
+        .sql("select id % 4 as day, id as ticket from range(100)")
+        .write()
+        .mode("overwrite")
+        .partitionBy("day")
+        .parquet(folder.toString());
+    spark.read().parquet(folder.toString()).createOrReplaceTempView("by_day");
+    forceFilters();
+    Result result =
+        checked(
+            "select /*+ broadcast(days) */ count(*) from by_day join range(50) r on ticket = r.id join days on day = days.id where month = 3");
+    assertThat(result.plan().toString())
+        .contains("SubqueryBroadcast", "FaroJoinFilter")
+        .doesNotContain("dynamicpruningexpression(true)");
+    assertThat(result.total(FileSourceScanExec.class, "numPartitions")).isEqualTo(1);
+  }
+
+  @Test
+  void aSourceWithTooManyKeysLetsEveryRowPass() {
+    forceFilters();
+    spark.conf().set("spark.faro.sql.joinFilters.maxSize", "1k");
+    Result result =
+        checked("select count(*) from range(30000) a join range(0, 60000, 2) b on a.id = b.id");
+    assertThat(result.operators(FaroJoinFilterExec.class)).hasSize(2);
+    assertThat(result.dropped()).isZero();
+  }
+
+  @Test
+  void aPlanThatIsOptimisedAgainGetsItsFiltersOnce() {
+    LogicalPlan optimised = spark.sql(LATE_DIMENSION).queryExecution().optimizedPlan();
+    LogicalPlan again =
+        spark.sessionState().executePlan(optimised, CommandExecutionMode.ALL()).optimizedPlan();
+    assertThat(optimised.toString()).containsOnlyOnce("faro_may_join");
+    assertThat(again.toString()).containsOnlyOnce("faro_may_join");
+  }
+}

@@ -1,0 +1,121 @@
+package io.faro.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.sql.compat.Trees;
+import io.faro.sql.expression.FaroJoinFilterExec;
+import io.faro.sql.plan.Guard;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
+import org.apache.spark.sql.execution.adaptive.QueryStageExec;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+import org.junit.jupiter.api.AfterEach;
+
+/** One local Spark for all tests, with a new session for each. Broadcast joins are off. */
+public abstract class LocalSpark {
+  private static SparkSession shared;
+
+  final SparkSession spark = shared().newSession();
+
+  private static SparkSession shared() {
+    if (shared == null) {
+      shared =
+          SparkSession.builder()
+              .master("local[2]")
+              .config("spark.driver.host", "127.0.0.1")
+              .config("spark.ui.enabled", false)
+              .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
+              .config("spark.kryo.registrationRequired", true)
+              .config("spark.sql.extensions", FaroExtensions.class.getName())
+              .config(
+                  "spark.sql.warehouse.dir",
+                  Path.of("target/warehouse").toAbsolutePath().toString())
+              .config("spark.sql.shuffle.partitions", 2)
+              .config("spark.sql.autoBroadcastJoinThreshold", -1)
+              .config("spark.sql.maxMetadataStringLength", 1000)
+              .config("spark.testing.memory", 512 << 20)
+              .config("spark.testing.reservedMemory", 0)
+              .config("spark.buffer.pageSize", "1m")
+              .getOrCreate();
+    }
+    return shared;
+  }
+
+  @AfterEach
+  void noRuleHasFailed() {
+    assertThat(Guard.failures()).isZero();
+  }
+
+  /** A query that has run. */
+  record Result(List<Row> rows, SparkPlan plan) {
+    /** Those of the main query. */
+    <T> List<T> operators(Class<T> type) {
+      return flattened(plan).filter(type::isInstance).map(type::cast).toList();
+    }
+
+    private static Stream<SparkPlan> flattened(SparkPlan top) {
+      return Trees.descendants(top).stream()
+          .flatMap(
+              node ->
+                  node instanceof AdaptiveSparkPlanExec adaptive
+                      ? flattened(adaptive.executedPlan())
+                      : node instanceof QueryStageExec stage
+                          ? flattened(stage.plan())
+                          : Stream.of(node));
+    }
+
+    long total(Class<? extends SparkPlan> type, String metric) {
+      return operators(type).stream()
+          .mapToLong(operator -> operator.longMetric(metric).value())
+          .sum();
+    }
+
+    long dropped() {
+      return total(FaroJoinFilterExec.class, FaroJoinFilterExec.DROPPED);
+    }
+
+    long shuffled() {
+      return total(ShuffleExchangeExec.class, "shuffleRecordsWritten");
+    }
+  }
+
+  Result run(String sql) {
+    Dataset<Row> query = spark.sql(sql);
+    return new Result(query.collectAsList(), query.queryExecution().executedPlan());
+  }
+
+  Result withoutRules(String sql) {
+    spark.conf().set("spark.faro.sql.enabled", "false");
+    try {
+      return run(sql);
+    } finally {
+      spark.conf().unset("spark.faro.sql.enabled");
+    }
+  }
+
+  /** Runs a query, and checks its answer against that without the rules. */
+  Result checked(String sql) {
+    Result result = run(sql);
+    assertThat(result.rows()).containsExactlyInAnyOrderElementsOf(withoutRules(sql).rows());
+    return result;
+  }
+
+  /** The plan, without running it. */
+  String explain(String sql) {
+    return spark.sql(sql).queryExecution().executedPlan().toString();
+  }
+
+  void view(String name, String sql) {
+    spark.sql(sql).createOrReplaceTempView(name);
+  }
+
+  void forceFilters() {
+    spark.conf().set("spark.faro.sql.joinFilters", "always");
+  }
+}

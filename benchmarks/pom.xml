@@ -28,6 +28,12 @@
     </dependency>
     <dependency>
       <groupId>io.faro</groupId>
+      <artifactId>faro-sql</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.faro</groupId>
       <artifactId>faro-gpu-moe</artifactId>
       <version>${project.version}</version>
       <scope>provided</scope>

@@ -22,7 +22,7 @@ final class ComparisonOptions {
       split = ",",
       paramLabel = "NAME",
       description =
-          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote, and with --baseline-jar of baseline and baseline-remote (default: all).")
+          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote, and with --baseline-jar of baseline and baseline-remote (default: all of those). For TPC-DS also stock-tuned, comet and faro-shuffle-only.")
   @Nullable List<SetUp> setUps;
 
   @CommandLine.Option(
@@ -50,6 +50,17 @@ final class ComparisonOptions {
   int runs = 5;
 
   @CommandLine.Option(
+      names = "--once",
+      description = "Run each workload only once on each set-up, and report those first runs.")
+  boolean once;
+
+  @CommandLine.Option(
+      names = "--resume",
+      description =
+          "Keep the workloads that the --json file has from the same command, and run the others.")
+  boolean resume;
+
+  @CommandLine.Option(
       names = "--json",
       paramLabel = "FILE",
       description =
@@ -66,13 +77,16 @@ final class ComparisonOptions {
     if (baselineJar != null) {
       cluster.useBaseline(Workspace.otherFaroJar("--baseline-jar", baselineJar));
     }
-    return new AlternatingRuns(cluster, chosenSetUps(), warmUps, runs);
+    if (chosenSetUps().contains(SetUp.COMET)) {
+      cluster.suitComet();
+    }
+    return new AlternatingRuns(cluster, chosenSetUps(), once ? 0 : warmUps, once ? 0 : runs);
   }
 
   List<SetUp> chosenSetUps() {
     if (setUps == null) {
       return Stream.of(SetUp.values())
-          .filter(setUp -> baselineJar != null || !setUp.isBaseline())
+          .filter(setUp -> !setUp.isOptional() && (baselineJar != null || !setUp.isBaseline()))
           .toList();
     }
     boolean namesBaseline = setUps.stream().anyMatch(SetUp::isBaseline);
@@ -87,6 +101,12 @@ final class ComparisonOptions {
   }
 
   Results results(String name, String title, int workloads) throws IOException {
-    return new Results(json, name, title, cluster.describe(), workloads);
+    Results results =
+        new Results(
+            json, name, title + (once ? ", first runs" : ""), cluster.describe(), workloads);
+    if (resume) {
+      results.resume(chosenSetUps(), once ? 1 : runs);
+    }
+    return results;
   }
 }

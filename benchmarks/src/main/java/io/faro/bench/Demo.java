@@ -7,7 +7,8 @@ import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
 import io.faro.bench.moe.MoeDemo;
 import io.faro.bench.report.Report;
-import io.faro.bench.report.TextReport;
+import io.faro.bench.report.TextTable;
+import io.faro.harness.Run;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,8 +21,8 @@ import picocli.CommandLine;
     description =
         "Compare TPC-DS queries on stock Spark and on Faro, or apply an MoE layer to a DataFrame.")
 final class Demo implements Callable<Integer> {
-  private static final List<String> QUERIES = List.of("q7", "q25", "q50", "q97");
-  private static final double SCALE = 0.1;
+  private static final List<String> QUERIES = List.of("q94", "q16", "q95");
+  private static final double SCALE = 1;
 
   @CommandLine.Parameters(
       arity = "0..1",
@@ -45,17 +46,47 @@ final class Demo implements Callable<Integer> {
     } else if (!name.equals("tpcds")) {
       throw new IllegalArgumentException("There is no demo '" + name + "'; choose tpcds or moe");
     }
-    String data = TpcdsData.ensure(cluster, null, SCALE, QUERIES);
-    cluster.preferSetting("spark.sql.autoBroadcastJoinThreshold", "-1");
+    System.out.println(
+        """
+        Three TPC-DS queries at scale 1, with Spark's default settings. They were chosen because they
+        join large tables even at this scale, and need few tables. Queries that join only small
+        tables gain little. docs/performance.md has more queries and larger data.
+        """);
+    String data = TpcdsData.ensure(cluster, null, SCALE, false, QUERIES);
     List<SetUp> setUps = List.of(SetUp.STOCK_LOCAL, SetUp.FARO);
     List<Request> requests = QUERIES.stream().map(query -> Request.query(query, data)).toList();
+    TextTable table =
+        new TextTable(
+            "One run each, on " + cluster.describe() + ". The first query also warms Java up.",
+            "query",
+            "stock s",
+            "Faro s",
+            "gain",
+            "stock's rows shuffled",
+            "Faro's rows shuffled",
+            "answers");
     List<Outcome> outcomes = new ArrayList<>();
-    new AlternatingRuns(cluster, setUps, 0, 1).run(requests, outcomes::addAll);
-    Report report =
-        Report.of("TPC-DS scale " + SCALE + ", broadcast joins off", cluster.describe(), outcomes);
-    System.out.print(TextReport.of(report));
-    System.out.println(
-        "These runs are too short to judge speed by. For that, use ./faro bench tpcds.");
+    new AlternatingRuns(cluster, setUps, 0, 0)
+        .run(
+            requests,
+            both -> {
+              outcomes.addAll(both);
+              addRow(table, both.get(0).workload(), both.get(0).first(), both.get(1).first());
+            });
+    System.out.print("\n" + table.toText());
+    Report report = Report.of("", "", outcomes);
+    System.out.println(report.verdict());
     return report.answersAgree() ? 0 : 1;
+  }
+
+  private static void addRow(TextTable table, String query, Run stock, Run faro) {
+    table.add(
+        query,
+        TextTable.format("%.1f", stock.wallSeconds()),
+        TextTable.format("%.1f", faro.wallSeconds()),
+        TextTable.format("%.1fx", stock.wallSeconds() / faro.wallSeconds()),
+        Long.toString(stock.counter(Run.WRITTEN_RECORDS)),
+        Long.toString(faro.counter(Run.WRITTEN_RECORDS)),
+        stock.answer().equals(faro.answer()) ? "equal" : "DIFFERENT");
   }
 }

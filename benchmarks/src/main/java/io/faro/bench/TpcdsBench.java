@@ -34,18 +34,27 @@ final class TpcdsBench implements Callable<Integer> {
       description = "Turn broadcast joins off, so that every join shuffles.")
   boolean noBroadcast;
 
+  @CommandLine.Option(
+      names = "--partitioned",
+      description = "Use fact tables that are partitioned by date.")
+  boolean partitioned;
+
   @Override
   public Integer call() throws IOException {
     AlternatingRuns contest = options.contest();
-    String path = TpcdsData.ensure(options.cluster, data, options.scale, queries);
+    List<String> names = queries.stream().distinct().toList();
+    String path = TpcdsData.ensure(options.cluster, data, options.scale, partitioned, names);
     if (noBroadcast) {
       options.cluster.preferSetting("spark.sql.autoBroadcastJoinThreshold", "-1");
     }
-    List<Request> requests =
-        queries.stream().distinct().map(query -> Request.query(query, path)).toList();
-    String title = "TPC-DS scale " + options.scale + (noBroadcast ? ", broadcast joins off" : "");
-    Results results = options.results("tpcds", title, requests.size());
-    contest.run(requests, results);
+    String title =
+        "TPC-DS scale "
+            + options.scale
+            + (partitioned ? ", partitioned by date" : "")
+            + (noBroadcast ? ", broadcast joins off" : "");
+    Results results = options.results("tpcds", title, names.size());
+
+    contest.run(names.stream().map(query -> Request.query(query, path)).toList(), results);
     return results.finish();
   }
 }

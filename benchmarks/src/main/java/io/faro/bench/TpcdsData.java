@@ -28,7 +28,11 @@ public final class TpcdsData {
 
   /** Returns the folder of this scale's tables, below {@code parent} or in the user's cache. */
   public static String ensure(
-      Cluster cluster, @Nullable String parent, double scale, List<String> queries)
+      Cluster cluster,
+      @Nullable String parent,
+      double scale,
+      boolean partitioned,
+      List<String> queries)
       throws IOException {
     List<String> tables =
         queries.stream().flatMap(query -> tablesOf(query).stream()).distinct().toList();
@@ -41,7 +45,10 @@ public final class TpcdsData {
             ? Workspace.cache().resolve("tpcds").toString()
             : parent.contains(":/") ? parent : Path.of(parent).toAbsolutePath().toString();
     String folder =
-        root + "/scale-" + BigDecimal.valueOf(scale).stripTrailingZeros().toPlainString();
+        root
+            + "/scale-"
+            + BigDecimal.valueOf(scale).stripTrailingZeros().toPlainString()
+            + (partitioned ? "-partitioned" : "");
     if (cluster.isLocal()
         && tables.stream()
             .allMatch(table -> Files.exists(Path.of(folder, table, TpcdsTables.DONE)))) {
@@ -55,7 +62,7 @@ public final class TpcdsData {
                 .setStyle(ProgressBarStyle.ASCII)
                 .hideEta()
                 .build()) {
-      generator.ask(Request.generate(tables, folder, scale), bar::stepTo);
+      generator.ask(Request.generate(tables, folder, scale, partitioned), bar::stepTo);
     }
     return folder;
   }

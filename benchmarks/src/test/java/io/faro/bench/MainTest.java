@@ -15,6 +15,8 @@ class MainTest {
         "demo other|choose tpcds",
         "demo moe --backend tpu|choose cpu or cuda",
         "soak --jobs 0|1 or more",
+        "soak --sql --against-stock|choose one",
+        "soak --spark-home /proc|add --sql",
         "soak --job 3|add --against-stock",
         "soak --against-stock --job 3 --jobs 2|leave out --seed and --jobs",
         "soak --against-stock --seed -1|must be from 0",

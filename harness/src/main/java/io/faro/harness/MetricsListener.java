@@ -5,10 +5,13 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.LongAdder;
 import org.apache.spark.SparkContext;
 import org.apache.spark.executor.TaskMetrics;
+import org.apache.spark.scheduler.AccumulableInfo;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.TaskInfo;
 
 /** Adds up Spark's task metrics, and joins Faro's counters to them. */
 public final class MetricsListener extends SparkListener {
@@ -48,6 +51,7 @@ public final class MetricsListener extends SparkListener {
   public void onTaskEnd(SparkListenerTaskEnd end) {
     taskTotals.merge(Run.FAILED_TASKS, end.taskInfo().failed() ? 1L : 0L, Long::sum);
     taskTotals.merge(Run.KILLED_TASKS, end.taskInfo().killed() ? 1L : 0L, Long::sum);
+    taskTotals.merge(Run.DROPPED_ROWS, droppedRows(end.taskInfo()), Long::sum);
     TaskMetrics metrics = end.taskMetrics();
     if (metrics != null) {
       Map.of(
@@ -60,5 +64,26 @@ public final class MetricsListener extends SparkListener {
               Run.SPILLED_BYTES, metrics.diskBytesSpilled())
           .forEach((name, value) -> taskTotals.merge(name, value, Long::sum));
     }
+  }
+
+  /** The sum of the SQL metric of Faro's join filters. */
+  private static long droppedRows(TaskInfo task) {
+    LongAdder rows = new LongAdder();
+    try {
+      // The method's return type differs between Scala's versions.
+      ((scala.collection.Seq<?>) TaskInfo.class.getMethod("accumulables").invoke(task))
+          .foreach(
+              each -> {
+                AccumulableInfo metric = (AccumulableInfo) each;
+                if (metric.name().contains("number of rows dropped")
+                    && metric.update().isDefined()) {
+                  rows.add(Long.parseLong(metric.update().get().toString()));
+                }
+                return each;
+              });
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException(e);
+    }
+    return rows.sum();
   }
 }

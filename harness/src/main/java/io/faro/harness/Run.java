@@ -1,6 +1,7 @@
 package io.faro.harness;
 
 import java.util.Map;
+import java.util.TreeMap;
 
 /**
  * One run of a workload.
@@ -20,6 +21,13 @@ public record Run(
   public static final String LOCAL_BYTES = "spark.localBytesRead";
   public static final String REMOTE_BYTES = "spark.remoteBytesRead";
   public static final String SPILLED_BYTES = "spark.diskBytesSpilled";
+  public static final String DROPPED_ROWS = "sql.droppedRows";
+
+  public Run with(Map<String, Long> more) {
+    Map<String, Long> all = new TreeMap<>(counters);
+    all.putAll(more);
+    return new Run(answer, wallSeconds, cpuSeconds, all);
+  }
 
   public long counter(String name) {
     return counters.getOrDefault(name, 0L);

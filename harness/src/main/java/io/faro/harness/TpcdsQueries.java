@@ -14,7 +14,11 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileStatus;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.QueryExecution;
+import org.jspecify.annotations.Nullable;
 
 /** The TPC-DS queries, in the wording of Spark's own tests. */
 public final class TpcdsQueries {
@@ -32,6 +36,7 @@ public final class TpcdsQueries {
 
   private final SparkSession spark;
   private final Set<String> views = new HashSet<>();
+  private @Nullable QueryExecution last;
 
   public TpcdsQueries(SparkSession spark) {
     this.spark = spark;
@@ -72,6 +77,15 @@ public final class TpcdsQueries {
       }
     }
     String text = text(name);
-    return () -> Answers.digest(spark.sql(text).collectAsList());
+    return () -> {
+      Dataset<Row> query = spark.sql(text);
+      last = query.queryExecution();
+      return Answers.digest(query.collectAsList());
+    };
+  }
+
+  /** The query that ran last. */
+  public QueryExecution last() {
+    return requireNonNull(last);
   }
 }

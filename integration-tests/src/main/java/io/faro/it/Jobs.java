@@ -38,6 +38,8 @@ public final class Jobs {
     SCENARIOS.put(
         "sortOfGrowingRecords", scenario -> MemoryScenarios.sortOfGrowingRecords(scenario));
     SCENARIOS.put("resourceProfile", scenario -> ResourceProfileScenario.play(scenario));
+    SCENARIOS.put("filteredHashJoin", JoinFilterScenarios::filteredHashJoin);
+    SCENARIOS.put("executorLostWhileCollecting", JoinFilterScenarios::executorLostWhileCollecting);
     RddJobs.addTo(ALL);
     SqlJobs.addTo(ALL);
   }

@@ -1,16 +1,20 @@
 package io.faro.bench.app;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.harness.PlanFacts;
 import io.faro.harness.Run;
 import io.faro.harness.TpcdsQueries;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.apache.spark.sql.SparkSession;
 
 /**
  * Answers each line of its input, a {@link Request}, with a tagged line that holds a {@link Run}.
+ * It leaves each query's last plan in its working folder, under the name that is its argument.
  */
 public final class Driver {
   public static final String READY = "@ready";
@@ -23,13 +27,13 @@ public final class Driver {
   public static void main(String[] args) throws IOException {
     SparkSession spark = SparkSession.builder().appName("faro-bench").getOrCreate();
     try {
-      serve(spark);
+      serve(spark, args[0]);
     } finally {
       spark.stop();
     }
   }
 
-  private static void serve(SparkSession spark) throws IOException {
+  private static void serve(SparkSession spark, String name) throws IOException {
     ObjectMapper json = new ObjectMapper();
     JobMeter meter = new JobMeter(spark);
     TpcdsQueries queries = new TpcdsQueries(spark);
@@ -44,11 +48,17 @@ public final class Driver {
               switch (request.kind()) {
                 case SHAPE -> () -> Shapes.run(spark, request.name(), request.scale());
                 case QUERY -> queries.prepare(request.name(), request.data());
-                case GENERATE ->
+                case GENERATE, GENERATE_PARTITIONED ->
                     () ->
                         TpcdsTables.generate(
                             spark, request, percent -> System.out.println(PROGRESS + percent));
               });
+      if (request.kind() == Request.Kind.QUERY) {
+        run = run.with(PlanFacts.of(queries.last()));
+        Files.writeString(
+            Path.of(name + "-" + request.name() + ".plan"),
+            queries.last().executedPlan().toString());
+      }
       writtenBytes += run.counter(Run.WRITTEN_BYTES);
       if (writtenBytes > CLEAN_UP_BYTES || request.kind() == Request.Kind.SHAPE) {
         writtenBytes = 0;

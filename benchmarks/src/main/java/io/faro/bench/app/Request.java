@@ -12,7 +12,8 @@ public record Request(Kind kind, String name, String data, double scale) {
   public enum Kind {
     SHAPE,
     QUERY,
-    GENERATE
+    GENERATE,
+    GENERATE_PARTITIONED
   }
 
   public static Request shape(String name, double scale) {
@@ -23,7 +24,12 @@ public record Request(Kind kind, String name, String data, double scale) {
     return new Request(Kind.QUERY, name, data, 0);
   }
 
-  public static Request generate(List<String> tables, String data, double scale) {
-    return new Request(Kind.GENERATE, String.join(",", tables), data, scale);
+  public static Request generate(
+      List<String> tables, String data, double scale, boolean partitioned) {
+    return new Request(
+        partitioned ? Kind.GENERATE_PARTITIONED : Kind.GENERATE,
+        String.join(",", tables),
+        data,
+        scale);
   }
 }

@@ -23,6 +23,8 @@ import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.DataFrameWriter;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SaveMode;
@@ -70,8 +72,7 @@ public final class TpcdsTables {
               table ->
                   CompletableFuture.runAsync(
                       () -> {
-                        writeIfMissing(
-                            spark, table, request.data() + "/" + table.getName(), request.scale());
+                        writeIfMissing(spark, table, request);
                         percentDone.accept(100 * done.addAndGet(work.applyAsLong(table)) / total);
                       },
                       threads))
@@ -83,7 +84,9 @@ public final class TpcdsTables {
     return request.name();
   }
 
-  private static void writeIfMissing(SparkSession spark, Table table, String folder, double scale) {
+  private static void writeIfMissing(SparkSession spark, Table table, Request request) {
+    String folder = request.data() + "/" + table.getName();
+    double scale = request.scale();
     var marker = new org.apache.hadoop.fs.Path(folder, DONE);
     try {
       if (marker.getFileSystem(spark.sparkContext().hadoopConfiguration()).exists(marker)) {
@@ -121,13 +124,16 @@ public final class TpcdsTables {
                   sqlType(column),
                   RENAMED.getOrDefault(column.getName(), column.getName())));
     }
-    spark
-        .createDataFrame(rows, text)
-        .selectExpr(casts.toArray(String[]::new))
-        .write()
-        .mode(SaveMode.Overwrite)
-        .option("maxRecordsPerFile", ROWS_PER_FILE)
-        .parquet(folder);
+    Dataset<Row> typed = spark.createDataFrame(rows, text).selectExpr(casts.toArray(String[]::new));
+    // A fact table's first column is its date.
+    String date = table.getColumns()[0].getName();
+    DataFrameWriter<Row> writer =
+        request.kind() == Request.Kind.GENERATE_PARTITIONED
+                && date.endsWith("_date_sk")
+                && table != Table.DATE_DIM
+            ? typed.repartition(typed.col(date)).write().partitionBy(date)
+            : typed.write();
+    writer.mode(SaveMode.Overwrite).option("maxRecordsPerFile", ROWS_PER_FILE).parquet(folder);
   }
 
   private static Iterator<Row> rows(Table table, Session session) {

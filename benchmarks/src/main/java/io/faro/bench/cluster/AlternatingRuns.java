@@ -1,6 +1,7 @@
 package io.faro.bench.cluster;
 
 import io.faro.bench.app.Request;
+import io.faro.harness.PlanFacts;
 import io.faro.harness.Run;
 import java.io.IOException;
 import java.time.Duration;
@@ -19,6 +20,11 @@ public final class AlternatingRuns {
   /** Takes the outcomes of each workload as soon as it has ended. */
   public interface Sink {
     void add(List<Outcome> workload) throws IOException;
+
+    /** Whether it has this workload's outcomes from an earlier run. */
+    default boolean has(String workload) {
+      return false;
+    }
   }
 
   private static final Duration QUIET_WINDOW = Duration.ofMillis(100);
@@ -30,6 +36,7 @@ public final class AlternatingRuns {
   private final int warmUps;
   private final int runs;
 
+  /** Without further {@code runs}, the first one is also reported as the steady one. */
   public AlternatingRuns(Cluster cluster, List<SetUp> setUps, int warmUps, int runs) {
     this.cluster = cluster;
     this.setUps = setUps;
@@ -38,6 +45,9 @@ public final class AlternatingRuns {
   }
 
   public void run(List<Request> workloads, Sink sink) throws IOException {
+    if (workloads.stream().map(Request::name).allMatch(sink::has)) {
+      return;
+    }
     List<Application> applications = new ArrayList<>();
     try {
       System.err.println("Starting " + setUps);
@@ -49,7 +59,9 @@ public final class AlternatingRuns {
       }
       applications.forEach(AlternatingRuns::awaitQuiet);
       for (int i = 0; i < workloads.size(); i++) {
-        sink.add(alternate(workloads.get(i), applications, i));
+        if (!sink.has(workloads.get(i).name())) {
+          sink.add(alternate(workloads.get(i), applications, i));
+        }
       }
     } finally {
       applications.parallelStream().forEach(Application::close);
@@ -77,12 +89,20 @@ public final class AlternatingRuns {
     List<Outcome> outcomes = new ArrayList<>();
     for (int i = 0; i < setUps.size(); i++) {
       List<Run> own = all.get(i);
+      if (setUps.get(i) == SetUp.COMET
+          && workload.kind() == Request.Kind.QUERY
+          && own.get(0).counter(PlanFacts.COMET_OPERATORS) == 0) {
+        throw new IOException(
+            "Comet left all of "
+                + workload.name()
+                + " to Spark; target/bench/logs/comet.log says why");
+      }
       outcomes.add(
           new Outcome(
               workload.name(),
               setUps.get(i),
               own.get(0),
-              own.subList(1 + warmUps, own.size()),
+              runs == 0 ? own : own.subList(1 + warmUps, own.size()),
               own.stream().map(Run::answer).collect(Collectors.toSet())));
     }
     return outcomes;

@@ -34,9 +34,9 @@ public final class Application implements AutoCloseable {
       throws IOException {
     this.name = name;
     log = Workspace.root().resolve("target/bench/logs/" + name + ".log");
-    process =
-        SparkHome.start(
-            home.submit(settings, Workspace.benchJar(), Driver.class.getName()), log, local);
+    List<String> command = home.submit(settings, Workspace.benchJar(), Driver.class.getName());
+    command.add(name);
+    process = SparkHome.start(command, log, local);
     replies = process.inputReader(StandardCharsets.UTF_8);
     requests = process.outputWriter(StandardCharsets.UTF_8);
   }

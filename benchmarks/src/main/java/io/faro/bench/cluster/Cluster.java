@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.spark.network.util.JavaUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
@@ -58,13 +59,27 @@ public final class Cluster {
     return home;
   }
 
+  private long executorMb() {
+    return JavaUtils.byteStringAsMb(settings.getOrDefault("spark.executor.memory", "1g"));
+  }
+
+  /** Takes the Spark that Comet needs, unless another is named, and memory that it can halve. */
+  public void suitComet() throws IOException {
+    if (sparkHome == null) {
+      home = SparkHome.ofVersion(Comet.SPARK);
+    } else if (!home().version().startsWith("4.1.")) {
+      throw new IllegalArgumentException(
+          "The set-up comet needs Spark 4.1, and --spark-home has "
+              + home().version()
+              + "; leave that option out");
+    }
+    preferSetting("spark.executor.memory", "2g");
+  }
+
   private Map<String, String> common() {
     Map<String, String> all = new LinkedHashMap<>();
     if (master == null) {
-      long memoryMb =
-          org.apache.spark.network.util.JavaUtils.byteStringAsMb(
-              settings.getOrDefault("spark.executor.memory", "1g"));
-      all.put("spark.master", LOCAL_MASTER.formatted(memoryMb));
+      all.put("spark.master", LOCAL_MASTER.formatted(executorMb()));
       all.put("spark.driver.host", "127.0.0.1");
       all.put("spark.scheduler.minRegisteredResourcesRatio", "1");
       all.put("spark.cores.max", "2");
@@ -83,7 +98,9 @@ public final class Cluster {
 
   Application start(SetUp setUp) throws IOException {
     Map<String, String> all = common();
-    if (!setUp.isStock()) {
+    if (setUp == SetUp.COMET) {
+      all.putAll(Comet.settings(executorMb()));
+    } else if (setUp.usesFaro()) {
       home()
           .faroOnClassPath(
               setUp.isBaseline() ? Objects.requireNonNull(baselineJar) : Workspace.faroJar())

@@ -8,7 +8,15 @@ import picocli.CommandLine;
 public enum SetUp {
   STOCK_TCP("stock-tcp", Map.of("spark.shuffle.readHostLocalDisk", "false")),
   STOCK_LOCAL("stock-local", Map.of("spark.shuffle.readHostLocalDisk", "true")),
+  STOCK_TUNED(
+      "stock-tuned",
+      Map.of(
+          "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold", "0",
+          "spark.sql.optimizer.runtime.bloomFilter.creationSideThreshold", "1g",
+          "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold", "64m")),
+  COMET("comet", Map.of()),
   FARO("faro", Map.of()),
+  FARO_SHUFFLE_ONLY("faro-shuffle-only", Map.of("spark.faro.sql.enabled", "false")),
   FARO_SPARK_WRITER("faro-spark-writer", Map.of("spark.faro.writer.enabled", "false")),
   FARO_REMOTE("faro-remote", Map.of("spark.faro.mapPeers", "false")),
   BASELINE("baseline", Map.of()),
@@ -37,6 +45,16 @@ public enum SetUp {
                         + Arrays.toString(values())));
   }
 
+  public boolean usesFaro() {
+    return !isStock() && this != STOCK_TUNED && this != COMET;
+  }
+
+  /** Whether it runs only if it is named. */
+  public boolean isOptional() {
+    return this == STOCK_TUNED || this == COMET || this == FARO_SHUFFLE_ONLY;
+  }
+
+  /** Whether it is Spark with its default settings for SQL, which is what gains are over. */
   public boolean isStock() {
     return this == STOCK_TCP || this == STOCK_LOCAL;
   }

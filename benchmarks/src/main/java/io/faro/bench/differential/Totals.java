@@ -2,6 +2,7 @@ package io.faro.bench.differential;
 
 import io.faro.bench.differential.job.Job;
 import io.faro.bench.differential.job.Names;
+import io.faro.harness.Run;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -71,6 +72,7 @@ final class Totals {
         Jobs by kind: %s
         Jobs by operator: %s
         Faro's paths: %s
+        Rows that Faro's join filters dropped: %d
         Jobs that spilled: stock %d, Faro %d; spills of Faro's writer %d, of its reader %d
         Time of the jobs that both passed: stock %.0f s, Faro %.0f s; the whole run took %d s
         Limits raised for stock: %s
@@ -86,6 +88,7 @@ final class Totals {
                     "%s %d bytes in %d blocks"
                         .formatted(path, faro(path + ".bytes"), faro(path + ".blocks")))
             .collect(Collectors.joining(", ")),
+        faro(Run.DROPPED_ROWS),
         stockSpilled,
         faroSpilled,
         faro("writer.spills"),

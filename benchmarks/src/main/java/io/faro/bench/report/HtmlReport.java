@@ -80,7 +80,7 @@ public final class HtmlReport {
               LABEL_WIDTH,
               i * ROW_HEIGHT,
               setUp,
-              setUp.isStock() ? "stock" : "faro",
+              setUp.usesFaro() ? "faro" : "stock",
               unit * spread.median(),
               unit * spread.least(),
               unit * spread.most(),

@@ -99,7 +99,7 @@ public record Report(
     return disagreements.isEmpty();
   }
 
-  String verdict() {
+  public String verdict() {
     return answersAgree()
         ? "All answers are equal."
         : "ANSWERS DIFFER in " + String.join(", ", disagreements) + ".";

@@ -7,6 +7,7 @@ import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import org.jspecify.annotations.Nullable;
 
 /** Where reports go. */
@@ -29,11 +30,27 @@ public final class ReportFiles {
 
   public static Path writeJson(@Nullable Path json, String benchmark, Object report)
       throws IOException {
-    Path file =
-        json != null ? json : Workspace.root().resolve("target/bench/" + benchmark + ".json");
-    folderOf(file);
-    new ObjectMapper().writerWithDefaultPrettyPrinter().writeValue(file.toFile(), report);
-    return file;
+    Path file = jsonFile(json, benchmark);
+    // In one step, so that a benchmark that is killed leaves a whole file.
+    Path draft = folderOf(file).resolve(file.getFileName() + ".part");
+    new ObjectMapper().writerWithDefaultPrettyPrinter().writeValue(draft.toFile(), report);
+    return Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  static Path jsonFile(@Nullable Path json, String benchmark) {
+    return json != null ? json : Workspace.root().resolve("target/bench/" + benchmark + ".json");
+  }
+
+  static Report readJson(Path file, String fix) throws IOException {
+    try {
+      return new ObjectMapper()
+          .enable(
+              com.fasterxml.jackson.databind.DeserializationFeature
+                  .FAIL_ON_MISSING_CREATOR_PROPERTIES)
+          .readValue(file.toFile(), Report.class);
+    } catch (com.fasterxml.jackson.core.JacksonException e) {
+      throw new IllegalArgumentException(file + " is no report of a benchmark" + fix, e);
+    }
   }
 
   public static Path writeHtml(Path json, String page) throws IOException {

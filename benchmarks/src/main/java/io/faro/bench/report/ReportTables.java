@@ -21,7 +21,7 @@ final class ReportTables {
   private static TextTable results(Report report) {
     TextTable grid =
         new TextTable(
-            "Medians in steady state. Gains are over the faster stock set-up, and for the remote set-ups over stock-tcp.",
+            "Medians of the reported runs. Gains are over the faster of stock-tcp and stock-local, and for the remote set-ups over stock-tcp.",
             "workload",
             "set-up",
             "first s",
@@ -30,6 +30,7 @@ final class ReportTables {
             "CPU s",
             "wall gain",
             "CPU gain",
+            "rows shuffled",
             "spilled MB",
             "MB by path");
     for (Summary result : report.results()) {
@@ -45,6 +46,7 @@ final class ReportTables {
           format("%.2f", result.cpuSeconds().median()),
           gain == null ? "-" : format("%.2fx", gain.wall()),
           gain == null ? "-" : format("%.2fx", gain.cpu()),
+          format("%.0f", result.total(Run.WRITTEN_RECORDS) / result.runs().steady().size()),
           format("%.0f", result.total(Run.SPILLED_BYTES) / 1e6 / result.runs().steady().size()),
           result.bytesByPath().entrySet().stream()
               .filter(path -> path.getValue() > 0 || path.getKey().equals("tcp"))

@@ -2,7 +2,9 @@ package io.faro.bench.report;
 
 import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.cluster.Outcome;
+import io.faro.bench.cluster.SetUp;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,6 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Rewrites the reports after every workload, so that a benchmark that stops keeps what it has. */
 public final class Results implements AlternatingRuns.Sink {
+  private static final String PART = ", only the first ";
+
   private final @Nullable Path json;
   private final String benchmark;
   private final String title;
@@ -26,6 +30,39 @@ public final class Results implements AlternatingRuns.Sink {
     this.title = title;
     this.cluster = cluster;
     this.workloads = workloads;
+  }
+
+  /** Takes over the outcomes of a run that was cut off. Without its file there are none. */
+  public void resume(List<SetUp> setUps, int runs) throws IOException {
+    Path file = ReportFiles.jsonFile(json, benchmark);
+    if (!Files.exists(file)) {
+      return;
+    }
+    String fix = "; repeat its options, name another file with --json, or leave --resume out";
+    Report earlier = ReportFiles.readJson(file, fix);
+    List<Outcome> found = earlier.results().stream().map(Summary::runs).toList();
+    if (!earlier.title().replaceFirst(PART + ".*", "").equals(title)
+        || !earlier.environment().equals(cluster)
+        || !found.stream().map(Outcome::setUp).distinct().toList().equals(setUps)
+        || found.stream().anyMatch(outcome -> outcome.steady().size() != runs)) {
+      throw new IllegalArgumentException(
+          file
+              + " is from another benchmark ("
+              + earlier.title()
+              + "; "
+              + earlier.environment()
+              + ")"
+              + fix);
+    }
+    outcomes.addAll(found);
+    ended = found.size() / setUps.size();
+    written = "nothing new";
+    System.err.println("Keeping " + ended + " workloads from " + file);
+  }
+
+  @Override
+  public boolean has(String workload) {
+    return outcomes.stream().anyMatch(outcome -> outcome.workload().equals(workload));
   }
 
   @Override
@@ -46,7 +83,7 @@ public final class Results implements AlternatingRuns.Sink {
   }
 
   private Report report() {
-    String part = ended < workloads ? ", only the first " + ended + " of " + workloads : "";
+    String part = ended < workloads ? PART + ended + " of " + workloads : "";
     return Report.of(title + part, cluster, List.copyOf(outcomes));
   }
 }

@@ -34,7 +34,7 @@ public record Summary(
   static Summary of(Outcome own, List<Outcome> rivals) {
     Run last = own.steady().get(own.steady().size() - 1);
     Map<String, Long> bytes = new LinkedHashMap<>();
-    if (own.setUp().isStock()) {
+    if (!own.setUp().usesFaro()) {
       bytes.put("local", last.counter(Run.LOCAL_BYTES));
       bytes.put("tcp", last.counter(Run.REMOTE_BYTES));
     } else {

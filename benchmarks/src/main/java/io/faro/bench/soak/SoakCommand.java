@@ -1,6 +1,8 @@
 package io.faro.bench.soak;
 
 import io.faro.bench.differential.AgainstStock;
+import io.faro.bench.fuzz.SqlSoak;
+import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -9,7 +11,7 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** The command line of both soaks. */
+/** The command line of the soaks. */
 @CommandLine.Command(
     name = "soak",
     description =
@@ -54,18 +56,44 @@ public final class SoakCommand implements Callable<Integer> {
       description = "With --against-stock: do not compare times.")
   boolean untimed;
 
+  @CommandLine.Option(
+      names = "--sql",
+      description =
+          "Inject no faults. Run random queries with the SQL rules forced on and with them off, and compare the answers. --jobs counts the queries (default: 1000).")
+  boolean sql;
+
+  @CommandLine.Option(
+      names = "--spark-home",
+      paramLabel = "DIR",
+      description =
+          "With --sql: the Spark to run them on (default: Spark "
+              + SparkHome.NEWEST
+              + " from Maven).")
+  @Nullable Path sparkHome;
+
   @Override
   public Integer call() throws IOException {
     if (jobs != null && jobs < 1) {
       throw new IllegalArgumentException("--jobs is " + jobs + ", but it must be 1 or more");
     }
     long first = seed == null ? new SplittableRandom().nextInt(1_000_000) : seed;
-    if (!againstStock) {
+    if (sql ? againstStock : sparkHome != null) {
+      throw new IllegalArgumentException(
+          sql
+              ? "--sql and --against-stock are two soaks; choose one"
+              : "--spark-home belongs to the soak of SQL queries; add --sql");
+    } else if (!againstStock) {
       if (job != null || jar != null || untimed) {
         throw new IllegalArgumentException(
             "--job, --jar and --untimed belong to the soak against stock Spark; add --against-stock");
       }
-      return new Soak(first, jobs == null ? 1000 : jobs).run();
+      int count = jobs == null ? 1000 : jobs;
+      return sql
+          ? SqlSoak.run(
+              sparkHome == null ? SparkHome.ofVersion(SparkHome.NEWEST) : new SparkHome(sparkHome),
+              checked("--seed", first),
+              count)
+          : new Soak(first, count).run();
     } else if (job != null && (seed != null || jobs != null)) {
       throw new IllegalArgumentException("--job runs one job; leave out --seed and --jobs");
     }

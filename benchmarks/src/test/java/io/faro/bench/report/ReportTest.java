@@ -1,11 +1,13 @@
 package io.faro.bench.report;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
 import io.faro.harness.Run;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -70,6 +72,33 @@ class ReportTest {
             "",
             List.of(outcome("a", SetUp.STOCK_TCP, "x", 1), outcome("a", SetUp.FARO, "y", 1)));
     assertThat(TextReport.of(report)).contains("ANSWERS DIFFER in a.");
+  }
+
+  @Test
+  void aBenchmarkThatWasCutOffIsResumedOnlyByTheSameCommand(@TempDir Path folder)
+      throws IOException {
+    Path json = folder.resolve("report.json");
+    List<SetUp> setUps = List.of(SetUp.STOCK_TUNED, SetUp.FARO);
+    Results first = new Results(json, "tpcds", "Title", "Spark", 2);
+    first.resume(setUps, 1);
+    first.add(List.of(outcome("q7", SetUp.STOCK_TUNED, "x", 3), outcome("q7", SetUp.FARO, "x", 1)));
+
+    Results second = new Results(json, "tpcds", "Title", "Spark", 2);
+    second.resume(setUps, 1);
+    assertThat(List.of(second.has("q7"), second.has("q8"))).containsExactly(true, false);
+    second.add(
+        List.of(outcome("q8", SetUp.STOCK_TUNED, "y", 3), outcome("q8", SetUp.FARO, "y", 1)));
+    assertThat(json).content().contains("q7", "q8").doesNotContain("only the first");
+
+    assertThatThrownBy(
+            () -> new Results(json, "tpcds", "Title", "Other Spark", 2).resume(setUps, 1))
+        .hasMessageContaining("is from another benchmark");
+    assertThatThrownBy(
+            () -> new Results(json, "tpcds", "Title", "Spark", 2).resume(List.of(SetUp.FARO), 1))
+        .hasMessageContaining("is from another benchmark");
+    Files.writeString(json, "{}");
+    assertThatThrownBy(() -> first.resume(setUps, 1))
+        .hasMessageContaining("is no report of a benchmark");
   }
 
   @Test

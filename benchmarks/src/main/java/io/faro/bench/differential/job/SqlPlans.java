@@ -26,7 +26,10 @@ final class SqlPlans {
     Dataset<Row> result =
         switch (query.operator()) {
           case SQL_REPARTITION -> rows.repartition(col("id"));
-          case SQL_MERGE_JOIN -> join(rows, query.input(), "merge");
+          case SQL_MERGE_JOIN ->
+              query.input().seed() % 2 == 0
+                  ? join(rows, query.input(), "merge")
+                  : joinUnderTheRules(rows, query.input());
           case SQL_HASH_JOIN -> join(rows, query.input(), "shuffle_hash");
           case SQL_WINDOW ->
               rows.selectExpr(
@@ -49,6 +52,22 @@ final class SqlPlans {
         .toRdd()
         .toJavaRDD()
         .mapToPair(row -> new Tuple2<>(row.getLong(0), row.getLong(1)));
+  }
+
+  /**
+   * A merge join on stock Spark. Faro drops a third of the rows early, and hashes a side if its
+   * limits allow. Both sides have the values, so either may be too large.
+   */
+  private static Dataset<Row> joinUnderTheRules(Dataset<Row> left, Records input) {
+    SparkSession spark = left.sparkSession();
+    spark.conf().set("spark.faro.sql.joinFilters", "always");
+    spark.conf().set("spark.faro.sql.hashJoins", "always");
+    Dataset<Row> right = table(input, spark).selectExpr("id as same", "v as copy");
+    return left.join(right, col("id").equalTo(col("same")))
+        .join(
+            spark.range(0, 3000).where("id % 3 > 0").toDF("wanted"),
+            expr("id % 3000 = wanted"),
+            "left_semi");
   }
 
   /** The right side has each key once, so that skew does not square the result. */

@@ -1,0 +1,78 @@
+package io.faro.it;
+
+import static java.util.Objects.requireNonNull;
+
+import io.faro.harness.EveryExecutor;
+import io.faro.harness.PlanFacts;
+import io.faro.harness.Signals;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/** The SQL rules on real executors, with no setting but the shuffle manager. */
+final class JoinFilterScenarios {
+  /** Both tables are large enough for the rules to act by themselves. */
+  private static final String JOIN =
+      "select count(*), sum(a.id) from range(0, 2000000, 1, 4) a join (select id from range(0, 300000, 1, 4) where id % 3 = 0) b on a.id % 300000 = b.id";
+
+  private JoinFilterScenarios() {}
+
+  static String filteredHashJoin(Scenario scenario) {
+    Dataset<Row> query = scenario.spark.sql(JOIN);
+    String answer = query.collectAsList().toString();
+    return answer
+        + ", hash joins: "
+        + PlanFacts.of(query.queryExecution()).get(PlanFacts.HASH_JOINS);
+  }
+
+  /** Kills the executor of the filter's first finished task, while the others still collect. */
+  static String executorLostWhileCollecting(Scenario scenario) throws Exception {
+    scenario.spark.conf().set("spark.faro.sql.joinFilters", "always");
+    Map<String, Long> processes = EveryExecutor.processIds(scenario.context);
+    AtomicBoolean killed = new AtomicBoolean();
+    Set<Integer> collecting = ConcurrentHashMap.newKeySet();
+    scenario
+        .context
+        .sc()
+        .addSparkListener(
+            new SparkListener() {
+              @Override
+              public void onStageSubmitted(SparkListenerStageSubmitted stage) {
+                if (stage.stageInfo().numTasks() == 12) {
+                  collecting.add(stage.stageInfo().stageId());
+                }
+              }
+
+              @Override
+              public void onTaskEnd(SparkListenerTaskEnd end) {
+                if (collecting.contains(end.stageId()) && !killed.getAndSet(true)) {
+                  try {
+                    Signals.send(
+                        "KILL", requireNonNull(processes.get(end.taskInfo().executorId())));
+                  } catch (IOException e) {
+                    throw new UncheckedIOException(e);
+                  }
+                }
+              }
+            });
+    // The main query reads the source in one task, and the filter's job in twelve.
+    String answer =
+        scenario
+            .spark
+            .sql(
+                "select count(b.id), sum(b.id) from (select /*+ coalesce(1) */ id from range(0, 120000000, 1, 12) where id % 1000 = 0) a"
+                    + " left join range(0, 2000000, 1, 4) b on a.id = b.id")
+            .collectAsList()
+            .toString();
+    Scenario.require(!scenario.lostExecutors().isEmpty(), "an executor was lost");
+    return answer;
+  }
+}

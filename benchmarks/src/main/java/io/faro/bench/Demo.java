@@ -21,7 +21,7 @@ import picocli.CommandLine;
     description =
         "Compare TPC-DS queries on stock Spark and on Faro, or apply an MoE layer to a DataFrame.")
 final class Demo implements Callable<Integer> {
-  private static final List<String> QUERIES = List.of("q94", "q16", "q95");
+  private static final List<String> QUERIES = List.of("q94", "q95");
   private static final double SCALE = 1;
 
   @CommandLine.Parameters(
@@ -48,9 +48,9 @@ final class Demo implements Callable<Integer> {
     }
     System.out.println(
         """
-        Three TPC-DS queries at scale 1, with Spark's default settings. They were chosen because they
-        join large tables even at this scale, and need few tables. Queries that join only small
-        tables gain little. docs/performance.md has more queries and larger data.
+        Two TPC-DS queries at scale 1, with Spark's default settings. They were chosen because they
+        read the same few tables, and show both ends. At this scale q94 shuffles almost nothing, so
+        Faro has nothing to gain. q95 joins two large tables. docs/performance.md has larger data.
         """);
     String data = TpcdsData.ensure(cluster, null, SCALE, false, QUERIES);
     List<SetUp> setUps = List.of(SetUp.STOCK_LOCAL, SetUp.FARO);

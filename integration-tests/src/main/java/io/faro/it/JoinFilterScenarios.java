@@ -72,7 +72,7 @@ final class JoinFilterScenarios {
                     + " left join range(0, 2000000, 1, 4) b on a.id = b.id")
             .collectAsList()
             .toString();
-    Scenario.require(!scenario.lostExecutors().isEmpty(), "an executor was lost");
+    Scenario.await(() -> !scenario.lostExecutors().isEmpty(), "an executor was lost");
     return answer;
   }
 }

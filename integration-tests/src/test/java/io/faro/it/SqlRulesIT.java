@@ -20,9 +20,10 @@ class SqlRulesIT {
   private static final String ANSWER = "[[666667,666666333333]]";
 
   private static Submit withoutBroadcasts(String name, String version) throws IOException {
-    return Submit.faro(name, version).with("spark.sql.autoBroadcastJoinThreshold=-1")
-// Or Spark would itself copy the conditions, which are on the keys, across the joins.
-.with("spark.sql.constraintPropagation.enabled=false");
+    return Submit.faro(name, version)
+        .with("spark.sql.autoBroadcastJoinThreshold=-1")
+        // Or Spark would itself copy the conditions, which are on the keys, across the joins.
+        .with("spark.sql.constraintPropagation.enabled=false");
   }
 
   @Test
@@ -35,7 +36,8 @@ class SqlRulesIT {
     assertThat(runs.get(JOIN).counter(Run.DROPPED_ROWS)).isGreaterThanOrEqualTo(1_333_333);
     Run lost = runs.get("executorLostWhileCollecting");
     assertThat(lost.answer()).isEqualTo("[[2000,1999000000]]");
-    assertThat(lost.counter(Run.DROPPED_ROWS)).isGreaterThanOrEqualTo(1_998_000);
+    // Keys this far apart go into a Bloom filter, which passes a few others.
+    assertThat(lost.counter(Run.DROPPED_ROWS)).isGreaterThan(1_950_000);
   }
 
   @Test

@@ -176,7 +176,6 @@ class FilterSafetyTest extends LocalSpark {
             .toString();
     query.stop();
     assertThat(plan).contains("SortMergeJoin").doesNotContain("faro");
-    
   }
 
   @Test

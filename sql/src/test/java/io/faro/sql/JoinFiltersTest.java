@@ -2,9 +2,11 @@ package io.faro.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.faro.sql.expression.FaroJoinFilterExec;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -105,6 +107,21 @@ class JoinFiltersTest extends LocalSpark {
   }
 
   @Test
+  void theSqlTabShowsTheDroppedRowsAndTheFiltersSize() {
+    run(LATE_DIMENSION);
+    var store = spark.sharedState().statusStore();
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .untilAsserted(
+            () -> {
+              long id = store.executionsList().last().executionId();
+              assertThat(store.planGraph(id).makeDotFile(store.executionMetrics(id)))
+                  .contains("number of rows dropped: 990,000")
+                  .containsPattern("bytes of the filter: [1-9]");
+            });
+  }
+
+  @Test
   void aSessionCanSwitchTheRulesOffAndOn() {
     spark.sql("set spark.faro.sql.enabled = FALSE");
     assertThat(explain(LATE_DIMENSION)).doesNotContain("faro");
@@ -127,7 +144,9 @@ class JoinFiltersTest extends LocalSpark {
     assertThat(result.operators(ReusedExchangeExec.class))
         .isNotEmpty()
         .hasSameSizeAs(stock.operators(ReusedExchangeExec.class));
-    assertThat(result.operators(FaroJoinFilterExec.class)).as("%s", result.plan()).anyMatch(
+    assertThat(result.operators(FaroJoinFilterExec.class))
+        .as("%s", result.plan())
+        .anyMatch(
             filter -> filter.longMetric(FaroJoinFilterExec.DROPPED).value() == SALES / 100 * 98);
   }
 

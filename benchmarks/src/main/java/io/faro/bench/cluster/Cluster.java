@@ -59,8 +59,15 @@ public final class Cluster {
     return home;
   }
 
+  /** In local mode the driver runs the tasks. */
+  private String heapKey() {
+    return master != null && master.matches("local(\\[.*)?")
+        ? "spark.driver.memory"
+        : "spark.executor.memory";
+  }
+
   private long executorMb() {
-    return JavaUtils.byteStringAsMb(settings.getOrDefault("spark.executor.memory", "1g"));
+    return JavaUtils.byteStringAsMb(settings.getOrDefault(heapKey(), "1g"));
   }
 
   /** Takes the Spark that Comet needs, unless another is named, and memory that it can halve. */
@@ -73,7 +80,7 @@ public final class Cluster {
               + home().version()
               + "; leave that option out");
     }
-    preferSetting("spark.executor.memory", "2g");
+    preferSetting(heapKey(), "2g");
   }
 
   private Map<String, String> common() {
@@ -99,7 +106,7 @@ public final class Cluster {
   Application start(SetUp setUp) throws IOException {
     Map<String, String> all = common();
     if (setUp == SetUp.COMET) {
-      all.putAll(Comet.settings(executorMb()));
+      all.putAll(Comet.settings(heapKey(), executorMb()));
     } else if (setUp.usesFaro()) {
       home()
           .faroOnClassPath(

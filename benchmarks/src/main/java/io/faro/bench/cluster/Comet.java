@@ -17,7 +17,7 @@ public final class Comet {
   private Comet() {}
 
   /** Comet needs off-heap memory. It gets half of what the other set-ups have as heap. */
-  static Map<String, String> settings(long executorMb) throws IOException {
+  static Map<String, String> settings(String heapKey, long executorMb) throws IOException {
     String jar = jar().toString();
     return Map.of(
         "spark.driver.extraClassPath",
@@ -28,7 +28,7 @@ public final class Comet {
         "org.apache.spark.CometPlugin",
         "spark.shuffle.manager",
         "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
-        "spark.executor.memory",
+        heapKey,
         executorMb / 2 + "m",
         "spark.memory.offHeap.enabled",
         "true",

@@ -123,6 +123,12 @@ public final class FaroKeysExec extends BaseSubquery {
     return new FaroKeysExec("", child.canonicalized());
   }
 
+  /** By this name the SQL tab draws a subquery once, and outside the stage that waits for it. */
+  @Override
+  public String nodeName() {
+    return "Subquery";
+  }
+
   @Override
   public String name() {
     return name;

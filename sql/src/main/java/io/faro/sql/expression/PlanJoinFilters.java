@@ -19,7 +19,7 @@ import org.apache.spark.sql.execution.SubqueryExec;
  * Gives each join filter its own operators, after the query's own conditions.
  *
  * <pre>
- * Filter (a > 5 AND faro_may_join(k, Subquery))      FaroJoinFilter faro_may_join(k, FaroKeys)
+ * Filter (a > 5 AND faro_may_join(k, Subquery))      FaroJoinFilter faro_may_join(k, faro_keys)
  * +- Scan                                        =>  +- Filter (a > 5)
  *                                                       +- Scan
  * </pre>
@@ -48,7 +48,9 @@ public final class PlanJoinFilters extends Rule<SparkPlan> {
         && test.filter() instanceof org.apache.spark.sql.execution.ScalarSubquery subquery
         && subquery.plan() instanceof SubqueryExec sparks) {
       return Optional.of(
-          test.withFilter(subquery.withNewPlan(new FaroKeysExec(sparks.name(), sparks.child()))));
+          test.withFilter(
+              subquery.withNewPlan(
+                  new FaroKeysExec("faro_keys#" + subquery.exprId().id(), sparks.child()))));
     }
     return Optional.empty();
   }

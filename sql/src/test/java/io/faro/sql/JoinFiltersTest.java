@@ -7,6 +7,8 @@ import static org.awaitility.Awaitility.await;
 import io.faro.sql.expression.FaroJoinFilterExec;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -111,13 +113,28 @@ class JoinFiltersTest extends LocalSpark {
     run(LATE_DIMENSION);
     var store = spark.sharedState().statusStore();
     await()
-        .atMost(Duration.ofMinutes(1))
+        .atMost(Duration.ofSeconds(30))
         .untilAsserted(
             () -> {
               long id = store.executionsList().last().executionId();
-              assertThat(store.planGraph(id).makeDotFile(store.executionMetrics(id)))
-                  .contains("number of rows dropped: 990,000")
-                  .containsPattern("bytes of the filter: [1-9]");
+              var values = store.executionMetrics(id);
+              List<String> shown = new ArrayList<>();
+              store
+                  .planGraph(id)
+                  .allNodes()
+                  .foreach(
+                      node ->
+                          node.metrics()
+                              .map(
+                                  metric ->
+                                      shown.add(
+                                          metric.name()
+                                              + ": "
+                                              + values.get(metric.accumulatorId())))
+                              .size());
+              assertThat(shown)
+                  .contains("number of rows dropped: Some(990,000)")
+                  .anyMatch(text -> text.matches("bytes of the filter: Some.[1-9].*"));
             });
   }
 

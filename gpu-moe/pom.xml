@@ -22,6 +22,13 @@
     </dependency>
     <dependency>
       <groupId>io.faro</groupId>
+      <artifactId>faro-transport</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.faro</groupId>
       <artifactId>faro-spark-common</artifactId>
       <version>${project.version}</version>
       <scope>provided</scope>

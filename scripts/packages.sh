@@ -3,7 +3,7 @@
 BUILD_PACKAGES=(gcc libc6-dev libibverbs-dev librdmacm-dev)
 LINT_PACKAGES=(shellcheck clang-format python3-venv)
 BROWSER_PACKAGES=(chromium fonts-dejavu-core)
-GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd e2fsprogs iproute2 ibverbs-providers librdmacm1)
+GUEST_PACKAGES=(make qemu-system-x86 busybox-static cpio kmod xz-utils zstd e2fsprogs iproute2 ibverbs-providers librdmacm1)
 
 # need_packages PACKAGE...: install the missing ones, or print the command that does and exit.
 need_packages() {

@@ -33,18 +33,39 @@ DISNI(jlong, createId, jlong channel, jshort port_space) {
 
 DISNI(jint, destroyCmId, jlong id) { return rdma_destroy_id(ID(id)); }
 
-DISNI(void, bindAddr, jlong id, jlong address) {
-  check(env, "rdma_bind_addr", rdma_bind_addr(ID(id), PTR(struct sockaddr, address)));
+union address {
+  struct sockaddr any;
+  struct sockaddr_in v4;
+  struct sockaddr_in6 v6;
+};
+
+static union address address_of(JNIEnv *env, jbyteArray bytes, jint port) {
+  union address address;
+  memset(&address, 0, sizeof address);
+  if ((*env)->GetArrayLength(env, bytes) == sizeof address.v4.sin_addr) {
+    address.v4.sin_family = AF_INET;
+    address.v4.sin_port = htons((uint16_t)port);
+    (*env)->GetByteArrayRegion(env, bytes, 0, 4, (jbyte *)&address.v4.sin_addr);
+  } else {
+    address.v6.sin6_family = AF_INET6;
+    address.v6.sin6_port = htons((uint16_t)port);
+    (*env)->GetByteArrayRegion(env, bytes, 0, 16, (jbyte *)&address.v6.sin6_addr);
+  }
+  return address;
+}
+
+FARO(void, bind, jlong id, jbyteArray bytes, jint port) {
+  union address own = address_of(env, bytes, port);
+  check(env, "rdma_bind_addr", rdma_bind_addr(ID(id), &own.any));
 }
 
 DISNI(void, listen, jlong id, jint backlog) {
   check(env, "rdma_listen", rdma_listen(ID(id), backlog));
 }
 
-DISNI(void, resolveAddr, jlong id, jlong source, jlong target, jint timeout_ms) {
-  check(env, "rdma_resolve_addr",
-        rdma_resolve_addr(ID(id), PTR(struct sockaddr, source), PTR(struct sockaddr, target),
-                          timeout_ms));
+FARO(void, resolve, jlong id, jbyteArray bytes, jint port, jint timeout_ms) {
+  union address target = address_of(env, bytes, port);
+  check(env, "rdma_resolve_addr", rdma_resolve_addr(ID(id), NULL, &target.any, timeout_ms));
 }
 
 DISNI(void, resolveRoute, jlong id, jint timeout_ms) {
@@ -84,23 +105,31 @@ DISNI(jint, destroyQP, jlong id) {
   return 0;
 }
 
-/* The two maxima let librdmacm settle on the deepest READ pipeline that both devices allow. */
-static struct rdma_conn_param parameters(int retries, int rnr_retries) {
-  return (struct rdma_conn_param){.responder_resources = RDMA_MAX_RESP_RES,
+/*
+ * The two maxima let librdmacm settle on the deepest READ pipeline that both devices allow. Seven
+ * retries are the most that the wire allows. Credits see to it that a receiver is always ready, so
+ * there is no retry for one that is not.
+ */
+static struct rdma_conn_param parameters(JNIEnv *env, jbyteArray data, jbyte *bytes) {
+  uint8_t length = (uint8_t)(*env)->GetArrayLength(env, data);
+  (*env)->GetByteArrayRegion(env, data, 0, length, bytes);
+  return (struct rdma_conn_param){.private_data = bytes,
+                                  .private_data_len = length,
+                                  .responder_resources = RDMA_MAX_RESP_RES,
                                   .initiator_depth = RDMA_MAX_INIT_DEPTH,
-                                  .retry_count = retries,
-                                  .rnr_retry_count = rnr_retries};
+                                  .retry_count = 7,
+                                  .rnr_retry_count = 0};
 }
 
-DISNI(void, connect, jlong id, jint retries, jint rnr_retries, jlong data, jbyte length) {
-  struct rdma_conn_param wanted = parameters(retries, rnr_retries);
-  wanted.private_data = PTR(void, data);
-  wanted.private_data_len = (uint8_t)length;
+FARO(void, connect, jlong id, jbyteArray data) {
+  jbyte bytes[UINT8_MAX];
+  struct rdma_conn_param wanted = parameters(env, data, bytes);
   check(env, "rdma_connect", rdma_connect(ID(id), &wanted));
 }
 
-DISNI(void, accept, jlong id, jint retries, jint rnr_retries) {
-  struct rdma_conn_param wanted = parameters(retries, rnr_retries);
+FARO(void, accept, jlong id, jbyteArray data) {
+  jbyte bytes[UINT8_MAX];
+  struct rdma_conn_param wanted = parameters(env, data, bytes);
   check(env, "rdma_accept", rdma_accept(ID(id), &wanted));
 }
 
@@ -140,35 +169,7 @@ FARO(void, setTrafficClass, jlong id, jint traffic_class) {
         rdma_set_option(ID(id), RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof tos));
 }
 
-/* rdma_cm leaves the "receiver not ready" pause at 655 ms. Code 12 is 0.64 ms. */
-FARO(void, shortenRetryPause, jlong id) {
-  struct ibv_qp_attr wanted = {.min_rnr_timer = 12};
-  /* iWARP has no such timer and refuses, which does no harm. */
-  ibv_modify_qp(ID(id)->qp, &wanted, IBV_QP_MIN_RNR_TIMER);
-}
-
-FARO(jstring, deviceName, jlong id) {
-  if (!ID(id)->verbs) return NULL;
-  return (*env)->NewStringUTF(env, ibv_get_device_name(ID(id)->verbs->device));
-}
-
-FARO(jlongArray, deviceLimits, jlong id) {
-  struct ibv_device_attr device;
-  struct ibv_port_attr port;
-  int failed = ibv_query_device(ID(id)->verbs, &device);
-  if (!failed) failed = ibv_query_port(ID(id)->verbs, ID(id)->port_num, &port);
-  if (failed) {
-    check_verb(env, "ibv_query_device", failed);
-    return NULL;
-  }
-  jlong values[] = {port.state == IBV_PORT_ACTIVE,
-                    device.max_qp_wr,
-                    device.max_cqe,
-                    device.max_mr,
-                    port.max_msg_sz,
-                    ID(id)->verbs->num_comp_vectors};
-  jsize count = sizeof values / sizeof *values;
-  jlongArray limits = (*env)->NewLongArray(env, count);
-  if (limits) (*env)->SetLongArrayRegion(env, limits, 0, count, values);
-  return limits;
+FARO(void, setAckTimeout, jlong id, jint exponent) {
+  uint8_t value = (uint8_t)exponent;
+  rdma_set_option(ID(id), RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &value, sizeof value);
 }

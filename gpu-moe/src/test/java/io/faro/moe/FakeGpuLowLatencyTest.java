@@ -9,7 +9,7 @@ import java.io.IOException;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
-class StandInLowLatencyTest extends LowLatencyContract {
+class FakeGpuLowLatencyTest extends LowLatencyContract {
   private final FakeGpu standIn = new FakeGpu();
 
   @Override

@@ -27,6 +27,10 @@ abstract class ThreadRanks {
     return MoeOptions.DEFAULTS;
   }
 
+  Rendezvous adapt(Rendezvous plain) {
+    return plain;
+  }
+
   /** Returns how each rank ended: with null, or with its failure. */
   List<Throwable> outcomes(IntFunction<MoeConfig> configs, MoeOptions options, RankBody body) {
     ExecutorService threads = Executors.newCachedThreadPool();
@@ -42,7 +46,7 @@ abstract class ThreadRanks {
                                       MoeContext.open(
                                           configs.apply(rendezvous.rank()),
                                           device(),
-                                          rendezvous,
+                                          adapt(rendezvous),
                                           options)) {
                                     assertThat(device().toString()).startsWith(context.backend());
                                     body.run(context, context.newStream());

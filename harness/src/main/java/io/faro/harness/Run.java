@@ -21,6 +21,7 @@ public record Run(
   public static final String LOCAL_BYTES = "spark.localBytesRead";
   public static final String REMOTE_BYTES = "spark.remoteBytesRead";
   public static final String SPILLED_BYTES = "spark.diskBytesSpilled";
+  public static final String SERVING_NANOS = "serving.cpuNanos";
   public static final String DROPPED_ROWS = "sql.droppedRows";
 
   public Run with(Map<String, Long> more) {

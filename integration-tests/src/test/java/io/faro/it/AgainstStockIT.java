@@ -29,6 +29,7 @@ class AgainstStockIT {
   }
 
   @Test
+  @Tag("slow")
   void mappedFilesGiveNoFinding() throws Exception {
     // These have odd keys, a sort of late large records, and a shuffle larger than the overhead.
     assertThat(soak(1, 7)).containsPattern("mapped [1-9]\\d* bytes");

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 
 /** A finished process, whose output stays in {@code target/logs}. */
 record Command(int status, Path log, String output) {
@@ -67,17 +66,6 @@ record Command(int status, Path log, String output) {
                 "io.faro.bench.Main"));
     words.addAll(List.of(arguments));
     return words;
-  }
-
-  static Command inGuest(String name, List<String> words, Duration limit)
-      throws IOException, InterruptedException {
-    return run(
-        name,
-        Stream.concat(
-                Stream.of(Workspace.root().resolve("scripts/rdma-guest").toString()),
-                words.stream())
-            .toList(),
-        limit);
   }
 
   Command succeeded() {

@@ -16,6 +16,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The doctor and the cluster check, from the packaged jar. */
 class DoctorIT {
@@ -82,18 +84,24 @@ class DoctorIT {
     }
   }
 
-  @Test
+  @ParameterizedTest
+  @CsvSource({"4,203.0.113.1", "6,2001:db8:2:0:0:0:0:1"})
   @Tag("guest")
-  void inTheGuestRdmaWorks() throws Exception {
+  @Tag("slow")
+  void inTheGuestRdmaWorks(int version, String secondAddress) throws Exception {
     assertThat(
-            Command.inGuest(
-                    "guest-doctor", doctor(Workspace.faroJar(), "--require", "verbs"), LIMIT)
+            Guest.ONE
+                .with("GUEST_DEVICES=2")
+                .with("GUEST_IP=" + version)
+                .run("doctor", doctor(Workspace.faroJar(), "--require", "verbs"), LIMIT)
                 .succeeded()
                 .output())
         .contains(
             "rxe0 port 1 is ACTIVE: RoCE",
             "OK    address",
             " mtu ",
+            "at " + secondAddress + " carries connections, since",
+            "Not used: ",
             "OK    verbs",
             "RDMA works on this host");
   }
@@ -114,6 +122,8 @@ class DoctorIT {
     assertThat(Command.run("check-" + version, check(version), LIMIT).succeeded().output())
         .containsPattern("(?m)^0 on \\S+ +- +shm [\\d.]+ GB/s [\\d.]+ us$")
         .contains(
+            "All to all, under load: 2 pairs",
+            "Time-outs: 0. Other failures: 0.",
             "All 2 pairs have moved verified data",
             "Executors: 2. Hosts: 1. Nothing has crossed",
             "shuffles would not use Faro");
@@ -133,18 +143,5 @@ class DoctorIT {
     assertThat(run.status()).isOne();
     assertThat(run.output())
         .contains("tcp for 2 pairs", "/no/such/folder", "2 of 2 pairs have no one-sided path");
-  }
-
-  @Test
-  @Tag("slow")
-  void inTheGuestTheClusterCheckUsesVerbs() throws Exception {
-    List<String> words =
-        check(
-            SparkHome.NEWEST,
-            "spark.faro.transports=verbs",
-            "spark.executor.heartbeatInterval=120s");
-    words.addAll(0, List.of("env", "SPARK_LOCAL_IP=127.0.0.1"));
-    assertThat(Command.inGuest("guest-check", words, LIMIT).succeeded().output())
-        .containsPattern("verbs [\\d.]+ GB/s");
   }
 }

@@ -8,37 +8,46 @@ import io.faro.harness.Workspace;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Real verbs, on the Soft-RoCE device of an emulated guest. */
 @Tag("guest")
+@Tag("slow")
 class GuestIT {
   private static final String VERSION = SparkHome.NEWEST;
 
-  /** The guest is new, so its counters start at zero. */
-  private static final String THEN_COUNTERS =
-      "SPARK_LOCAL_IP=127.0.0.1 \"$@\" && echo \"@packets $(cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_pkts)\"";
-
-  private static final int LARGEST_PACKET_BYTES = 4096;
-
   @Test
-  void verbsKeepsTheTransportContract() throws Exception {
-    runSuite(
-        "io.faro.transport.verbs.VerbsContract",
-        ".*(transport|disni|slf4j-api|junit|opentest4j|assertj|awaitility|hamcrest|byte-buddy)[^/]*(/target/.*)?",
-        List.of());
+  void devicesPortsAndAddressesComeBackIntoUse() throws Exception {
+    Guest.assertAllPassed(
+        Guest.ONE
+            .with("GUEST_DEVICES=2")
+            .run(
+                "recovery",
+                Guest.suite(".*", List.of(), "io.faro.shuffle.VerbsRecovery"),
+                Duration.ofMinutes(15)));
+  }
+
+  /** Linux 6.1 pins only writable pages. */
+  @Test
+  void anOldKernelDoesNotWriteMapOutputsAgain() throws Exception {
+    Guest.assertAllPassed(
+        Guest.ONE
+            .with("GUEST_KERNEL=linux-image-amd64")
+            .run(
+                "old-kernel",
+                Guest.suite(Guest.FEW_JARS, List.of(), "io.faro.transport.verbs.OldKernelFiles"),
+                Duration.ofMinutes(10)));
   }
 
   @Test
-  @Tag("slow")
   void verbsSurvivesLimitsAndFaults() throws Exception {
     Path shim = Files.createDirectories(Command.LOGS).resolve("failing_verbs.so");
     Path source = Workspace.root().resolve("integration-tests/src/test/c/failing_verbs.c");
@@ -58,39 +67,11 @@ class GuestIT {
                 "-libverbs"),
             Duration.ofMinutes(1))
         .succeeded();
-    runSuite(
-        "io.faro.shuffle.VerbsFaults",
-        ".*",
-        List.of("setpriv", "--bounding-set=-ipc_lock", "env", "LD_PRELOAD=" + shim));
-  }
-
-  /** The guest reads jars slowly, so it gets only those that match a pattern. */
-  private static void runSuite(String suite, String jars, List<String> prefix) throws Exception {
-    String classPath =
-        Stream.of(System.getProperty("java.class.path").split(":", -1))
-            .filter(entry -> entry.matches(jars))
-            .collect(Collectors.joining(":"));
-    Stream<String> java =
-        Stream.of(
-            Workspace.java(),
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
-            "-cp",
-            classPath,
-            "org.junit.platform.console.ConsoleLauncher",
-            "execute",
-            "--disable-ansi-colors",
-            "--fail-if-no-tests",
-            "--select-class",
-            suite);
-    Command run =
-        Command.inGuest(
-            suite, Stream.concat(prefix.stream(), java).toList(), Duration.ofMinutes(10));
-    assertThat(run.succeeded().output())
-        .containsPattern(" 0 tests skipped")
-        .containsPattern(" 0 tests aborted")
-        .containsPattern("[1-9]\\d* tests successful");
+    List<String> words =
+        new ArrayList<>(
+            List.of("setpriv", "--bounding-set=-ipc_lock", "env", "LD_PRELOAD=" + shim));
+    words.addAll(Guest.suite(".*", List.of(), "io.faro.shuffle.VerbsFaults"));
+    Guest.assertAllPassed(Guest.ONE.run("faults", words, Duration.ofMinutes(10)));
   }
 
   @Test
@@ -103,7 +84,6 @@ class GuestIT {
   }
 
   @Test
-  @Tag("slow")
   void aTpcdsQueryTravelsByReadAndWrite() throws Exception {
     List<String> query = List.of("q42");
     Path tables = Workspace.cache().resolve("tpcds");
@@ -127,7 +107,6 @@ class GuestIT {
   }
 
   @Test
-  @Tag("slow")
   void moeRanksExchangeByWrite() throws Exception {
     Map<String, String> settings =
         Map.of(
@@ -155,16 +134,14 @@ class GuestIT {
 
   private static Command countingPackets(String name, List<String> command, Duration limit)
       throws Exception {
-    return Command.inGuest(
-        "guest-" + name,
-        Stream.concat(Stream.of("bash", "-c", THEN_COUNTERS, "guest"), command.stream()).toList(),
+    return Guest.ONE.countingPackets(
+        name,
+        Stream.concat(Stream.of("env", "SPARK_LOCAL_IP=127.0.0.1"), command.stream()).toList(),
         limit);
   }
 
   private static void assertPacketsCarried(Command run, long bytes) {
-    Matcher packets = Pattern.compile("@packets (\\d+)").matcher(run.output());
-    assertThat(packets.find()).isTrue();
-    assertThat(Long.parseLong(packets.group(1))).isGreaterThan(bytes / LARGEST_PACKET_BYTES);
+    assertThat(Guest.packets(run).get(0)).isGreaterThan(bytes / Guest.LARGEST_PACKET_BYTES);
   }
 
   private static void overVerbs(

@@ -31,6 +31,7 @@ class PlatformsIT {
 
   /** PathsIT has the oldest and the newest. */
   @Test
+  @Tag("slow")
   void runsOnSpark41() throws Exception {
     assertOneSided(Submit.faro("version", "4.1.4"));
   }

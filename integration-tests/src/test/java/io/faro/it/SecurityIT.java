@@ -66,6 +66,7 @@ class SecurityIT {
   }
 
   @Test
+  @Tag("slow")
   void anEncryptedNetworkUsesTcpBetweenHostsAndSaysSo() throws Exception {
     assertTcpBecauseOf("spark.network.crypto.enabled", Submit.faro("encrypted-network", VERSION));
   }

@@ -98,6 +98,7 @@ class SettingsIT {
   }
 
   @Test
+  @Tag("slow")
   void theBudgetFollowsAnExecutorsResourceProfile() throws Exception {
     Submit submit =
         Submit.faro("resource-profile", VERSION)

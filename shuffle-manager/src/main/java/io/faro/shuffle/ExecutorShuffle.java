@@ -1,7 +1,6 @@
 package io.faro.shuffle;
 
 import io.faro.shuffle.files.MapOutputs;
-import io.faro.shuffle.files.OutputFiles;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.metrics.FaroSource;
@@ -30,8 +29,8 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
-import scala.Option;
 
 /**
  * Faro inside one executor: it connects the {@link ShuffleResources} to Spark, and makes readers
@@ -76,15 +75,15 @@ final class ExecutorShuffle implements AutoCloseable {
 
   private Joined join(IndexShuffleBlockResolver resolver) {
     DriverClient driver = new DriverClient(env);
+    List<String> localDirs = List.of(env.blockManager().diskBlockManager().localDirsString());
     ShuffleResources resources =
         new ShuffleResources(
             ExecutorRuntime.of(env, settings),
             driver,
-            (dirs, shuffleId, mapId) -> locate(resolver, dirs, shuffleId, mapId));
+            new SparksFiles(resolver, settings, localDirs.size()),
+            Scheduling.REAL);
     try {
-      driver.register(
-          resources.describe(
-              env.executorId(), List.of(env.blockManager().diskBlockManager().localDirsString())));
+      resources.announce(env.executorId(), localDirs, driver::register);
     } catch (Exception e) { // Spark's RPC throws checked exceptions that it does not declare.
       resources.closeKeepingRuntime();
       throw e;
@@ -148,17 +147,18 @@ final class ExecutorShuffle implements AutoCloseable {
                 .toMessage());
   }
 
-  private OutputFiles locate(
-      IndexShuffleBlockResolver resolver, List<String> dirs, int shuffleId, long mapId) {
-    Option<String[]> where =
-        dirs.isEmpty() ? Option.empty() : Option.apply(dirs.toArray(String[]::new));
-    return new OutputFiles(
-        resolver.getDataFile(shuffleId, mapId, where).toPath(),
-        resolver.getIndexFile(shuffleId, mapId, where).toPath(),
-        () ->
-            resolver
-                .getChecksumFile(shuffleId, mapId, settings.spark().checksumAlgorithm(), where)
-                .toPath());
+  /** Call it from a map task. When that ends, its output is made ready for remote readers. */
+  void expectOutput(int shuffleId, long mapId, TaskContext task) {
+    // In local mode there is no other executor.
+    if (!env.executorId().equals("driver")) {
+      task.addTaskCompletionListener(
+          (TaskCompletionListener)
+              ended -> {
+                var unused =
+                    joining.thenAccept(
+                        joined -> joined.resources().onOutputWritten(shuffleId, mapId));
+              });
+    }
   }
 
   WriterFactory writers() {

@@ -104,6 +104,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
       return super.getWriter(handle, mapId, context, metrics);
     }
     ExecutorShuffle started = executor();
+    started.expectOutput(handle.shuffleId(), mapId, context);
     WriterFactory writers = started.writers();
     if (writers.canWrite(handle, context)) {
       SparkInternals.recordMapId(this, handle.shuffleId(), mapId);

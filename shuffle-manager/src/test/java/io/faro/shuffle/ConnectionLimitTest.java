@@ -71,7 +71,8 @@ class ConnectionLimitTest {
       for (int reader = 0; reader < 5; reader++) {
         assertThat(cluster.join().readAll(outputs, 0).counter("remote.retries")).isZero();
       }
-      assertThat(owner.resources.holdings().connections()).isEqualTo(2);
+      // A reader that comes back before the first has gone makes a second give way.
+      assertThat(owner.resources.holdings().connections()).isBetween(1, 2);
       assertThat(owner.readAll(cluster.join().writeMany(0, 2, 5000), 0).counter("remote.retries"))
           .isZero();
     }

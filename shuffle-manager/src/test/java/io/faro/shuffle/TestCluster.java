@@ -11,6 +11,7 @@ import io.faro.spark.runtime.ExecutorRuntime;
 import io.faro.transport.Budget;
 import io.faro.transport.FaultyTransport;
 import io.faro.transport.PeerAddress;
+import io.faro.transport.Receiver;
 import io.faro.transport.Secret;
 import io.faro.transport.Transport;
 import io.faro.transport.TransportKind;
@@ -26,15 +27,33 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
 import java.util.stream.Stream;
 import java.util.zip.Adler32;
 import java.util.zip.Checksum;
 import org.apache.spark.SparkConf;
+import org.apache.spark.util.ThreadUtils;
 
 /** Executors without Spark: real files and real transports, whose operations a script can spoil. */
 final class TestCluster implements AutoCloseable {
+  interface Opener {
+    Transport open(Budget budget, Receiver receiver) throws IOException;
+  }
+
+  /** An output is registered before its look-up is answered, so that tests know its path. */
+  private static final Scheduling REGISTERING_AT_ONCE =
+      new Scheduling() {
+        @Override
+        public ExecutorService pool(String name, int threads) {
+          return name.equals(REGISTRATION)
+              ? ThreadUtils.sameThreadExecutorService()
+              : REAL.pool(name, threads);
+        }
+      };
+
   private final Path folder;
-  private final TransportKind kind;
+  private final Opener opener;
+  private final Scheduling scheduling;
   private final Settings settings;
   private final Map<String, PeerInfo> directory = new ConcurrentHashMap<>();
   private final List<Member> members = new ArrayList<>();
@@ -44,10 +63,15 @@ final class TestCluster implements AutoCloseable {
     this(folder, TransportKind.SHM, overrides);
   }
 
-  /** {@code overrides} are name=value. Faro's settings go without their prefix. */
   TestCluster(Path folder, TransportKind kind, String... overrides) {
+    this(folder, opener(kind), REGISTERING_AT_ONCE, overrides);
+  }
+
+  /** {@code overrides} are name=value. Faro's settings go without their prefix. */
+  TestCluster(Path folder, Opener opener, Scheduling scheduling, String... overrides) {
     this.folder = folder;
-    this.kind = kind;
+    this.opener = opener;
+    this.scheduling = scheduling;
     SparkConf conf =
         new SparkConf(false)
             .set("spark.faro.mapPeers", "false")
@@ -59,6 +83,10 @@ final class TestCluster implements AutoCloseable {
                 conf.set(
                     pair[0].startsWith("spark.") ? pair[0] : "spark.faro." + pair[0], pair[1]));
     settings = Settings.of(conf);
+  }
+
+  static Opener opener(TransportKind kind) {
+    return (budget, receiver) -> kind.open("test", budget, receiver);
   }
 
   record Output(Member owner, int shuffleId, long mapId, List<ByteBuffer> blocks) {
@@ -123,10 +151,14 @@ final class TestCluster implements AutoCloseable {
     return member;
   }
 
-  final class Member {
+  final class Member implements OutputFiles.Locator {
     final String id;
     final Path dir;
     final FaultyTransport.Script script = new FaultyTransport.Script();
+
+    /** By map id. Other data lies on disk 1, and all indexes on disk 0. */
+    final Map<Long, Integer> dataDisks = new ConcurrentHashMap<>();
+
     final ExecutorRuntime runtime;
     final ShuffleResources resources;
 
@@ -144,16 +176,25 @@ final class TestCluster implements AutoCloseable {
           new ShuffleResources(
               runtime,
               ids -> ids.stream().map(directory::get).filter(Objects::nonNull).toList(),
-              (dirs, shuffleId, mapId) ->
-                  files(dirs.isEmpty() ? dir : Path.of(dirs.get(0)), shuffleId, mapId));
-      directory.put(id, resources.describe(id, List.of(dir.toString())));
+              this,
+              scheduling);
+      resources.announce(id, List.of(dir.toString()), info -> directory.put(id, info));
+    }
+
+    @Override
+    public OutputFiles locate(List<String> dirs, int shuffleId, long mapId) {
+      return files(dirs.isEmpty() ? dir : Path.of(dirs.get(0)), shuffleId, mapId);
+    }
+
+    @Override
+    public int diskOf(int shuffleId, long mapId, boolean ofIndex) {
+      return ofIndex ? 0 : dataDisks.getOrDefault(mapId, 1);
     }
 
     private Transport openScripted(Budget budget, ConnectionRouter router) {
       try {
         return router.attach(
-            receiver ->
-                new FaultyTransport(script, receiver, inner -> kind.open("test", budget, inner)));
+            receiver -> new FaultyTransport(script, receiver, inner -> opener.open(budget, inner)));
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }

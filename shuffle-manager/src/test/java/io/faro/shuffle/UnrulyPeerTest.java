@@ -12,11 +12,14 @@ import io.faro.transport.FaultyTransport.Step;
 import io.faro.transport.Mappings;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -50,19 +53,25 @@ class UnrulyPeerTest extends OwnerAndReader {
     connect("timeout=500ms", "buffers.max=256k");
     List<Output> small = owner.writeMany(0, 1, 600);
     reader.readAll(small, 0);
-    Path target = onlySegmentOf(reader);
-    // A paused owner keeps its mapping of the buffer, whatever happens to the connection.
-    ByteBuffer ownersView = Mappings.map(target, 0, Mappings.mappableSize(target), true);
+    // A paused owner keeps its mappings of the buffers, whatever happens to the connection.
+    Map<Path, ByteBuffer> ownersViews = new HashMap<>();
+    await().until(() -> segmentsOf(reader).size() >= 8);
+    for (Path buffer : segmentsOf(reader)) {
+      ownersViews.put(buffer, Mappings.map(buffer, 0, Mappings.mappableSize(buffer), true));
+    }
     owner.script.next(Step.WRITE, Fault.NONE, Fault.HOLD);
     assertThat(reader.readAll(small, 0).counter("remote.retries")).isEqualTo(1);
 
-    Path inUse = onlySegmentOf(reader);
-    byte[] before = Files.readAllBytes(inUse);
+    List<Path> withdrawn = ownersViews.keySet().stream().filter(Files::notExists).toList();
+    assertThat(withdrawn).hasSize(1);
+    byte[] late = "late".getBytes(StandardCharsets.UTF_8);
     owner.script.resume();
-    ownersView.put(0, new byte[600]);
-    assertThat(inUse).isNotEqualTo(target).hasBinaryContent(before);
+    ownersViews.get(withdrawn.get(0)).put(0, late);
+    for (Path inUse : segmentsOf(reader)) {
+      assertThat(Arrays.copyOf(Files.readAllBytes(inUse), late.length)).isNotEqualTo(late);
+    }
     assertThat(reader.readAll(small, 0).counter("remote.retries")).isZero();
-    Mappings.free(ownersView);
+    ownersViews.values().forEach(Mappings::free);
   }
 
   private static List<Path> segmentsOf(Member member) throws IOException {
@@ -73,11 +82,6 @@ class UnrulyPeerTest extends OwnerAndReader {
           .sorted()
           .toList();
     }
-  }
-
-  private static Path onlySegmentOf(Member member) throws IOException {
-    assertThat(segmentsOf(member)).hasSize(1);
-    return segmentsOf(member).get(0);
   }
 
   /** Each output has a segment for its index and then one for its data. */

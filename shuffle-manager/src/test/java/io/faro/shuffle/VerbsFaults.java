@@ -143,19 +143,18 @@ class VerbsFaults {
   }
 
   @Test
-  void fourExecutorsShareAHostAndOneWithoutAnAddressAloneUsesTcp() throws Exception {
+  void executorsShareAHostAndThoseWithoutAnAddressUseTcpUntilTheyHaveOne() throws Exception {
     try (TestCluster cluster = cluster()) {
       run("ip", "address", "flush", "dev", "rdma0");
-      Output cutOff = cluster.joinUnscripted().write(0, 5000);
-      assertThat(warnings("No IPv4 address is on an active RDMA device")).hasSize(1);
+      List<Output> outputs = new ArrayList<>(List.of(cluster.joinUnscripted().write(0, 5000)));
+      assertThat(warnings("No IP address is on an active RDMA device")).hasSize(1);
+      Member reader = cluster.joinUnscripted();
+      assertThat(reader.read(outputs, 0).counter("fallback.noTransport")).isOne();
       setPort(true);
-      List<Output> outputs = new ArrayList<>(List.of(cutOff));
       for (int i = 0; i < 3; i++) {
         outputs.add(cluster.joinUnscripted().write(0, 5000));
       }
-      assertThat(cluster.joinUnscripted().read(outputs, 0).counters())
-          .containsEntry("read.blocks", 3L)
-          .containsEntry("fallback.noTransport", 1L);
+      await().atMost(PATIENCE).until(() -> reader.read(outputs, 0).counter("read.blocks") == 4);
     }
   }
 

@@ -76,7 +76,7 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
       return new Rule<>() {
         @Override
         public SparkPlan apply(SparkPlan stage) {
-          return new ConfirmHashJoins(context).apply(new PlanJoinFilters().apply(stage));
+          return ConfirmHashJoins.in(new PlanJoinFilters().apply(stage), context);
         }
       };
     }

@@ -9,7 +9,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -205,6 +209,56 @@ class JoinFiltersTest extends LocalSpark {
         checked("select count(*) from range(30000) a join range(0, 60000, 2) b on a.id = b.id");
     assertThat(result.operators(FaroJoinFilterExec.class)).hasSize(2);
     assertThat(result.dropped()).isZero();
+  }
+
+  @Test
+  void statisticsOfAnAnalysedTableReplaceGuesses(@TempDir Path folder) {
+    spark.conf().set("spark.sql.cbo.enabled", true);
+    spark
+        .table("days")
+        .write()
+        .mode("overwrite")
+        .option("path", folder.toString())
+        .saveAsTable("stored_days");
+    try {
+      String sql =
+          "select count(*) from range(300000) a join stored_days d on a.id = d.id where month >= %d";
+      assertThat(explain(sql.formatted(1))).contains("FaroJoinFilter");
+      spark.sql("analyze table stored_days compute statistics for all columns");
+      assertThat(explain(sql.formatted(1))).doesNotContain("faro");
+      assertThat(explain(sql.formatted(95))).contains("FaroJoinFilter");
+    } finally {
+      spark.sql("drop table stored_days");
+    }
+  }
+
+  @Test
+  void aTasksShareOfTheHeapBoundsAFilterWhateverTheSettingSays() {
+    spark.conf().set("spark.faro.sql.joinFilters.maxSize", "1g");
+    assertThat(explain(LATE_DIMENSION))
+        .containsPattern("faro_collect_keys\\(\\S+, " + (8 << 20) + ",");
+  }
+
+  /**
+   * Spark's pool for subqueries has 16 threads, and here each query's filters wait for each other.
+   */
+  @Test
+  void manyQueriesAtOnceGetTheirOwnFilters() {
+    forceFilters();
+    ExecutorService threads = Executors.newCachedThreadPool();
+    String sql =
+        "select count(*) from range(1000) a join range(1000) b using (id) join days using (id) where month < %d";
+    List<CompletableFuture<Result>> results =
+        IntStream.rangeClosed(1, 18)
+            .mapToObj(
+                months -> CompletableFuture.supplyAsync(() -> run(sql.formatted(months)), threads))
+            .toList();
+    threads.shutdown();
+    for (int months = 1; months <= results.size(); months++) {
+      Result result = results.get(months - 1).join();
+      assertThat(result.rows().get(0).getLong(0)).isEqualTo(10L * months);
+      assertThat(result.dropped()).isPositive();
+    }
   }
 
   @Test

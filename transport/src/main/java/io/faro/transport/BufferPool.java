@@ -2,8 +2,14 @@ package io.faro.transport;
 
 import java.io.IOException;
 import java.util.ArrayDeque;
-import java.util.Iterator;
-import java.util.Objects;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,22 +18,24 @@ import org.jspecify.annotations.Nullable;
  * <p>Work that only runs ahead gets at most half of the buffers. So a caller that needs one now,
  * and gives it back without waiting for anything else, always gets its turn.
  *
- * <p>A buffer that a peer may write belongs to that peer for life. When another peer needs the
- * room, it is deregistered and a new one is made.
+ * <p>No borrower registers memory, and nothing is registered under the pool's lock. A background
+ * thread keeps as many buffers ready as are in use.
  */
 public final class BufferPool implements AutoCloseable {
-  /** What a buffer is registered for. {@code writer} is the peer that may write it, if any. */
-  public record Use(Transport transport, @Nullable Object writer) {}
+  private static final int LEAST_SPARE = 2;
+  private static final int PREPARED = 8;
+  private static final long PAUSE_AFTER_FAILURE_MS = 1000;
+  private static final long WAIT_SLICE_MS = 20;
 
   /** A borrowed buffer. The borrower calls either {@link #release} or {@link #discard}, once. */
   public final class Buffer {
-    private final Use use;
+    private final Transport transport;
     private final Region region;
     private boolean ahead;
     private long idleSinceNanos;
 
-    private Buffer(Use use, Region region) {
-      this.use = use;
+    private Buffer(Transport transport, Region region) {
+      this.transport = transport;
       this.region = region;
     }
 
@@ -47,123 +55,236 @@ public final class BufferPool implements AutoCloseable {
 
   private final int bufferBytes;
   private final int maxBuffers;
-  private final ArrayDeque<Buffer> idle = new ArrayDeque<>();
+  private final Access access;
+  private final Executor background;
+
+  /** The most recently used come first. */
+  private final IdentityHashMap<Transport, ArrayDeque<Buffer>> idle = new IdentityHashMap<>();
+
+  private final Set<Transport> filling = Collections.newSetFromMap(new IdentityHashMap<>());
+
+  /** It includes those that are being registered or deregistered. */
+  private int buffers;
+
   private int borrowed;
   private int borrowedAhead;
+  private @Nullable IOException lastFailure;
+  private Deadline fillAgainAt = Deadline.afterMs(0);
   private boolean closed;
 
-  public BufferPool(int bufferBytes, int maxBuffers) {
+  public BufferPool(int bufferBytes, int maxBuffers, Access access, Executor background) {
     this.bufferBytes = bufferBytes;
     this.maxBuffers = maxBuffers;
+    this.access = access;
+    this.background = background;
   }
 
   public int bufferBytes() {
     return bufferBytes;
   }
 
+  public int maxBuffers() {
+    return maxBuffers;
+  }
+
   public synchronized int borrowed() {
     return borrowed;
   }
 
-  /** A buffer for work that can wait, or null if there is none to spare. */
-  public synchronized @Nullable Buffer tryAcquire(Use use) {
-    if (closed || borrowed == maxBuffers || borrowedAhead >= maxBuffers / 2) {
-      return null;
-    }
-    try {
-      return take(use, true);
-    } catch (IOException e) {
-      // The caller meets the cause in acquire() if it lasts.
-      return null;
-    }
+  /** Has some buffers registered for transfers that will soon start. */
+  public void prepare(Transport transport) {
+    fillInBackground(transport, PREPARED, false);
   }
 
-  /** A buffer that is needed now, or null if none came free within {@code waitMs}. */
-  public synchronized @Nullable Buffer acquire(Use use, long waitMs)
-      throws IOException, InterruptedException {
-    Deadline deadline = Deadline.afterMs(waitMs);
-    while (!closed) {
-      if (borrowed < maxBuffers) {
-        try {
-          return take(use, false);
-        } catch (IOException e) {
-          if (borrowed == borrowedAhead) {
-            throw e; // Nothing is sure to come back, so waiting would not help.
-          }
-        }
-      }
-      if (deadline.hasPassed()) {
+  /** A buffer for work that can wait, or null if there is none to spare. */
+  public @Nullable Buffer tryAcquire(Transport transport) {
+    Buffer buffer;
+    synchronized (this) {
+      if (borrowedAhead >= maxBuffers / 2) {
         return null;
       }
-      wait(Math.max(1, deadline.remainingMs()));
+      buffer = take(transport, true);
     }
-    throw new IOException("The buffer pool is closed");
-  }
-
-  /** Deregisters the buffers that have not been used for this long. */
-  public synchronized void trim(long idleMs) {
-    long now = System.nanoTime();
-    while (!idle.isEmpty() && now - idle.getLast().idleSinceNanos >= idleMs * 1_000_000) {
-      idle.removeLast().region.close();
-    }
-  }
-
-  @Override
-  public synchronized void close() {
-    closed = true;
-    trim(0);
-    notifyAll();
-  }
-
-  private Buffer take(Use use, boolean ahead) throws IOException {
-    Buffer buffer = findIdle(use);
-    if (buffer == null) {
-      buffer = create(use);
-    }
-    buffer.ahead = ahead;
-    borrowed++;
-    borrowedAhead += ahead ? 1 : 0;
+    fillInBackground(transport, LEAST_SPARE, false);
     return buffer;
   }
 
-  private @Nullable Buffer findIdle(Use use) {
-    for (Iterator<Buffer> buffers = idle.iterator(); buffers.hasNext(); ) {
-      Buffer buffer = buffers.next();
-      if (buffer.use.transport() == use.transport()
-          && Objects.equals(buffer.use.writer(), use.writer())) {
-        buffers.remove();
-        return buffer;
-      }
+  /** A buffer that is needed now, or null if none came free within {@code waitMs}. */
+  @SuppressWarnings("ReferenceEquality") // Each failure is a new object.
+  public @Nullable Buffer acquire(Transport transport, long waitMs)
+      throws IOException, InterruptedException {
+    Deadline deadline = Deadline.afterMs(waitMs);
+    IOException earlier;
+    Buffer buffer;
+    synchronized (this) {
+      earlier = lastFailure;
+      buffer = take(transport, false);
     }
-    return null;
-  }
-
-  private Buffer create(Use use) throws IOException {
-    if (borrowed + idle.size() == maxBuffers) {
-      idle.removeLast().region.close();
-    }
-    Access access = use.writer() == null ? Access.LOCAL : Access.REMOTE_WRITE;
-    while (true) {
-      try {
-        return new Buffer(use, use.transport().allocate(bufferBytes, access));
-      } catch (IOException e) {
-        if (idle.isEmpty()) {
-          throw e;
+    while (buffer == null) {
+      fillInBackground(transport, LEAST_SPARE, true);
+      synchronized (this) {
+        if (idleOf(transport).isEmpty() && !closed && !deadline.hasPassed()) {
+          wait(WAIT_SLICE_MS);
         }
-        idle.removeLast().region.close();
+        buffer = take(transport, false);
+        if (buffer != null) {
+          break;
+        } else if (closed) {
+          throw new IOException("The buffer pool is closed");
+        } else if (lastFailure != null && lastFailure != earlier && borrowed == borrowedAhead) {
+          // Nothing is sure to come back, so waiting would not help.
+          throw new IOException(lastFailure.getMessage(), lastFailure);
+        } else if (deadline.hasPassed()) {
+          return null;
+        }
+      }
+    }
+    fillInBackground(transport, LEAST_SPARE, false);
+    return buffer;
+  }
+
+  private ArrayDeque<Buffer> idleOf(Transport transport) {
+    return idle.computeIfAbsent(transport, unused -> new ArrayDeque<>());
+  }
+
+  private @Nullable Buffer take(Transport transport, boolean ahead) {
+    Buffer buffer = idleOf(transport).pollFirst();
+    if (buffer != null) {
+      buffer.ahead = ahead;
+      borrowed++;
+      borrowedAhead += ahead ? 1 : 0;
+    }
+    return buffer;
+  }
+
+  private void fillInBackground(Transport transport, int leastSpare, boolean isAwaited) {
+    synchronized (this) {
+      boolean canGrow = buffers < maxBuffers || (idleOf(transport).isEmpty() && buffers > borrowed);
+      if (!canGrow
+          || !isShort(transport, leastSpare)
+          || !(isAwaited || fillAgainAt.hasPassed())
+          || !filling.add(transport)) {
+        return;
+      }
+    }
+    try {
+      background.execute(() -> fill(transport, leastSpare));
+    } catch (RejectedExecutionException e) {
+      close();
+    }
+  }
+
+  private boolean isShort(Transport transport, int leastSpare) {
+    return !closed && idleOf(transport).size() < Math.max(leastSpare, borrowed);
+  }
+
+  private void fill(Transport transport, int leastSpare) {
+    try {
+      boolean goOn = true;
+      while (goOn) {
+        goOn = addBuffer(transport, leastSpare) || displaceFor(transport);
+      }
+    } finally {
+      synchronized (this) {
+        filling.remove(transport);
+        notifyAll();
       }
     }
   }
 
-  private synchronized void giveBack(Buffer buffer, boolean reusable) {
-    borrowed--;
-    borrowedAhead -= buffer.ahead ? 1 : 0;
-    if (reusable && !closed) {
-      buffer.idleSinceNanos = System.nanoTime();
-      idle.addFirst(buffer);
-    } else {
-      buffer.region.close();
+  private boolean addBuffer(Transport transport, int leastSpare) {
+    synchronized (this) {
+      if (buffers == maxBuffers || !isShort(transport, leastSpare)) {
+        return false;
+      }
+      buffers++;
     }
-    notifyAll();
+    try {
+      keepOrFree(new Buffer(transport, transport.allocate(bufferBytes, access)));
+      return true;
+    } catch (IOException e) {
+      synchronized (this) {
+        buffers--;
+        fillAgainAt = Deadline.afterMs(PAUSE_AFTER_FAILURE_MS);
+        lastFailure = buffers > borrowed ? lastFailure : e;
+      }
+      return false;
+    }
+  }
+
+  /** A transport without an idle buffer gets the place of another's. */
+  private boolean displaceFor(Transport transport) {
+    Optional<Buffer> displaced;
+    synchronized (this) {
+      displaced =
+          idleOf(transport).isEmpty()
+              ? idle.values().stream()
+                  .filter(each -> !each.isEmpty())
+                  .findAny()
+                  .map(ArrayDeque::removeLast)
+              : Optional.empty();
+    }
+    displaced.ifPresent(this::free);
+    return displaced.isPresent();
+  }
+
+  private void giveBack(Buffer buffer, boolean reusable) {
+    if (!reusable) {
+      free(buffer);
+    }
+    synchronized (this) {
+      borrowed--;
+      borrowedAhead -= buffer.ahead ? 1 : 0;
+      if (!reusable || keep(buffer)) {
+        return;
+      }
+    }
+    free(buffer);
+  }
+
+  private void keepOrFree(Buffer buffer) {
+    if (!keep(buffer)) {
+      free(buffer);
+    }
+  }
+
+  private synchronized boolean keep(Buffer buffer) {
+    if (!closed) {
+      buffer.idleSinceNanos = System.nanoTime();
+      idleOf(buffer.transport).addFirst(buffer);
+      notifyAll();
+    }
+    return !closed;
+  }
+
+  private void free(Buffer buffer) {
+    buffer.region.close();
+    synchronized (this) {
+      buffers--;
+      notifyAll();
+    }
+  }
+
+  /** Deregisters the buffers that have not been used for this long. */
+  public void trim(long idleMs) {
+    List<Buffer> unused = new ArrayList<>();
+    synchronized (this) {
+      long now = System.nanoTime();
+      for (ArrayDeque<Buffer> each : idle.values()) {
+        while (!each.isEmpty() && now - each.getLast().idleSinceNanos >= idleMs * 1_000_000) {
+          unused.add(each.removeLast());
+        }
+      }
+    }
+    unused.forEach(this::free);
+  }
+
+  @Override
+  public void close() {
+    synchronized (this) {
+      closed = true;
+      notifyAll();
+    }
+    trim(0);
   }
 }

@@ -13,10 +13,16 @@ import java.util.concurrent.CompletableFuture;
 public interface Connection extends AutoCloseable {
   int MAX_MESSAGE_BYTES = 4096;
 
-  /** Copies from the peer's regions into the batch's local region, without the peer's CPU. */
+  /**
+   * Copies from the peer's regions into the batch's local region, without the peer's CPU. That
+   * region must not be one that peers may read.
+   */
   CompletableFuture<Void> read(Batch batch, Deadline deadline);
 
-  /** Copies into the peer's regions. The peer is not told. */
+  /**
+   * Copies into the peer's regions. The peer is not told, and may see the bytes land in any order.
+   * All have landed when the future completes.
+   */
   CompletableFuture<Void> write(Batch batch, Deadline deadline);
 
   /** Sends 1 to {@link #MAX_MESSAGE_BYTES} bytes. The array now belongs to the connection. */

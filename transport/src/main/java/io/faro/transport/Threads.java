@@ -18,6 +18,25 @@ public final class Threads {
     };
   }
 
+  /**
+   * Waits a while for a thread that has been told to end. An interrupt is kept for the caller, and
+   * does not end the wait.
+   */
+  public static void join(Thread thread) {
+    boolean interrupted = false;
+    for (Deadline end = Deadline.afterMs(10_000);
+        thread.isAlive() && thread != Thread.currentThread() && !end.hasPassed(); ) {
+      try {
+        thread.join(100);
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
   /** Up to {@code threads} threads, which exist only while there is work. */
   public static ExecutorService pool(String name, int threads) {
     ThreadPoolExecutor pool =

@@ -16,6 +16,11 @@ public interface Transport extends AutoCloseable {
   /** What a peer passes to {@link #connect}. */
   String address();
 
+  /** Whether {@link #address} and {@link #reaches} may change while it is open. */
+  default boolean addressesChange() {
+    return false;
+  }
+
   /**
    * Registers new, zeroed memory.
    *
@@ -29,6 +34,11 @@ public interface Transport extends AutoCloseable {
    * @throws IOException if the file is empty or 2 GiB and more, or if there is no room
    */
   Region register(Path file) throws IOException;
+
+  /** False once it is known that {@link #register} has to copy each file. */
+  default boolean registersFilesInPlace() {
+    return true;
+  }
 
   /**
    * Whether a peer that listens at this address, on this one of the {@link Hosts}, is worth trying.

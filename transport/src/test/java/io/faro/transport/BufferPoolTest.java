@@ -1,16 +1,19 @@
 package io.faro.transport;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -18,41 +21,46 @@ import org.junit.jupiter.api.Test;
 
 class BufferPoolTest {
   private final Budget budget = new Budget(1 << 20, 64, 1);
-  private final BufferPool pool = new BufferPool(4096, 6);
   private Transport transport;
+  private Transport other;
 
   @BeforeEach
   void open() throws IOException {
     transport = TransportKind.SHM.open("pool", budget, (connection, message) -> {});
+    other = TransportKind.SHM.open("pool", budget, (connection, message) -> {});
   }
 
   @AfterEach
   void close() {
     transport.close();
+    other.close();
+  }
+
+  private static BufferPool pool(Executor background) {
+    return new BufferPool(4096, 6, Access.REMOTE_WRITE, background);
   }
 
   @Test
-  void randomUseKeepsTheCapAndNeverSharesABufferBetweenWriters() throws Exception {
+  void randomUseKeepsTheCapAndNeverLendsABufferTwiceOrAfterItsDiscard() throws Exception {
+    BufferPool pool = pool(Runnable::run);
     Random random = new Random(3);
     List<BufferPool.Buffer> held = new ArrayList<>();
-    Map<Long, BufferPool.Use> firstUse = new HashMap<>();
-    Set<Long> discarded = new HashSet<>();
+    IdentityHashMap<Region, Transport> firstUse = new IdentityHashMap<>();
+    Set<Region> discarded = new HashSet<>();
     for (int step = 0; step < 3000; step++) {
       if (held.isEmpty() || random.nextInt(5) < 3) {
-        int peer = random.nextInt(4);
-        BufferPool.Use use = new BufferPool.Use(transport, peer == 0 ? null : peer);
-        BufferPool.Buffer buffer = pool.acquire(use, 0);
+        Transport wanted = random.nextInt(4) == 0 ? other : transport;
+        BufferPool.Buffer buffer = pool.acquire(wanted, 0);
         assertThat(buffer == null).isEqualTo(held.size() == 6);
         if (buffer != null) {
-          long key = buffer.region().remote().key();
-          assertThat(firstUse.computeIfAbsent(key, k -> use)).isEqualTo(use);
-          assertThat(discarded.contains(key) || held.contains(buffer)).isFalse();
+          assertThat(firstUse.computeIfAbsent(buffer.region(), region -> wanted)).isSameAs(wanted);
+          assertThat(discarded.contains(buffer.region()) || held.contains(buffer)).isFalse();
           held.add(buffer);
         }
       } else {
         BufferPool.Buffer buffer = held.remove(random.nextInt(held.size()));
         if (random.nextInt(8) == 0) {
-          discarded.add(buffer.region().remote().key());
+          discarded.add(buffer.region());
           buffer.discard();
         } else {
           buffer.release();
@@ -67,9 +75,30 @@ class BufferPoolTest {
 
   @Test
   void workThatRunsAheadLeavesHalfForWorkThatIsNeeded() throws Exception {
-    BufferPool.Use use = new BufferPool.Use(transport, null);
-    assertThat(Stream.generate(() -> pool.tryAcquire(use)).limit(6).filter(Objects::nonNull))
+    BufferPool pool = pool(Runnable::run);
+    pool.prepare(transport);
+    assertThat(Stream.generate(() -> pool.tryAcquire(transport)).limit(6).filter(Objects::nonNull))
         .hasSize(3);
-    assertThat(pool.acquire(use, 0)).isNotNull();
+    assertThat(pool.acquire(transport, 0)).isNotNull();
+  }
+
+  @Test
+  void onlyTheBackgroundRegisters() throws Exception {
+    Queue<Runnable> background = new ArrayDeque<>();
+    BufferPool pool = pool(background::add);
+    assertThat(pool.tryAcquire(transport)).isNull();
+    assertThat(pool.acquire(transport, 0)).isNull();
+    assertThat(budget.regions()).isZero();
+    background.remove().run();
+    assertThat(pool.tryAcquire(transport)).isNotNull();
+    assertThat(pool.tryAcquire(transport)).isNotNull();
+    assertThat(budget.regions()).isEqualTo(2);
+  }
+
+  @Test
+  void aBorrowerHearsWhyNoBufferCanBeMade() {
+    budget.tighten(0, 0);
+    assertThatThrownBy(() -> pool(Threads.pool("test", 1)).acquire(transport, 60_000))
+        .hasMessageContaining("No room in the budget");
   }
 }

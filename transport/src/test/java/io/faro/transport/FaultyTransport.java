@@ -9,12 +9,11 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /** Wraps a real transport, and spoils the operations that a script names. */
-public final class FaultyTransport implements Transport {
+public final class FaultyTransport extends ForwardingTransport {
   public enum Step {
     ALLOCATE,
     REGISTER,
@@ -41,6 +40,7 @@ public final class FaultyTransport implements Transport {
     private final Map<Step, Queue<Fault>> planned = new EnumMap<>(Step.class);
     private final Map<Step, Fault> always = new EnumMap<>(Step.class);
     private final CompletableFuture<Void> resumed = new CompletableFuture<>();
+    private final Map<Step, Integer> attempts = new EnumMap<>(Step.class);
     private int injected;
 
     public synchronized void next(Step step, Fault... faults) {
@@ -60,7 +60,12 @@ public final class FaultyTransport implements Transport {
       return injected;
     }
 
+    public synchronized int attempts(Step step) {
+      return attempts.getOrDefault(step, 0);
+    }
+
     synchronized Fault take(Step step) {
+      attempts.merge(step, 1, Integer::sum);
       Queue<Fault> faults = planned.get(step);
       Fault fault =
           faults == null || faults.isEmpty()
@@ -72,50 +77,25 @@ public final class FaultyTransport implements Transport {
   }
 
   private final Script script;
-  private final Transport real;
   private final Random random = new Random(1);
-  private final Map<Connection, Connection> wrappers = new ConcurrentHashMap<>();
 
   public FaultyTransport(Script script, Receiver receiver, Opener opener) throws IOException {
+    super(receiver, opener);
     this.script = script;
-    this.real =
-        opener.open(
-            new Receiver() {
-              @Override
-              public void onMessage(Connection connection, byte[] message) {
-                receiver.onMessage(wrap(connection), message);
-              }
-
-              @Override
-              public void onClosed(Connection connection, IOException cause) {
-                receiver.onClosed(wrap(connection), cause);
-              }
-            });
   }
 
-  private Connection wrap(Connection connection) {
-    return wrappers.computeIfAbsent(connection, FaultyConnection::new);
+  @Override
+  Connection newWrapper(Connection connection) {
+    return new FaultyConnection(connection);
   }
 
   private void check(Step step) throws IOException {
-    if (script.take(step) != Fault.NONE) {
+    Fault fault = script.take(step);
+    if (fault == Fault.HOLD) {
+      script.resumed.join();
+    } else if (fault != Fault.NONE) {
       throw new IOException("injected failure of " + step);
     }
-  }
-
-  @Override
-  public String name() {
-    return real.name();
-  }
-
-  @Override
-  public String address() {
-    return real.address();
-  }
-
-  @Override
-  public boolean reaches(String host, String address) {
-    return real.reaches(host, address);
   }
 
   @Override
@@ -134,15 +114,10 @@ public final class FaultyTransport implements Transport {
   public CompletableFuture<Connection> connect(String address, Deadline deadline) {
     try {
       check(Step.CONNECT);
-      return real.connect(address, deadline).thenApply(this::wrap);
+      return super.connect(address, deadline);
     } catch (IOException e) {
       return CompletableFuture.failedFuture(e);
     }
-  }
-
-  @Override
-  public void close() {
-    real.close();
   }
 
   private final class FaultyConnection implements Connection {

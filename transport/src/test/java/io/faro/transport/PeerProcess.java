@@ -1,7 +1,6 @@
 package io.faro.transport;
 
 import static java.util.Objects.requireNonNull;
-import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -13,12 +12,17 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 
 /**
- * The other process of the contract suite. It echoes every message, and obeys one command a line.
+ * The other process of the contract suite, in the other guest if there is one. It echoes every
+ * message, and obeys one command a line.
  */
 public final class PeerProcess implements AutoCloseable {
   static final String SECRET = "contract";
@@ -26,25 +30,18 @@ public final class PeerProcess implements AutoCloseable {
   private final Process process;
   private final BufferedReader answers;
   private final PrintStream commands;
+  private final long processId;
   final String address;
 
   PeerProcess(TransportKind kind) throws IOException {
     process =
-        new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
-                "-Dslf4j.internal.verbosity=ERROR",
-                "-cp",
-                System.getProperty("java.class.path"),
-                PeerProcess.class.getName(),
-                kind.name())
+        new ProcessBuilder(Guests.javaOnPeer(PeerProcess.class, kind.name()))
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     answers = process.inputReader(StandardCharsets.UTF_8);
     commands = new PrintStream(process.getOutputStream(), true, StandardCharsets.UTF_8);
     address = requireNonNull(answers.readLine(), "the peer did not start");
+    processId = Long.parseLong(answers.readLine());
   }
 
   static byte[] randomBytes(int size, long seed) {
@@ -69,9 +66,36 @@ public final class PeerProcess implements AutoCloseable {
     ask("free " + region.key());
   }
 
+  /**
+   * Has the peer open this many connections at once, while {@code meanwhile} runs here. Returns
+   * their failures.
+   */
+  String connectTo(String listener, int count, Runnable meanwhile) throws IOException {
+    commands.println("connect " + count + " " + listener);
+    meanwhile.run();
+    return requireNonNull(answers.readLine(), "the peer died");
+  }
+
+  /** Opens them all at once, and closes them when all have ended. Returns their failures. */
+  static List<String> connectAtOnce(Transport transport, String listener, int count) {
+    List<CompletableFuture<Connection>> all =
+        IntStream.range(0, count)
+            .mapToObj(i -> transport.connect(listener, Deadline.afterMs(120_000)))
+            .toList();
+    List<String> failures =
+        all.stream()
+            .map(each -> each.handle((opened, failure) -> failure).join())
+            .filter(Objects::nonNull)
+            .map(Throwable::toString)
+            .toList();
+    all.stream()
+        .filter(each -> !each.isCompletedExceptionally())
+        .forEach(each -> each.join().close());
+    return failures;
+  }
+
   void signal(String name) throws Exception {
-    String kill = "kill -" + name + " " + process.pid();
-    assertThat(new ProcessBuilder("sh", "-c", kill).start().waitFor()).isZero();
+    Guests.runOnPeer("kill -" + name + " " + processId);
   }
 
   /** What a container's end does: no process of the peer's is left to clean up. */
@@ -107,8 +131,9 @@ public final class PeerProcess implements AutoCloseable {
     BufferedReader in =
         new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     try (Transport transport =
-        TransportKind.valueOf(args[0]).open(SECRET, new Budget(256 << 20, 1024, 64), echo)) {
+        TransportKind.valueOf(args[0]).open(SECRET, new Budget(256 << 20, 2048, 1024), echo)) {
       System.out.println(transport.address());
+      System.out.println(ProcessHandle.current().pid());
       for (String line = in.readLine(); line != null; line = in.readLine()) {
         System.out.println(obey(line.split(" ", -1), transport, regions));
       }
@@ -129,6 +154,9 @@ public final class PeerProcess implements AutoCloseable {
         file.toFile().deleteOnExit();
         Files.write(file, randomBytes(Integer.parseInt(words[1]), Long.parseLong(words[2])));
         region = transport.register(file);
+      }
+      case "connect" -> {
+        return connectAtOnce(transport, words[2], Integer.parseInt(words[1])).toString();
       }
       case "hash" -> {
         return Integer.toString(regions.get(Long.valueOf(words[1])).memory().hashCode());

@@ -299,6 +299,42 @@ public abstract class TransportContract {
   }
 
   @Test
+  @Timeout(900)
+  void sixtyFourConnectionsOpenAtOnceInBothDirections() throws Exception {
+    try (Transport busy =
+        kind.open(PeerProcess.SECRET, new Budget(64 << 20, 2048, 1024), receiver)) {
+      for (int round = Integer.getInteger("faro.connectRounds", 20); round > 0; round--) {
+        assertThat(
+                peer.connectTo(
+                    busy.address(),
+                    64,
+                    () -> assertThat(PeerProcess.connectAtOnce(busy, peer.address, 64)).isEmpty()))
+            .isEqualTo("[]");
+      }
+    }
+  }
+
+  /** On a host with several cards, these take different ones. */
+  @Test
+  void oneKeyServesOnEveryConnectionUntilItsRegionCloses() throws Exception {
+    RemoteRegion remote = peer.allocate(5000, Access.REMOTE_READ, 11);
+    List<Connection> all = new ArrayList<>();
+    for (int i = 0; i < 6; i++) {
+      all.add(transport.connect(peer.address, soon()).get());
+    }
+    for (Connection each : all.subList(0, 4)) {
+      Batch batch = whole(remote);
+      each.read(batch, soon()).get();
+      assertHolds(batch, randomBytes(5000, 11));
+    }
+    peer.free(remote);
+    for (Connection each : all) {
+      connection = each;
+      assertKills(each.read(whole(remote), soon()));
+    }
+  }
+
+  @Test
   void theBudgetBoundsRegionsAndConnections() throws Exception {
     long before = budget.pinnedBytes();
     try (Region large = transport.allocate(10 << 20, Access.REMOTE_WRITE)) {

@@ -23,15 +23,21 @@ final class JobMeter {
 
   Run measure(Supplier<String> job) {
     Map<String, Long> before = tallies.now();
+    Map<String, Long> servingBefore = EveryExecutor.ask(context, ServingCpu::nanos);
     Map<String, Long> cpuBefore = cpuNanosByExecutor();
     long startNanos = System.nanoTime();
     String answer = job.get();
     long wallNanos = System.nanoTime() - startNanos;
-    long cpuNanos =
-        cpuNanosByExecutor().entrySet().stream()
-            .mapToLong(after -> after.getValue() - cpuBefore.getOrDefault(after.getKey(), 0L))
-            .sum();
-    return new Run(answer, wallNanos / 1e9, cpuNanos / 1e9, tallies.since(before));
+    long cpuNanos = rise(cpuBefore, cpuNanosByExecutor());
+    long servingNanos = rise(servingBefore, EveryExecutor.ask(context, ServingCpu::nanos));
+    return new Run(answer, wallNanos / 1e9, cpuNanos / 1e9, tallies.since(before))
+        .with(Map.of(Run.SERVING_NANOS, servingNanos));
+  }
+
+  private static long rise(Map<String, Long> before, Map<String, Long> after) {
+    return after.entrySet().stream()
+        .mapToLong(executor -> executor.getValue() - before.getOrDefault(executor.getKey(), 0L))
+        .sum();
   }
 
   private Map<String, Long> cpuNanosByExecutor() {

@@ -40,13 +40,18 @@ final class RandomQuery {
     this.random = random;
     this.tables = new ArrayList<>(tables);
     expressions = new RandomExpressions(random, features);
+    Optional<Relation> twins = Optional.empty();
     if (expressions.oneIn(4)) {
       Relation shared = relation(random.nextInt(2));
       sharedPlans.add("with shared as " + expressions.using("shared subplan", shared.sql()) + "\n");
+      if (expressions.oneIn(3)) {
+        twins = twinJoins(shared.columns());
+      }
       this.tables.addAll(
           Collections.nCopies(tables.size(), new Relation("shared", shared.columns())));
     }
-    Relation result = relation(expressions.pick(List.of(1, 1, 2, 2, 2, 3, 4)));
+    Relation result =
+        twins.orElseGet(() -> relation(expressions.pick(List.of(1, 1, 2, 2, 2, 3, 4))));
     sql =
         String.join("", sharedPlans)
             + result.columns().stream()
@@ -61,6 +66,35 @@ final class RandomQuery {
       relation = step(relation);
     }
     return relation;
+  }
+
+  /** Two joins that can share the shared plan's exchange, although they want other rows of it. */
+  private Optional<Relation> twinJoins(List<Relation.Column> shared) {
+    return shared.stream()
+        .filter(column -> column.type() == SqlType.INT)
+        .findFirst()
+        .map(
+            key -> {
+              Relation first = joinWithShared(shared, key);
+              return new Relation(
+                  expressions.using(
+                      "twin joins",
+                      "(%s union all %s)"
+                          .formatted(first.sql(), joinWithShared(shared, key).sql())),
+                  first.columns());
+            });
+  }
+
+  private Relation joinWithShared(List<Relation.Column> shared, Relation.Column key) {
+    Relation other = table();
+    return select(
+        valuesOf(shared),
+        "shared %s join %s on %s = cast(%s as int)"
+            .formatted(
+                expressions.pick(List.of("inner", "inner", "left semi", "right outer")),
+                other.sql(),
+                key.name(),
+                other.columns().get(0).name()));
   }
 
   private Relation table() {

@@ -3,9 +3,11 @@ package io.faro.bench.report;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectWriter;
 import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import org.jspecify.annotations.Nullable;
@@ -31,9 +33,17 @@ public final class ReportFiles {
   public static Path writeJson(@Nullable Path json, String benchmark, Object report)
       throws IOException {
     Path file = jsonFile(json, benchmark);
+    ObjectWriter writer = new ObjectMapper().writerWithDefaultPrettyPrinter();
+    Path folder = folderOf(file);
+    // A rename would replace a link or a device, instead of writing to it.
+    if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)
+        && !(Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS) && Files.isWritable(folder))) {
+      writer.writeValue(file.toFile(), report);
+      return file;
+    }
     // In one step, so that a benchmark that is killed leaves a whole file.
-    Path draft = folderOf(file).resolve(file.getFileName() + ".part");
-    new ObjectMapper().writerWithDefaultPrettyPrinter().writeValue(draft.toFile(), report);
+    Path draft = folder.resolve(file.getFileName() + ".part");
+    writer.writeValue(draft.toFile(), report);
     return Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
   }
 

@@ -2,6 +2,7 @@ package io.faro.bench.report;
 
 import static io.faro.bench.report.TextTable.format;
 
+import io.faro.bench.cluster.SetUp;
 import io.faro.harness.Run;
 import java.util.List;
 import java.util.OptionalDouble;
@@ -13,7 +14,7 @@ final class ReportTables {
   private ReportTables() {}
 
   static List<TextTable> of(Report report) {
-    return Stream.of(results(report), remoteCosts(report), totals(report))
+    return Stream.of(results(report), remoteCosts(report), servingCosts(report), totals(report))
         .filter(grid -> !grid.rows().isEmpty())
         .toList();
   }
@@ -80,6 +81,28 @@ final class ReportTables {
             format("%.1f", result.total("remote.roundTrips") / readers),
             format("%.2f", result.total("remote.workRequests") / blocks),
             format("%.2f", result.total("remote.ownerCpuNanos") / 1e6 / readers));
+      }
+    }
+    return grid;
+  }
+
+  private static TextTable servingCosts(Report report) {
+    TextTable grid =
+        new TextTable(
+            "What owners spend on the blocks that others fetch: Netty's server threads, or Faro's own.",
+            "workload",
+            "set-up",
+            "GB fetched",
+            "owner CPU s/GB");
+    for (Summary result : report.results()) {
+      double bytes = result.total(Run.REMOTE_BYTES);
+      SetUp setUp = result.runs().setUp();
+      if (bytes > 0 && (setUp == SetUp.STOCK_TCP || setUp.isRemote())) {
+        grid.add(
+            result.runs().workload(),
+            setUp.toString(),
+            format("%.2f", bytes / 1e9 / result.runs().steady().size()),
+            format("%.3f", result.total(Run.SERVING_NANOS) / bytes));
       }
     }
     return grid;

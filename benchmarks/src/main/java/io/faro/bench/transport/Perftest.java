@@ -1,15 +1,17 @@
 package io.faro.bench.transport;
 
 import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
-/** Runs ib_read_bw or ib_write_bw between two processes on this host. */
+/** Runs ib_read_bw or ib_write_bw between this host and the peer's. */
 final class Perftest {
   private static final Pattern RESULT =
       Pattern.compile("(?m)^\\s*\\d+\\s+\\d+\\s+[0-9.]+\\s+([0-9.]+)\\s+[0-9.]+\\s*$");
@@ -18,40 +20,51 @@ final class Perftest {
 
   private Perftest() {}
 
-  /** Moves about as many bytes as Faro did at {@code like} in a turn, over the same address. */
-  static Rate run(String tool, String address, Rate like, long turnMs) throws IOException {
+  /** Moves about as many bytes as Faro did at {@code like} in a turn, from the same address. */
+  static Rate run(String tool, PeerHost peer, InetAddress address, Rate like, long turnMs)
+      throws IOException {
+    if (address instanceof Inet6Address) {
+      throw new IOException(
+          "This comparison needs an IPv4 address on both cards; name their subnet with --interface");
+    }
     long iterations = Math.max(MIN_ITERATIONS, (long) (like.operationsPerSecond() * turnMs / 1000));
     List<String> command =
-        new ArrayList<>(
-            List.of(
-                tool,
-                "--rdma_cm",
-                "--CPU-freq",
-                "--noPeak",
-                "--size=" + like.sizeBytes(),
-                "--iters=" + iterations));
+        List.of(
+            tool,
+            "--rdma_cm",
+            "--CPU-freq",
+            "--noPeak",
+            "--size=" + like.sizeBytes(),
+            "--iters=" + iterations);
+    // On another host, nothing else would end a server that no client reaches.
     Process server =
-        new ProcessBuilder(command)
+        peer.command(Stream.concat(Stream.of("timeout", "120"), command.stream()).toList())
             .redirectErrorStream(true)
             .redirectOutput(ProcessBuilder.Redirect.DISCARD)
             .start();
     try {
-      command.add(address.substring(0, address.indexOf(':')));
       String output = "";
       // The client gives up at once if the server is not listening yet.
       for (int attempt = 0; attempt < MAX_ATTEMPTS && server.isAlive(); attempt++) {
         LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(200));
-        Process client = new ProcessBuilder(command).redirectErrorStream(true).start();
+        Process client =
+            new ProcessBuilder(
+                    Stream.concat(command.stream(), Stream.of(address.getHostAddress())).toList())
+                .redirectErrorStream(true)
+                .start();
         output = new String(client.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
         Matcher result = RESULT.matcher(output);
         if (result.find()) {
+          server.onExit().completeOnTimeout(server, 10, TimeUnit.SECONDS).join();
           return new Rate(
               tool, like.sizeBytes(), Double.parseDouble(result.group(1)) * (1 << 20), -1);
         }
       }
-      throw new IOException(tool + " gave no result:\n" + output);
+      throw new IOException(
+          tool + " gave no result; is perftest installed on both hosts?\n" + output);
     } finally {
-      server.destroyForcibly().onExit().join();
+      server.destroy();
+      server.onExit().join();
     }
   }
 }

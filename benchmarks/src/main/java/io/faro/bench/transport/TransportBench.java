@@ -7,6 +7,8 @@ import io.faro.bench.report.Spread;
 import io.faro.bench.report.TextTable;
 import io.faro.harness.Workspace;
 import io.faro.transport.shm.ShmTransport;
+import io.faro.transport.verbs.KernelDevices;
+import io.faro.transport.verbs.VerbsOptions;
 import io.faro.transport.verbs.VerbsTransport;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -15,6 +17,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +50,19 @@ public final class TransportBench implements Callable<Integer> {
   List<String> transports = List.of(ShmTransport.NAME, VerbsTransport.NAME);
 
   @CommandLine.Option(
+      names = "--peer",
+      paramLabel = "COMMAND",
+      description =
+          "Measure verbs against another host, on which this runs a line of shell, such as 'ssh node2'. That host needs perftest, and Java and this checkout at the same paths.")
+  String peer = "";
+
+  @CommandLine.Option(
+      names = "--interface",
+      paramLabel = "LIST",
+      description = "As spark.faro.verbs.interface (default: the best card).")
+  String network = "";
+
+  @CommandLine.Option(
       names = "--runs",
       paramLabel = "N",
       description = "Turns of each way and size (default: 3).")
@@ -64,10 +80,18 @@ public final class TransportBench implements Callable<Integer> {
       throw new IllegalArgumentException(
           "--transports must be shm, verbs or both, and --runs 1 or more");
     }
+    VerbsOptions.checkNetwork(network);
+    Optional<String> noCard = KernelDevices.REAL.whyNone();
+    if (!peer.isBlank() && noCard.isPresent()) {
+      throw new IllegalArgumentException(
+          "--peer needs a card, but "
+              + noCard.get()
+              + "; leave it out to measure in an emulated guest");
+    }
     ReportFiles.check(json);
     Map<String, List<Rate>> all = new LinkedHashMap<>();
     for (String transport : transports) {
-      boolean inGuest = transport.equals(VerbsTransport.NAME) && !VerbsTransport.hostHasDevice();
+      boolean inGuest = transport.equals(VerbsTransport.NAME) && noCard.isPresent();
       String caption =
           transport
               + (inGuest
@@ -111,7 +135,9 @@ public final class TransportBench implements Callable<Integer> {
             TransportClient.class.getName(),
             transport,
             Integer.toString(runs),
-            inGuest ? "1000" : "500"));
+            inGuest ? "1000" : "500",
+            network,
+            transport.equals(VerbsTransport.NAME) ? peer : ""));
     ProcessBuilder builder =
         new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
     builder.environment().put("GUEST_TIMEOUT", Integer.toString(300 + 200 * runs));
@@ -150,7 +176,7 @@ public final class TransportBench implements Callable<Integer> {
           (way, turns) -> {
             Spread speed = speed(turns);
             List<Rate> baseline = byWay.get(BASELINES.getOrDefault(way, ""));
-            List<Rate> tcp = byWay.get("loopback TCP");
+            List<Rate> tcp = byWay.getOrDefault("TCP", byWay.get("loopback TCP"));
             grid.add(
                 Integer.toString(size >> 10),
                 way,

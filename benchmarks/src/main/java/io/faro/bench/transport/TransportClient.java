@@ -7,10 +7,9 @@ import io.faro.transport.Deadline;
 import io.faro.transport.Region;
 import io.faro.transport.Transport;
 import io.faro.transport.shm.ShmTransport;
+import io.faro.transport.verbs.Endpoint;
 import java.io.EOFException;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
@@ -51,14 +50,23 @@ final class TransportClient {
     this.turnMs = turnMs;
   }
 
-  /** The arguments are the transport, the number of rounds and the length of a turn in ms. */
+  /**
+   * The arguments are the transport, the number of rounds, the length of a turn in ms, the network,
+   * and the words of a {@link PeerHost}.
+   */
   public static void main(String[] args) throws IOException {
     boolean shm = args[0].equals(ShmTransport.NAME);
-    // Shared memory is measured far outside the caches. Soft-RoCE is too slow for them to matter.
+    // Shared memory is measured far outside the caches. A card's copies do not go through them.
     int regionBytes = shm ? 256 << 20 : 8 << 20;
-    try (TransportServer far = new TransportServer(args[0], regionBytes);
-        Transport transport = TransportServer.open(args[0], far.secret)) {
-      Connection connection = transport.connect(far.address, Deadline.afterMs(DEADLINE_MS)).join();
+    try (TransportServer far =
+            new TransportServer(args[0], args[3], PeerHost.of(args[4]), regionBytes);
+        Transport transport = TransportServer.open(args[0], args[3], far.secret)) {
+      Connection connection =
+          transport
+              .connect(
+                  shm ? far.address : Endpoint.parse(far.address).get(0).toString(),
+                  Deadline.afterMs(DEADLINE_MS))
+              .join();
       TransportClient near =
           new TransportClient(
               far,
@@ -80,9 +88,11 @@ final class TransportClient {
                       near.tcp(size))
                   : List.of(
                       read,
-                      Perftest.run("ib_read_bw", far.address, read, near.turnMs),
+                      Perftest.run("ib_read_bw", far.host, far.tcp.getAddress(), read, near.turnMs),
                       near.oneSided(args[0], size, false),
-                      Perftest.run("ib_write_bw", far.address, read, near.turnMs));
+                      Perftest.run(
+                          "ib_write_bw", far.host, far.tcp.getAddress(), read, near.turnMs),
+                      near.tcp(size));
           if (round > 0) {
             rates.forEach(rate -> System.out.println(rate.toLine()));
           }
@@ -132,11 +142,10 @@ final class TransportClient {
 
   private Rate tcp(int size) throws IOException {
     ByteBuffer target = local.memory().duplicate();
-    try (SocketChannel channel =
-        SocketChannel.open(new InetSocketAddress(InetAddress.getLoopbackAddress(), far.tcpPort))) {
+    try (SocketChannel channel = SocketChannel.open(far.tcp)) {
       channel.write(ByteBuffer.allocate(4).putInt(0, size));
       return time(
-          "loopback TCP",
+          far.host.isThisHost() ? "loopback TCP" : "TCP",
           size,
           (offset, batchBytes) -> {
             for (target.limit(offset + batchBytes).position(offset); target.hasRemaining(); ) {
@@ -162,7 +171,7 @@ final class TransportClient {
         way, size, bytes / seconds, (double) cpuTime().minus(cpuBefore).toNanos() / bytes);
   }
 
-  private Duration cpuTime() {
+  private Duration cpuTime() throws IOException {
     return ProcessHandle.current().info().totalCpuDuration().orElseThrow().plus(far.cpuTime());
   }
 }

@@ -10,11 +10,12 @@ import io.faro.transport.Secret;
 import io.faro.transport.Transport;
 import io.faro.transport.registry.TransportOptions;
 import io.faro.transport.registry.TransportType;
+import io.faro.transport.verbs.Endpoint;
+import io.faro.transport.verbs.VerbsOptions;
+import io.faro.transport.verbs.VerbsTransport;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
-import java.io.EOFException;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -29,16 +30,18 @@ import java.util.concurrent.TimeUnit;
 
 /** The other process: it offers one region to read, one to write, and the same bytes over TCP. */
 final class TransportServer implements AutoCloseable {
-  private static final String SECRET_VARIABLE = "FARO_BENCH_SECRET";
-
   final String secret = Secret.randomText();
   final String address;
-  final int tcpPort;
+  final InetSocketAddress tcp;
+  final PeerHost host;
   final RemoteRegion readable;
   final RemoteRegion writable;
   private final Process process;
+  private final DataInputStream in;
 
-  TransportServer(String transport, int regionBytes) throws IOException {
+  TransportServer(String transport, String network, PeerHost host, int regionBytes)
+      throws IOException {
+    this.host = host;
     List<String> command = new ArrayList<>(List.of(Workspace.java()));
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     command.addAll(
@@ -47,28 +50,49 @@ final class TransportServer implements AutoCloseable {
             System.getProperty("java.class.path"),
             TransportServer.class.getName(),
             transport,
-            Integer.toString(regionBytes)));
-    ProcessBuilder builder =
-        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
-    builder.environment().put(SECRET_VARIABLE, secret);
-    process = builder.start();
-    DataInputStream in = new DataInputStream(process.getInputStream());
+            Integer.toString(regionBytes),
+            network));
+    process = host.command(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    in = new DataInputStream(process.getInputStream());
     try {
+      // A command line is no place for it.
+      new DataOutputStream(process.getOutputStream()).writeUTF(secret);
+      process.getOutputStream().flush();
       address = in.readUTF();
-    } catch (EOFException e) {
-      throw new IOException("Cannot open the " + transport + " transport; see the error above", e);
+    } catch (IOException e) {
+      throw new IOException(
+          "Cannot open the "
+              + transport
+              + " transport"
+              + (host.isThisHost()
+                  ? ""
+                  : " on the peer, which needs Java and this checkout at the same paths")
+              + "; see the error above",
+          e);
     }
-    tcpPort = in.readInt();
+    tcp = new InetSocketAddress(ipOf(transport, address), in.readInt());
     ByteBuffer regions = ByteBuffer.wrap(in.readNBytes(2 * RemoteRegion.WIRE_BYTES));
     readable = RemoteRegion.readFrom(regions);
     writable = RemoteRegion.readFrom(regions);
   }
 
-  static Transport open(String name, String secret) throws IOException {
+  /** TCP takes the same card as RDMA. */
+  private static InetAddress ipOf(String transport, String address) throws IOException {
+    return transport.equals(VerbsTransport.NAME)
+        ? Endpoint.parse(address).get(0).socket().getAddress()
+        : InetAddress.getLoopbackAddress();
+  }
+
+  static Transport open(String name, String network, String secret) throws IOException {
     Budget budget = new Budget(1L << 30, 64, 4);
     Receiver deaf = (connection, message) -> {};
     return TransportType.named(name)
-        .open(TransportOptions.DEFAULTS, new Secret(secret), budget, deaf);
+        .open(
+            new TransportOptions(
+                TransportOptions.DEFAULTS.shmFolder(), new VerbsOptions(network, "", 0, -1, 1)),
+            new Secret(secret),
+            budget,
+            deaf);
   }
 
   /** Untouched pages would all be the same page of zeros, and copy too fast. */
@@ -81,8 +105,10 @@ final class TransportServer implements AutoCloseable {
     return memory;
   }
 
-  Duration cpuTime() {
-    return process.info().totalCpuDuration().orElseThrow();
+  Duration cpuTime() throws IOException {
+    process.getOutputStream().write(0);
+    process.getOutputStream().flush();
+    return Duration.ofNanos(in.readLong());
   }
 
   @Override
@@ -93,10 +119,10 @@ final class TransportServer implements AutoCloseable {
 
   public static void main(String[] args) throws IOException {
     int regionBytes = Integer.parseInt(args[1]);
-    try (Transport transport = open(args[0], System.getenv(SECRET_VARIABLE));
+    try (Transport transport = open(args[0], args[2], new DataInputStream(System.in).readUTF());
         ServerSocketChannel server =
             ServerSocketChannel.open()
-                .bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
+                .bind(new InetSocketAddress(ipOf(args[0], transport.address()), 0))) {
       Region readable = transport.allocate(regionBytes, Access.REMOTE_READ);
       Region writable = transport.allocate(regionBytes, Access.REMOTE_WRITE);
       fill(readable.memory());
@@ -111,7 +137,10 @@ final class TransportServer implements AutoCloseable {
       out.writeInt(server.socket().getLocalPort());
       out.write(regions.array());
       out.flush();
-      System.in.transferTo(OutputStream.nullOutputStream());
+      while (System.in.read() >= 0) {
+        out.writeLong(ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos());
+        out.flush();
+      }
     }
   }
 

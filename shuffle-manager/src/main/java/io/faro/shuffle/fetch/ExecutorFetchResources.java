@@ -7,4 +7,4 @@ import io.faro.transport.BufferPool;
 
 /** What all of an executor's readers share. Its parts are thread-safe. */
 public record ExecutorFetchResources(
-    Settings settings, MapOutputs outputs, Peers peers, BufferPool buffers) {}
+    Settings settings, MapOutputs outputs, Peers peers, BufferPool buffers, FetchClock clock) {}

@@ -24,6 +24,7 @@ final class OwnerProgress {
   private @Nullable RangeIndex index;
   private @Nullable IOException failure;
   private boolean retained;
+  private Runnable onLookedUp = () -> {};
 
   /** The positions below these have been requested. */
   private int indexRequested;
@@ -68,13 +69,22 @@ final class OwnerProgress {
         .map(position -> index == null ? position : index.range(position));
   }
 
+  /** Starts the first look-up. The listener hears of the end of each, on any thread. */
+  void start(Runnable listener) {
+    onLookedUp = listener;
+    var unused = lookUp();
+  }
+
   /** Starts to connect and to look descriptors up, anew if that has been done before. */
   CompletableFuture<Lease.View> lookUp() {
     if (!retained) {
       retained = true;
       peer.retain();
     }
+    context.resources.peers().refreshAfterFailure(peer);
     lookUp = peer.open(blocks.shuffleId, blocks.mapIds, blocks.ranges, context.counters);
+    Runnable listener = onLookedUp;
+    var unused = lookUp.whenComplete((view, cause) -> listener.run());
     return lookUp;
   }
 
@@ -152,6 +162,10 @@ final class OwnerProgress {
   void noteTaken(Transfer data) {
     bytesInFlight -= data.lengthBytes();
     rangesInFlight -= data.to() - data.from();
+  }
+
+  boolean hasRoomInWindow() {
+    return bytesInFlight < peer.window().bytes(planner.bufferBytes());
   }
 
   long bytesInFlight() {

@@ -6,6 +6,7 @@ import io.faro.transport.BufferPool;
 import io.faro.transport.ConnectionLimitException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,9 +52,11 @@ final class RunningTransfer {
       var unused =
           done.whenComplete(
               (ignored, failure) -> {
+                Throwable cause =
+                    failure instanceof CompletionException ? failure.getCause() : failure;
                 if (failure != null
                     && route instanceof Route.Write
-                    && !(failure instanceof ConnectionLimitException)) {
+                    && !(cause instanceof ConnectionLimitException)) {
                   held.discard();
                 } else {
                   held.release();

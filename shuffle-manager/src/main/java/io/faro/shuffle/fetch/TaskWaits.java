@@ -6,7 +6,9 @@ import io.faro.transport.BufferPool;
 import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.DeadlineException;
+import io.faro.transport.Transport;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
@@ -42,7 +44,7 @@ final class TaskWaits {
     try {
       while (true) {
         try {
-          return future.get(WAIT_SLICE_MS, TimeUnit.MILLISECONDS);
+          return resources.clock().await(future, WAIT_SLICE_MS);
         } catch (TimeoutException e) {
           throwIfKilled.run();
         }
@@ -53,6 +55,15 @@ final class TaskWaits {
       throw SparkInternals.raise(e);
     } finally {
       waitedNanos += System.nanoTime() - startNanos;
+    }
+  }
+
+  /** As {@link #await}, for a future that never fails. */
+  void awaitNews(CompletableFuture<?> news) {
+    try {
+      var unused = await(news);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 
@@ -90,13 +101,13 @@ final class TaskWaits {
   }
 
   /** Waits for a buffer that the caller gives back before it waits for anything else. */
-  BufferPool.Buffer awaitBuffer(BufferPool.Use use) throws IOException {
+  BufferPool.Buffer awaitBuffer(Transport transport) throws IOException {
     long startNanos = System.nanoTime();
     // Its holders are within their own deadlines, a transfer's and a retry's.
     Deadline deadline = Deadline.afterMs(3 * resources.settings().timeoutMs());
     try {
       while (!deadline.hasPassed()) {
-        BufferPool.Buffer buffer = resources.buffers().acquire(use, WAIT_SLICE_MS);
+        BufferPool.Buffer buffer = resources.buffers().acquire(transport, WAIT_SLICE_MS);
         if (buffer != null) {
           return buffer;
         }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.peers.Lease;
+import io.faro.shuffle.peers.TransferWindow;
 import io.faro.shuffle.protocol.IndexEntry;
 import io.faro.shuffle.protocol.Message;
 import io.faro.shuffle.protocol.OutputDescriptor;
@@ -31,28 +32,32 @@ final class TransferRunner {
 
   /** Starts a transfer that can wait, unless the pool has no buffer to spare. */
   Optional<RunningTransfer> tryStart(OwnerProgress owner, Transfer transfer, Route route) {
-    return Optional.ofNullable(context.resources.buffers().tryAcquire(use(owner, route)))
+    return Optional.ofNullable(
+            context.resources.buffers().tryAcquire(route.connection().transport()))
         .map(buffer -> post(owner, transfer, route, buffer));
   }
 
   /** Starts a transfer that the caller collects next. A failure shows when it does. */
   RunningTransfer start(OwnerProgress owner, Transfer transfer, Route route) {
     try {
-      return post(owner, transfer, route, context.waits.awaitBuffer(use(owner, route)));
+      return post(
+          owner, transfer, route, context.waits.awaitBuffer(route.connection().transport()));
     } catch (IOException e) {
       return new RunningTransfer(
-          owner, transfer, route, null, CompletableFuture.failedFuture(e), System.nanoTime());
+          owner,
+          transfer,
+          route,
+          null,
+          CompletableFuture.failedFuture(e),
+          context.resources.clock().nanos());
     }
-  }
-
-  private static BufferPool.Use use(OwnerProgress owner, Route route) {
-    return new BufferPool.Use(
-        route.connection().transport(), route instanceof Route.Write ? owner.peer() : null);
   }
 
   private RunningTransfer post(
       OwnerProgress owner, Transfer transfer, Route route, BufferPool.Buffer buffer) {
-    long startedNanos = System.nanoTime();
+    long startedNanos = context.resources.clock().nanos();
+    TransferWindow window = owner.peer().window();
+    long deliveredBytes = window.deliveredBytes();
     CompletableFuture<?> done;
     try {
       done =
@@ -69,6 +74,14 @@ final class TransferRunner {
       done =
           CompletableFuture.failedFuture(
               new IOException("A block lies outside its owner's region", e));
+    }
+    if (!(transfer instanceof Transfer.Index)) {
+      FetchClock clock = context.resources.clock();
+      done =
+          done.thenRun(
+              () ->
+                  window.onDelivered(
+                      transfer.lengthBytes(), deliveredBytes, clock.nanos() - startedNanos));
     }
     return new RunningTransfer(owner, transfer, route, buffer, done, startedNanos);
   }
@@ -147,7 +160,7 @@ final class TransferRunner {
   private Route finish(RunningTransfer running, Sink sink) throws IOException {
     try {
       context.waits.await(running.done);
-      context.metrics.countTransfer(System.nanoTime() - running.startedNanos);
+      context.metrics.countTransfer(context.resources.clock().nanos() - running.startedNanos);
       sink.accept(running.route, running.bytes());
       return running.route;
     } finally {

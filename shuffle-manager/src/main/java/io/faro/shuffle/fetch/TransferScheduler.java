@@ -6,8 +6,10 @@ import io.faro.spark.conf.SparkSettings;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -16,12 +18,11 @@ import org.jspecify.annotations.Nullable;
  * Decides when a task requests what. With a few owners at a time it looks descriptors up, then
  * fetches index entries, then data, and keeps all three ahead of the task within Spark's limits.
  *
- * <p>It runs on the task's thread. Data comes out in the order of its requests, and the parts of
- * one large range are next to each other.
+ * <p>It runs on the task's thread. Each owner's data comes out in the order of its requests, but a
+ * slow owner does not hold up the others'.
  */
 final class TransferScheduler implements AutoCloseable {
-  private static final int MAX_INDEX_TRANSFERS = 8;
-  private static final long MAX_BYTES_PER_OWNER = 2 << 20;
+  private static final int MAX_INDEX_TRANSFERS = 16;
 
   private final FetchContext context;
   private final TransferRunner runner;
@@ -32,10 +33,10 @@ final class TransferScheduler implements AutoCloseable {
   private final ArrayDeque<RunningTransfer> dataQueue = new ArrayDeque<>();
   private int admitted;
   private long bytesInFlight;
-  private @Nullable OwnerProgress lastWithData;
+  private @Nullable OwnerProgress lastTaken;
 
-  /** A transport's thread sets it when something has completed that lets more be requested. */
-  private volatile boolean hasNews = true;
+  /** A transport's thread completes it when a look-up or a transfer has ended. */
+  private volatile CompletableFuture<Boolean> news = CompletableFuture.completedFuture(true);
 
   TransferScheduler(FetchContext context, TransferRunner runner, List<OwnerProgress> owners) {
     this.context = context;
@@ -46,20 +47,29 @@ final class TransferScheduler implements AutoCloseable {
 
   /** Cheap enough to call for every mapped block. */
   void prefetchIfThereIsNews() {
-    if (hasNews) {
+    if (news.isDone()) {
       prefetch();
     }
   }
 
   /** Requests whatever can be requested without waiting. */
   void prefetch() {
-    hasNews = false;
+    if (news.isDone()) {
+      news = new CompletableFuture<>();
+    }
+    for (RunningTransfer done = firstDone(indexQueue); done != null; done = firstDone(indexQueue)) {
+      collectIndex(done);
+    }
     admitOwners();
     active.forEach(this::prefetchIndex);
-    while (!indexQueue.isEmpty() && indexQueue.element().done.isDone()) {
-      collectIndex();
+    // The task can use nothing else until it has the rest of the range that it is taking.
+    if (lastTaken == null || !lastTaken.isInsideARange() || prefetchData(lastTaken)) {
+      for (OwnerProgress owner : active) {
+        if (!prefetchData(owner)) {
+          break;
+        }
+      }
     }
-    prefetchData();
   }
 
   private void prefetchIndex(OwnerProgress owner) {
@@ -71,66 +81,108 @@ final class TransferScheduler implements AutoCloseable {
     }
   }
 
-  private void prefetchData() {
-    for (OwnerProgress owner = nextWithData(MAX_BYTES_PER_OWNER);
-        owner != null && hasRoomForRequest();
-        owner = nextWithData(MAX_BYTES_PER_OWNER)) {
+  /** Returns false if it has met a limit that holds for all owners. */
+  private boolean prefetchData(OwnerProgress owner) {
+    while (owner.hasKnownDataToRequest() && owner.hasRoomInWindow()) {
       Lease.View view = descriptorsIfReady(owner);
       if (view == null) {
-        return;
+        break;
       }
       Transfer data = owner.planData(view);
-      if (bytesInFlight + data.lengthBytes() > limits.maxBytesInFlight()
-          || data.to() - data.from() > limits.maxBlocksInFlightPerPeer() - owner.rangesInFlight()
+      if (data.to() - data.from() > limits.maxBlocksInFlightPerPeer() - owner.rangesInFlight()) {
+        break;
+      } else if (!hasRoomForRequest()
+          || bytesInFlight + data.lengthBytes() > limits.maxBytesInFlight()
           || !tryStart(owner, data, view)) {
-        return;
+        return false;
       }
     }
+    return true;
   }
 
   /** The next transfer of data, or null after the last. The caller collects it at once. */
   @Nullable RunningTransfer next() {
     while (true) {
-      if (!dataQueue.isEmpty()) {
-        RunningTransfer data = takeData();
+      prefetch();
+      RunningTransfer data = firstDone(dataQueue);
+      if (data == null && dataQueue.isEmpty()) {
+        if (active.isEmpty() && indexQueue.isEmpty()) {
+          return null;
+        } else if (!startWhatIsNeeded()) {
+          context.waits.awaitNews(news);
+        }
+        data = dataQueue.peek();
+      } else if (data == null) {
+        context.waits.awaitNews(news);
+      }
+      if (data != null) {
+        take(data);
         if (data.owner.failure().isEmpty()) {
           return data;
         }
         data.releaseBuffer();
-        continue;
-      }
-      admitOwners();
-      OwnerProgress withData = nextWithData(Long.MAX_VALUE);
-      if (withData != null) {
-        startNow(withData, withData::planData);
-      } else if (!indexQueue.isEmpty()) {
-        collectIndex();
-      } else if (!active.isEmpty()) {
-        startNow(active.get(0), active.get(0)::planIndex);
-      } else {
-        return null;
       }
     }
+  }
+
+  /**
+   * Takes a step that could not be taken ahead, for lack of a buffer or after a failure. Returns
+   * false if there is none.
+   */
+  private boolean startWhatIsNeeded() {
+    OwnerProgress withData =
+        active.stream().filter(OwnerProgress::hasKnownDataToRequest).findFirst().orElse(null);
+    if (withData != null) {
+      startNow(withData, withData::planData);
+      return true;
+    }
+    for (OwnerProgress owner : active) {
+      if (!owner.hasDataToRequest()) {
+        return true; // Another owner can take its place.
+      } else if (indexQueue.isEmpty() && owner.descriptors().isDone()) {
+        startNow(owner, owner::planIndex);
+        if (!indexQueue.isEmpty()) {
+          collectIndex(indexQueue.element());
+        }
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The oldest transfer that needs no more waiting, and that is its owner's next. */
+  private static @Nullable RunningTransfer firstDone(ArrayDeque<RunningTransfer> queue) {
+    Set<OwnerProgress> awaited = new HashSet<>();
+    for (RunningTransfer running : queue) {
+      if (awaited.add(running.owner)
+          && (running.done.isDone() || running.owner.failure().isPresent())) {
+        return running;
+      }
+    }
+    return null;
   }
 
   /**
    * The next part of the large range that is being taken. It throws if the owner has been given up.
    */
   RunningTransfer nextPartOf(OwnerProgress owner) throws IOException {
-    if (owner.failure().isEmpty() && dataQueue.isEmpty()) {
+    if (owner.failure().isEmpty() && owner.bytesInFlight() == 0) {
       startNow(owner, owner::planData);
     }
     if (owner.failure().isPresent()) {
       throw owner.failure().get();
     }
-    return takeData();
+    RunningTransfer part =
+        dataQueue.stream().filter(running -> running.owner == owner).findFirst().orElseThrow();
+    take(part);
+    return part;
   }
 
-  private RunningTransfer takeData() {
-    RunningTransfer data = dataQueue.remove();
+  private void take(RunningTransfer data) {
+    dataQueue.remove(data);
+    lastTaken = data.owner;
     bytesInFlight -= data.transfer.lengthBytes();
     data.owner.noteTaken(data.transfer);
-    return data;
   }
 
   private void admitOwners() {
@@ -142,24 +194,10 @@ final class TransferScheduler implements AutoCloseable {
         context.outcomes.fallBack(owner.blocks(), obstacle);
       } else {
         active.add(owner);
-        watch(owner.lookUp());
+        owner.peer().firstTransport().ifPresent(context.resources.buffers()::prepare);
+        owner.start(this::onNews);
       }
     }
-  }
-
-  /**
-   * An owner with data to request and less than this in flight. A large range is finished first.
-   */
-  private @Nullable OwnerProgress nextWithData(long maxBytesInFlight) {
-    boolean mustContinue = lastWithData != null && lastWithData.isInsideARange();
-    for (OwnerProgress owner : active) {
-      if ((!mustContinue || owner == lastWithData)
-          && owner.hasKnownDataToRequest()
-          && owner.bytesInFlight() < maxBytesInFlight) {
-        return owner;
-      }
-    }
-    return null;
   }
 
   private boolean hasRoomForRequest() {
@@ -178,7 +216,10 @@ final class TransferScheduler implements AutoCloseable {
     return started.isPresent();
   }
 
-  /** The task has nothing else to do, so this waits for descriptors and for a buffer. */
+  /**
+   * The task has nothing else to do, so this waits for descriptors and for a buffer. The caller
+   * collects the transfer before it waits for anything else.
+   */
   private void startNow(OwnerProgress owner, Function<Lease.View, Transfer> plan) {
     TaskWaits waits = context.waits;
     try {
@@ -195,22 +236,21 @@ final class TransferScheduler implements AutoCloseable {
 
   private void enqueue(RunningTransfer running) {
     running.owner.noteRequested(running.transfer);
+    var unused = running.done.whenComplete((ignored, failure) -> onNews());
     if (running.transfer instanceof Transfer.Index) {
       indexQueue.add(running);
-      watch(running.done);
     } else {
       dataQueue.add(running);
       bytesInFlight += running.transfer.lengthBytes();
-      lastWithData = running.owner;
     }
   }
 
-  private void watch(CompletableFuture<?> future) {
-    var unused = future.whenComplete((ignored, failure) -> hasNews = true);
+  private void onNews() {
+    news.complete(true);
   }
 
-  private void collectIndex() {
-    RunningTransfer running = indexQueue.remove();
+  private void collectIndex(RunningTransfer running) {
+    indexQueue.remove(running);
     if (running.owner.failure().isPresent()) {
       running.releaseBuffer();
       return;

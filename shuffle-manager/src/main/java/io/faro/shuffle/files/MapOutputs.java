@@ -51,6 +51,12 @@ public final class MapOutputs implements AutoCloseable {
     return opened;
   }
 
+  /** See {@link OutputFiles.Locator#diskOf}. */
+  public int diskOf(int shuffleId, long mapId, boolean ofIndex) {
+    // Without stored checksums, index entries are worked out from the data.
+    return locator.diskOf(shuffleId, mapId, ofIndex && spark.checksumsEnabled());
+  }
+
   /** Returns what has to go, to be unmapped outside the lock. */
   private synchronized List<MapOutput> admit(MapOutput output) {
     List<MapOutput> evicted = new ArrayList<>();

@@ -9,5 +9,13 @@ public record OutputFiles(Path data, Path index, Supplier<Path> checksums) {
   public interface Locator {
     /** {@code dirs} are a peer's local folders, or empty for this executor's. */
     OutputFiles locate(List<String> dirs, int shuffleId, long mapId);
+
+    /**
+     * The number of the local folder that has an own output's index or data. It touches no disk,
+     * and is only a hint.
+     */
+    default int diskOf(int shuffleId, long mapId, boolean ofIndex) {
+      return 0;
+    }
   }
 }

@@ -88,7 +88,9 @@ public final class Lease {
       OutputDescriptor known = descriptors.get(mapIds[i]);
       boolean repeats = i > 0 && mapIds[i] == mapIds[i - 1];
       if (!repeats
-          && (known == null || (askAgain && known == OutputDescriptor.Unregistered.NO_ROOM))) {
+          && (known == null
+              || known == OutputDescriptor.Unregistered.NOT_YET
+              || (askAgain && known == OutputDescriptor.Unregistered.NO_ROOM))) {
         missing = found == 0 ? new long[count] : missing;
         missing[found++] = mapIds[i];
       }

@@ -6,11 +6,13 @@ import io.faro.spark.driver.PeerInfo;
 import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.Hosts;
+import io.faro.transport.PeerAddress;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -20,10 +22,21 @@ import org.slf4j.LoggerFactory;
 public final class Peer {
   private static final Logger LOG = LoggerFactory.getLogger(Peer.class);
 
-  private final PeerInfo info;
+  /** A peer's ports may change, so what is older than this is asked for again before connecting. */
+  private static final long FRESH_MS = 5000;
+
+  /** A full peer refuses many connections a second, and the driver must not hear of each. */
+  private static final long REFRESH_PAUSE_MS = 1000;
+
   private final Peers peers;
-  private final List<Transport> transports;
+  private final List<Transport> own;
   private final boolean mappable;
+  private volatile PeerInfo info;
+  private volatile List<Transport> transports;
+  private volatile TransferWindow window = new TransferWindow();
+  private Deadline freshUntil = Deadline.afterMs(FRESH_MS);
+  private boolean refreshedSinceConnecting;
+  private Deadline refreshAgainAt = Deadline.afterMs(0);
   private @Nullable CompletableFuture<PeerConnection> connection;
   private Deadline coolUntil = Deadline.afterMs(0);
   private int users;
@@ -32,11 +45,60 @@ public final class Peer {
   Peer(PeerInfo info, Peers peers, List<Transport> own, boolean mayMap) {
     this.info = info;
     this.peers = peers;
+    this.own = own;
     mappable =
         mayMap
             && Hosts.isThisHost(info.address().host())
             && info.localDirs().stream().allMatch(dir -> Files.isReadable(Path.of(dir)));
     transports = info.address().reachableBy(own);
+  }
+
+  String executorId() {
+    return info.executorId();
+  }
+
+  private boolean mayHaveMoved() {
+    return !mappable
+        && !hasConnection()
+        && own.stream()
+            .anyMatch(
+                transport ->
+                    transport.addressesChange()
+                        && info.address().byTransport().containsKey(transport.name()));
+  }
+
+  synchronized boolean isStale() {
+    return freshUntil.hasPassed() && coolUntil.hasPassed() && mayHaveMoved();
+  }
+
+  /** True at most once for each connection that has failed. */
+  synchronized boolean claimRefreshAfterFailure() {
+    boolean due =
+        connection != null
+            && !refreshedSinceConnecting
+            && refreshAgainAt.hasPassed()
+            && mayHaveMoved();
+    if (due) {
+      refreshedSinceConnecting = true;
+      refreshAgainAt = Deadline.afterMs(REFRESH_PAUSE_MS);
+    }
+    return due;
+  }
+
+  /** Takes the driver's latest word, and looks again at this executor's own ports. */
+  synchronized void refresh(PeerInfo latest) {
+    info = latest;
+    transports = latest.address().reachableBy(own);
+    freshUntil = Deadline.afterMs(FRESH_MS);
+  }
+
+  /** The one that a connection will try first. */
+  public Optional<Transport> firstTransport() {
+    return transports.stream().findFirst();
+  }
+
+  public TransferWindow window() {
+    return window;
   }
 
   public List<String> localDirs() {
@@ -97,27 +159,34 @@ public final class Peer {
       }
       replaced = connectedConnection();
       connection = fresh;
+      refreshedSinceConnecting = false;
+      window = new TransferWindow();
     }
     if (replaced != null) {
       replaced.giveWay();
     }
     peers.makeRoomForConnection();
-    connect(0, fresh);
+    PeerAddress address = info.address();
+    connect(address, address.reachableBy(own), fresh);
     return fresh;
   }
 
-  private void connect(int choice, CompletableFuture<PeerConnection> result) {
-    Transport transport = transports.get(choice);
+  private void connect(
+      PeerAddress address, List<Transport> choices, CompletableFuture<PeerConnection> result) {
+    if (choices.isEmpty()) {
+      result.completeExceptionally(new IOException("No transport reaches the executor any more"));
+      return;
+    }
+    Transport transport = choices.get(0);
     var unused =
         transport
-            .connect(info.address().on(transport), Deadline.afterMs(peers.timeoutMs()))
+            .connect(address.on(transport), Deadline.afterMs(peers.timeoutMs()))
             .whenComplete(
                 (opened, failure) -> {
                   if (failure == null) {
                     result.complete(peers.newConnection(transport, opened));
-                  } else if (choice + 1 < transports.size()
-                      && !(failure instanceof ConnectionLimitException)) {
-                    connect(choice + 1, result);
+                  } else if (choices.size() > 1 && !(failure instanceof ConnectionLimitException)) {
+                    connect(address, choices.subList(1, choices.size()), result);
                   } else {
                     result.completeExceptionally(failure);
                   }

@@ -17,9 +17,13 @@ import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The executors that this one reads from. Its connections to them are bounded. Thread-safe. */
 public final class Peers {
+  private static final Logger LOG = LoggerFactory.getLogger(Peers.class);
+
   /** An executor can hold migrated outputs before it has registered, so it is asked for again. */
   private static final long UNKNOWN_MS = 5000;
 
@@ -63,22 +67,41 @@ public final class Peers {
               });
       if (peer != null) {
         found.put(id, peer);
-      } else if (!unknown.containsKey(id)) {
+      }
+      if (peer == null ? !unknown.containsKey(id) : peer.isStale()) {
         toAsk.add(id);
       }
     }
     if (!toAsk.isEmpty()) {
       for (PeerInfo info : directory.lookUp(toAsk)) {
-        found.put(
-            info.executorId(),
+        Peer peer =
             known.computeIfAbsent(
-                info.executorId(), id -> new Peer(info, this, transports, settings.mapsPeers())));
+                info.executorId(), id -> new Peer(info, this, transports, settings.mapsPeers()));
+        peer.refresh(info);
+        found.put(info.executorId(), peer);
       }
       toAsk.stream()
           .filter(id -> !found.containsKey(id))
           .forEach(id -> unknown.put(id, Deadline.afterMs(UNKNOWN_MS)));
     }
     return found;
+  }
+
+  /**
+   * Asks the driver where a peer listens now, if its connection has failed. Call it on a task's
+   * thread.
+   */
+  public void refreshAfterFailure(Peer peer) {
+    if (peer.claimRefreshAfterFailure()) {
+      try {
+        directory.lookUp(List.of(peer.executorId())).forEach(peer::refresh);
+      } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
+        if (e instanceof InterruptedException) {
+          throw e;
+        }
+        LOG.debug("The driver has not answered, so the peer keeps its last address", e);
+      }
+    }
   }
 
   /** Counts a task as reading a shuffle, so that its leases are not given back. */
@@ -133,7 +156,7 @@ public final class Peers {
 
   /** How many peers one task may work with at once. */
   public int lookAhead() {
-    return Math.max(1, Math.min(16, maxConnections / 8));
+    return Math.max(1, Math.min(32, maxConnections / 8));
   }
 
   PeerConnection newConnection(Transport transport, Connection connection) {

@@ -25,6 +25,7 @@ public final class MessageCodec {
   private static final byte REGISTERED = 0;
   private static final byte NEVER = 1;
   private static final byte NO_ROOM = 2;
+  private static final byte NOT_YET = 3;
 
   private static final List<Message.Blame> BLAMES =
       List.of(Message.Blame.OWNER, Message.Blame.UNREADABLE_OUTPUT, Message.Blame.DAMAGED_OUTPUT);
@@ -96,7 +97,12 @@ public final class MessageCodec {
       registered.index().writeTo(out);
       registered.data().writeTo(out);
     } else {
-      out.put(descriptor == OutputDescriptor.Unregistered.NEVER ? NEVER : NO_ROOM);
+      out.put(
+          switch ((OutputDescriptor.Unregistered) descriptor) {
+            case NEVER -> NEVER;
+            case NO_ROOM -> NO_ROOM;
+            case NOT_YET -> NOT_YET;
+          });
     }
   }
 
@@ -172,6 +178,7 @@ public final class MessageCodec {
                         RemoteRegion.readFrom(in), RemoteRegion.readFrom(in));
                 case NEVER -> OutputDescriptor.Unregistered.NEVER;
                 case NO_ROOM -> OutputDescriptor.Unregistered.NO_ROOM;
+                case NOT_YET -> OutputDescriptor.Unregistered.NOT_YET;
                 default -> throw malformed("an unknown descriptor");
               });
     }

@@ -12,6 +12,8 @@ public sealed interface OutputDescriptor {
     /** Too small, too large or unreadable: asking again will not help. */
     NEVER,
     /** The budget is full for now. */
-    NO_ROOM
+    NO_ROOM,
+    /** It is waiting to be registered. */
+    NOT_YET
   }
 }

@@ -11,42 +11,53 @@ import io.faro.transport.BufferPool;
 import io.faro.transport.Connection;
 import io.faro.transport.Deadline;
 import io.faro.transport.DeadlineException;
-import io.faro.transport.Threads;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
 /**
  * Answers peers' requests, off the transports' threads. Look-ups run on one thread, so that leases
- * are taken and given back in the order of asking.
+ * are taken and given back in the order of asking, and they never wait for a disk. Whatever reads
+ * one goes through a {@link FairQueue}.
  */
-public final class OwnerService implements RpcDispatcher.Service, AutoCloseable {
+public final class OwnerService implements RpcDispatcher.Service {
   private final MapOutputs outputs;
   private final RegionCache regions;
   private final BufferPool packBuffers;
   private final long timeoutMs;
-  private final ExecutorService lookups = Threads.pool("faro-lookup", 1);
-  private final ExecutorService packers =
-      Threads.pool(
-          "faro-pack", Math.max(1, Math.min(8, Runtime.getRuntime().availableProcessors() / 2)));
+  private final Executor lookups;
+  private final FairQueue queue;
 
   /**
    * The pool for packing is apart from the readers', or two executors could each wait for the
    * other.
+   *
+   * @param packers has a thread for each of those buffers
    */
   public OwnerService(
-      MapOutputs outputs, RegionCache regions, BufferPool packBuffers, long timeoutMs) {
+      MapOutputs outputs,
+      RegionCache regions,
+      BufferPool packBuffers,
+      long timeoutMs,
+      Executor lookups,
+      Executor packers) {
     this.outputs = outputs;
     this.regions = regions;
     this.packBuffers = packBuffers;
     this.timeoutMs = timeoutMs;
+    this.lookups = lookups;
+    queue = new FairQueue(packBuffers.maxBuffers(), packers);
+  }
+
+  /** Works out a reply. Its argument gives the CPU time that this has taken so far. */
+  private interface Answer {
+    CompletableFuture<? extends Message.Reply> given(LongSupplier spent)
+        throws IOException, InterruptedException;
   }
 
   @Override
@@ -55,55 +66,83 @@ public final class OwnerService implements RpcDispatcher.Service, AutoCloseable 
       Connection connection,
       Message.Request request,
       Consumer<Message.Reply> reply) {
-    (request instanceof Message.Lookup ? lookups : packers)
-        .execute(
-            () -> {
-              long startNanos = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
-              LongSupplier spent =
-                  () -> ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - startNanos;
-              try {
-                if (request instanceof Message.Lookup lookup) {
-                  Message.Found found = regions.lookUp(transport, connection, lookup);
-                  reply.accept(
-                      new Message.Found(
-                          spent.getAsLong(),
-                          found.generation(),
-                          found.leaseMs(),
-                          found.descriptors()));
-                } else if (request instanceof Message.Verify verify) {
-                  reply.accept(verify(verify, spent));
-                } else if (connection.isOpen()) {
-                  pack(transport, connection, (Message.Pack) request, reply, spent);
-                }
-              } catch (IOException | InterruptedException | RuntimeException e) {
-                reply.accept(
-                    new Message.Refused(spent.getAsLong(), Message.Blame.OWNER, e.toString()));
-              }
-            });
+    if (request instanceof Message.Lookup lookup) {
+      lookups.execute(
+          () -> answer(spent -> lookUp(transport, connection, lookup, spent), reply, () -> {}));
+    } else if (request instanceof Message.Verify verify) {
+      queue.add(
+          connection,
+          diskOf(verify.shuffleId(), verify.mapId(), false),
+          turn -> answer(spent -> verify(verify, spent), reply, turn::end));
+    } else {
+      Message.Pack pack = (Message.Pack) request;
+      long disks = 0;
+      for (long mapId : pack.mapIds()) {
+        disks |= diskOf(pack.shuffleId(), mapId, pack.index());
+      }
+      queue.add(
+          connection,
+          disks,
+          turn ->
+              answer(spent -> pack(transport, connection, pack, turn, spent), reply, turn::end));
+    }
   }
 
-  private Message.Reply verify(Message.Verify request, LongSupplier spent) {
+  private long diskOf(int shuffleId, long mapId, boolean ofIndex) {
+    return 1L << (outputs.diskOf(shuffleId, mapId, ofIndex) % Long.SIZE);
+  }
+
+  private static void answer(Answer answer, Consumer<Message.Reply> reply, Runnable afterwards) {
+    long startNanos = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+    LongSupplier spent =
+        () -> ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - startNanos;
+    CompletableFuture<? extends Message.Reply> answered;
+    try {
+      answered = answer.given(spent);
+    } catch (IOException | InterruptedException | RuntimeException e) {
+      answered =
+          CompletableFuture.completedFuture(
+              new Message.Refused(spent.getAsLong(), Message.Blame.OWNER, e.toString()));
+    } catch (Error e) {
+      afterwards.run();
+      throw e;
+    }
+    // A failed WRITE closes the connection, which tells the reader.
+    var unused = answered.thenAccept(reply).whenComplete((ignored, failure) -> afterwards.run());
+  }
+
+  private CompletableFuture<Message.Found> lookUp(
+      Transport transport, Connection connection, Message.Lookup request, LongSupplier spent) {
+    Message.Found found = regions.lookUp(transport, connection, request);
+    return CompletableFuture.completedFuture(
+        new Message.Found(
+            spent.getAsLong(), found.generation(), found.leaseMs(), found.descriptors()));
+  }
+
+  private CompletableFuture<Message.Reply> verify(Message.Verify request, LongSupplier spent) {
     try {
       MapOutput output = outputs.open(MapOutputs.OWN, request.shuffleId(), request.mapId());
       output.verify(request.start(), output.offsets(request.start(), request.end()));
-      return new Message.Verified(spent.getAsLong());
+      return CompletableFuture.completedFuture(new Message.Verified(spent.getAsLong()));
     } catch (IOException e) {
       return refusal(e, spent);
     }
   }
 
-  private static Message.Refused refusal(IOException fault, LongSupplier spent) {
-    return fault instanceof DamagedOutputException
-        ? new Message.Refused(
-            spent.getAsLong(), Message.Blame.DAMAGED_OUTPUT, String.valueOf(fault.getMessage()))
-        : new Message.Refused(spent.getAsLong(), Message.Blame.UNREADABLE_OUTPUT, fault.toString());
+  private static CompletableFuture<Message.Reply> refusal(IOException fault, LongSupplier spent) {
+    return CompletableFuture.completedFuture(
+        fault instanceof DamagedOutputException
+            ? new Message.Refused(
+                spent.getAsLong(), Message.Blame.DAMAGED_OUTPUT, String.valueOf(fault.getMessage()))
+            : new Message.Refused(
+                spent.getAsLong(), Message.Blame.UNREADABLE_OUTPUT, fault.toString()));
   }
 
-  private void pack(
+  private CompletableFuture<Message.Reply> pack(
       Transport transport,
       Connection connection,
       Message.Pack request,
-      Consumer<Message.Reply> reply,
+      FairQueue.Turn turn,
       LongSupplier spent)
       throws IOException, InterruptedException {
     int unit = request.index() ? IndexEntry.BYTES : 1;
@@ -111,34 +150,41 @@ public final class OwnerService implements RpcDispatcher.Service, AutoCloseable 
     for (int length : request.lengths()) {
       total += (long) length * unit;
     }
-    if (total > Math.min(request.target().sizeBytes(), packBuffers.bufferBytes())) {
+    if (!connection.isOpen()) {
+      throw new IOException("The reader has gone");
+    } else if (total > Math.min(request.target().sizeBytes(), packBuffers.bufferBytes())) {
       throw new IOException("The request's " + total + " bytes do not fit a buffer");
     }
-    BufferPool.Buffer buffer = packBuffers.acquire(new BufferPool.Use(transport, null), timeoutMs);
+    BufferPool.Buffer buffer = packBuffers.acquire(transport, timeoutMs);
     if (buffer == null) {
       throw new DeadlineException("The wait for a buffer to pack in");
     }
-    CompletableFuture<Void> written = CompletableFuture.completedFuture(null);
+    CompletableFuture<Void> written = null;
     try {
-      fill(request, buffer.region().memory());
+      fill(request, buffer.region().memory(), turn);
+      turn.leaveDisks();
       Batch batch = new Batch(buffer.region());
       batch.add(0, request.target(), 0, (int) total);
       written = connection.write(batch, Deadline.afterMs(timeoutMs));
       Message.Written done = new Message.Written(spent.getAsLong());
-      // A failed WRITE closes the connection, which tells the reader.
-      var unused = written.thenRun(() -> reply.accept(done));
+      return written
+          .whenComplete((ignored, failure) -> buffer.release())
+          .thenApply(ignored -> done);
     } catch (IOException e) {
-      reply.accept(refusal(e, spent));
+      return refusal(e, spent);
     } finally {
-      var unused = written.whenComplete((ignored, failure) -> buffer.release());
+      if (written == null) {
+        buffer.release();
+      }
     }
   }
 
-  private void fill(Message.Pack request, ByteBuffer out) throws IOException {
+  private void fill(Message.Pack request, ByteBuffer out, FairQueue.Turn turn) throws IOException {
     int at = 0;
     for (int i = 0; i < request.mapIds().length; i++) {
       long mapId = request.mapIds()[i];
       int length = request.lengths()[i];
+      turn.read(diskOf(request.shuffleId(), mapId, request.index()));
       MapOutput output = outputs.open(MapOutputs.OWN, request.shuffleId(), mapId);
       if (request.index()) {
         long identity = IndexEntry.identity(request.shuffleId(), mapId, IndexEntry.PACKED);
@@ -149,18 +195,6 @@ public final class OwnerService implements RpcDispatcher.Service, AutoCloseable 
           reader.copy(request.starts()[i], out, at, length);
         }
         at += length;
-      }
-    }
-  }
-
-  @Override
-  public void close() {
-    for (ExecutorService threads : List.of(lookups, packers)) {
-      threads.shutdownNow();
-      try {
-        threads.awaitTermination(5, TimeUnit.SECONDS);
-      } catch (InterruptedException e) {
-        Thread.currentThread().interrupt();
       }
     }
   }

@@ -15,22 +15,25 @@ import io.faro.transport.Region;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BiPredicate;
+import java.util.function.Predicate;
+import java.util.stream.LongStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The registration cache. An output is registered when a reader first asks for it, so one that is
- * only ever mapped pins nothing. When room runs out, whole shuffles give way, least recently used
- * first, but never one on which a reader holds a lease. Thread-safe.
+ * The registration cache. A background thread registers an output when it is written for remote
+ * readers, or else when one first asks for it. Nobody waits for that: until it is done, the output
+ * travels by WRITE.
+ *
+ * <p>When room runs out, whole shuffles give way, least recently used first, but never one on which
+ * a reader holds a lease. Thread-safe. No disk is read, and no region is made or closed, under its
+ * lock.
  */
 public final class RegionCache implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RegionCache.class);
@@ -39,171 +42,261 @@ public final class RegionCache implements AutoCloseable {
   /** Twice the lease, for READs that were posted just before it ended. */
   private static final int HOLD_MS = 2 * LEASE_MS;
 
-  private record Key(Transport transport, int shuffleId) {}
-
-  private static final class Shuffle {
-    final long generation;
-    final Map<Long, OutputDescriptor.Registered> descriptors = new HashMap<>();
-    final List<Region> regions = new ArrayList<>();
-    final Map<Connection, Deadline> holders = new LinkedHashMap<>();
-    long lastUsedNanos;
-
-    Shuffle(long generation) {
-      this.generation = generation;
-    }
-
-    /** It stops at the first live holder, since there may be one for every executor. */
-    boolean isHeld() {
-      for (var each = holders.entrySet().iterator(); each.hasNext(); each.remove()) {
-        Map.Entry<Connection, Deadline> holder = each.next();
-        if (!holder.getValue().hasPassed() && holder.getKey().isOpen()) {
-          return true;
-        }
-      }
-      return false;
-    }
-  }
-
   private final MapOutputs outputs;
   private final OutputBudget budget;
   private final long minOutputBytes;
-  private final Map<Key, Shuffle> shuffles = new HashMap<>();
+  private final Executor background;
+  private final Map<RegisteredShuffle.Key, RegisteredShuffle> shuffles = new HashMap<>();
+
+  /** It is held from finding room for an output until that room is used. No reader needs it. */
+  private final Object room = new Object();
+
   private long lastGeneration = IndexEntry.PACKED;
   private long pinnedBytes;
   private int regions;
-  private boolean warned;
+  private long reservedBytes;
+  private int reservedRegions;
+  private boolean closed;
+  private volatile boolean warned;
 
-  public RegionCache(MapOutputs outputs, OutputBudget budget, long minOutputBytes) {
+  public RegionCache(
+      MapOutputs outputs, OutputBudget budget, long minOutputBytes, Executor background) {
     this.outputs = outputs;
     this.budget = budget;
     this.minOutputBytes = Math.max(1, minOutputBytes);
+    this.background = background;
   }
 
-  synchronized Message.Found lookUp(
-      Transport transport, Connection reader, Message.Lookup request) {
-    for (int shuffleId : request.released()) {
-      Shuffle released = shuffles.get(new Key(transport, shuffleId));
-      if (released != null) {
-        released.holders.remove(reader);
+  /** Registers an output that has just been written, while its pages are still in memory. */
+  public void expectReaders(Transport transport, int shuffleId, long mapId) {
+    registerInBackground(use(transport, shuffleId), new long[] {mapId});
+  }
+
+  Message.Found lookUp(Transport transport, Connection reader, Message.Lookup request) {
+    RegisteredShuffle shuffle;
+    synchronized (this) {
+      for (int shuffleId : request.released()) {
+        RegisteredShuffle released = shuffles.get(new RegisteredShuffle.Key(transport, shuffleId));
+        if (released != null) {
+          released.holders.remove(reader);
+        }
       }
+      shuffle = use(transport, request.shuffleId());
+      shuffle.hasBeenRead = true;
+      shuffle.holders.remove(reader); // The oldest stay first, where isHeld drops them.
+      shuffle.holders.put(reader, Deadline.afterMs(HOLD_MS));
     }
-    Key key = new Key(transport, request.shuffleId());
-    Shuffle shuffle = shuffles.computeIfAbsent(key, ignored -> new Shuffle(++lastGeneration));
-    List<OutputDescriptor> descriptors = new ArrayList<>();
-    for (long mapId : request.mapIds()) {
-      OutputDescriptor known = shuffle.descriptors.get(mapId);
-      descriptors.add(known != null ? known : publish(key, shuffle, mapId));
+    registerInBackground(shuffle, request.mapIds());
+    synchronized (this) {
+      return new Message.Found(
+          0,
+          shuffle.generation,
+          LEASE_MS,
+          LongStream.of(request.mapIds())
+              .mapToObj(
+                  mapId ->
+                      shuffle.descriptors.getOrDefault(
+                          mapId, OutputDescriptor.Unregistered.NOT_YET))
+              .toList());
     }
-    shuffle.holders.remove(reader); // The oldest stay first, where isHeld drops them.
-    shuffle.holders.put(reader, Deadline.afterMs(HOLD_MS));
+  }
+
+  private synchronized RegisteredShuffle use(Transport transport, int shuffleId) {
+    RegisteredShuffle shuffle =
+        shuffles.computeIfAbsent(
+            new RegisteredShuffle.Key(transport, shuffleId),
+            key -> new RegisteredShuffle(key, ++lastGeneration));
     shuffle.lastUsedNanos = System.nanoTime();
-    return new Message.Found(0, shuffle.generation, LEASE_MS, descriptors);
+    return shuffle;
   }
 
-  private OutputDescriptor publish(Key key, Shuffle shuffle, long mapId) {
-    try {
-      MapOutput output = outputs.open(MapOutputs.OWN, key.shuffleId(), mapId);
-      long indexBytes = (output.partitions() + 1L) * IndexEntry.BYTES;
-      long bytes = Budget.pinnedSize(output.sizeBytes()) + Budget.pinnedSize(indexBytes);
-      if (output.sizeBytes() < minOutputBytes
-          || bytes > Math.min(budget.bytes(), Integer.MAX_VALUE)) {
-        return OutputDescriptor.Unregistered.NEVER;
+  private void registerInBackground(RegisteredShuffle shuffle, long[] mapIds) {
+    long[] wanted;
+    synchronized (this) {
+      wanted = LongStream.of(mapIds).filter(shuffle::enqueue).toArray();
+    }
+    if (wanted.length > 0) {
+      background.execute(() -> LongStream.of(wanted).forEach(mapId -> publish(shuffle, mapId)));
+    }
+  }
+
+  private synchronized boolean isCached(RegisteredShuffle shuffle) {
+    return !closed && shuffles.get(shuffle.key) == shuffle;
+  }
+
+  private void publish(RegisteredShuffle shuffle, long mapId) {
+    if (isCached(shuffle)) {
+      OutputDescriptor descriptor = OutputDescriptor.Unregistered.NEVER;
+      try {
+        descriptor = registerIfItPays(shuffle, mapId);
+      } catch (RuntimeException e) {
+        // Spark would end the executor for an exception that no thread catches.
+        LOG.warn("Faro cannot register a map output, so it travels by WRITE", e);
       }
-      return makeRoom(bytes, shuffle)
-          ? register(key, shuffle, mapId, output, (int) indexBytes)
-          : OutputDescriptor.Unregistered.NO_ROOM;
+      synchronized (this) {
+        shuffle.descriptors.put(mapId, descriptor);
+        shuffle.queued.remove(mapId);
+      }
+    }
+  }
+
+  private OutputDescriptor registerIfItPays(RegisteredShuffle shuffle, long mapId) {
+    MapOutput output;
+    try {
+      output = outputs.open(MapOutputs.OWN, shuffle.key.shuffleId(), mapId);
     } catch (IOException e) {
       // The reader's request for a WRITE meets the same fault, and is told the cause.
       return OutputDescriptor.Unregistered.NEVER;
     }
+    long indexBytes = (output.partitions() + 1L) * IndexEntry.BYTES;
+    long bytes = Budget.pinnedSize(output.sizeBytes()) + Budget.pinnedSize(indexBytes);
+    if (output.sizeBytes() < minOutputBytes
+        || bytes > Math.min(budget.bytes(), Integer.MAX_VALUE)
+        || !shuffle.key.transport().registersFilesInPlace()) {
+      return OutputDescriptor.Unregistered.NEVER;
+    }
+    synchronized (room) {
+      try {
+        return makeRoom(bytes, shuffle)
+            ? register(shuffle, mapId, output, (int) indexBytes)
+            : OutputDescriptor.Unregistered.NO_ROOM;
+      } finally {
+        endReservation();
+      }
+    }
+  }
+
+  private synchronized void endReservation() {
+    reservedBytes = 0;
+    reservedRegions = 0;
   }
 
   private OutputDescriptor register(
-      Key key, Shuffle shuffle, long mapId, MapOutput output, int indexBytes) {
-    Region index = null;
+      RegisteredShuffle shuffle, long mapId, MapOutput output, int indexBytes) {
+    Transport transport = shuffle.key.transport();
+    List<Region> made = new ArrayList<>();
     try {
-      index = key.transport().allocate(indexBytes, Access.REMOTE_READ);
-      long identity = IndexEntry.identity(key.shuffleId(), mapId, shuffle.generation);
+      Region index = transport.allocate(indexBytes, Access.REMOTE_READ);
+      made.add(index);
+      long identity = IndexEntry.identity(shuffle.key.shuffleId(), mapId, shuffle.generation);
       IndexEntries.write(output, identity, 0, output.partitions() + 1, index.memory(), 0);
-      Region data = key.transport().register(output.dataFile());
-      for (Region region : List.of(index, data)) {
-        shuffle.regions.add(region);
-        pinnedBytes += Budget.pinnedSize(region.remote().sizeBytes());
-        regions++;
+      Region data = transport.register(output.dataFile());
+      made.add(data);
+      if (keep(shuffle, made)) {
+        return new OutputDescriptor.Registered(index.remote(), data.remote());
       }
-      OutputDescriptor.Registered descriptor =
-          new OutputDescriptor.Registered(index.remote(), data.remote());
-      shuffle.descriptors.put(mapId, descriptor);
-      return descriptor;
+    } catch (DamagedOutputException e) {
+      made.forEach(Region::close);
+      return OutputDescriptor.Unregistered.NEVER;
     } catch (IOException e) {
-      if (index != null) {
-        index.close();
-      }
-      if (e instanceof DamagedOutputException) {
-        return OutputDescriptor.Unregistered.NEVER;
-      } else if (!warned) {
+      if (!warned && isCached(shuffle)) {
         warned = true;
         LOG.warn(
             "Faro cannot register a map output; such outputs travel by WRITE: {}", e.toString());
       }
-      return OutputDescriptor.Unregistered.NO_ROOM;
     }
+    made.forEach(Region::close);
+    return OutputDescriptor.Unregistered.NO_ROOM;
   }
 
-  private boolean makeRoom(long bytes, Shuffle wanting) {
-    while (pinnedBytes + bytes > budget.bytes() || regions + 2 > budget.regions()) {
-      Optional<Shuffle> oldest =
-          shuffles.values().stream()
-              .filter(
-                  shuffle -> shuffle != wanting && !shuffle.regions.isEmpty() && !shuffle.isHeld())
-              .min(Comparator.comparingLong(shuffle -> shuffle.lastUsedNanos));
-      if (oldest.isEmpty()) {
-        return false;
-      }
-      withdrawIf((key, shuffle) -> shuffle == oldest.get());
+  /** Returns false if the shuffle has been withdrawn meanwhile. */
+  private synchronized boolean keep(RegisteredShuffle shuffle, List<Region> made) {
+    if (!isCached(shuffle)) {
+      return false;
     }
+    endReservation();
+    shuffle.regions.addAll(made);
+    made.forEach(region -> count(region, 1));
     return true;
+  }
+
+  private synchronized void count(Region region, int sign) {
+    pinnedBytes += sign * Budget.pinnedSize(region.remote().sizeBytes());
+    regions += sign;
+  }
+
+  /** A shuffle that still waits for its readers gives way only to one that has readers. */
+  private boolean makeRoom(long bytes, RegisteredShuffle wanting) {
+    return withdrawUntilFree(
+        bytes,
+        2,
+        shuffle ->
+            shuffle != wanting
+                && !shuffle.isHeld()
+                && (shuffle.hasBeenRead || wanting.hasBeenRead));
   }
 
   /**
    * Withdraws shuffles until the rest fits a budget that has shrunk. Leases do not count: a READ
-   * that fails is tried again by WRITE.
+   * that fails is tried again by WRITE. It waits for a running registration only if nothing else
+   * would do.
    */
-  public synchronized void fitBudget() {
-    while (regions > 0 && (pinnedBytes > budget.bytes() || regions > budget.regions())) {
-      Shuffle oldest =
-          Collections.min(
-              shuffles.values(), Comparator.comparingLong(shuffle -> shuffle.lastUsedNanos));
-      withdrawIf((key, shuffle) -> shuffle == oldest);
+  public void fitBudget() {
+    if (!withdrawUntilFree(0, 0, shuffle -> true)) {
+      synchronized (room) {
+        var unused = withdrawUntilFree(0, 0, shuffle -> true);
+      }
+    }
+  }
+
+  /** If it finds that much room, it reserves it. */
+  private boolean withdrawUntilFree(
+      long bytes, int regionCount, Predicate<RegisteredShuffle> mayGo) {
+    while (true) {
+      RegisteredShuffle oldest;
+      synchronized (this) {
+        if (pinnedBytes + reservedBytes + bytes <= budget.bytes()
+            && regions + reservedRegions + regionCount <= budget.regions()) {
+          reservedBytes += bytes;
+          reservedRegions += regionCount;
+          return true;
+        }
+        oldest =
+            shuffles.values().stream()
+                .filter(shuffle -> !shuffle.regions.isEmpty() && mayGo.test(shuffle))
+                .min(Comparator.comparingLong(shuffle -> shuffle.lastUsedNanos))
+                .orElse(null);
+        if (oldest == null) {
+          return false;
+        }
+        shuffles.remove(oldest.key);
+      }
+      free(oldest);
     }
   }
 
   /** Spark has removed the shuffle, so leases do not count. */
   public void withdraw(int shuffleId) {
-    withdrawIf((key, shuffle) -> key.shuffleId() == shuffleId);
+    withdrawIf(shuffle -> shuffle.key.shuffleId() == shuffleId);
   }
 
   public void withdrawIdle(long idleMs) {
     long before = System.nanoTime() - TimeUnit.MILLISECONDS.toNanos(idleMs);
-    withdrawIf((key, shuffle) -> !shuffle.isHeld() && shuffle.lastUsedNanos - before < 0);
+    withdrawIf(shuffle -> !shuffle.isHeld() && shuffle.lastUsedNanos - before < 0);
   }
 
-  private synchronized void withdrawIf(BiPredicate<Key, Shuffle> which) {
-    for (var entries = shuffles.entrySet().iterator(); entries.hasNext(); ) {
-      Map.Entry<Key, Shuffle> entry = entries.next();
-      if (which.test(entry.getKey(), entry.getValue())) {
-        for (Region region : entry.getValue().regions) {
-          pinnedBytes -= Budget.pinnedSize(region.remote().sizeBytes());
-          regions--;
-          region.close();
-        }
-        entries.remove();
-      }
+  private void withdrawIf(Predicate<RegisteredShuffle> which) {
+    List<RegisteredShuffle> withdrawn;
+    synchronized (this) {
+      withdrawn = shuffles.values().stream().filter(which).toList();
+      withdrawn.forEach(shuffle -> shuffles.remove(shuffle.key));
+    }
+    withdrawn.forEach(this::free);
+  }
+
+  /** Of a shuffle that has left the cache, and so gets no more regions. */
+  private void free(RegisteredShuffle shuffle) {
+    for (Region region : shuffle.regions) {
+      region.close();
+      count(region, -1);
     }
   }
 
   @Override
   public void close() {
-    withdrawIf((key, shuffle) -> true);
+    synchronized (this) {
+      closed = true;
+    }
+    withdrawIf(shuffle -> true);
   }
 }

@@ -117,9 +117,9 @@ public final class Setting<T> {
       new Setting<>(
           "verbs.interface",
           "",
-          "an interface name or an IPv4 subnet",
+          "a list of interfaces, RDMA devices and subnets",
           Setting::parseNetwork,
-          "Where to do RDMA, such as `ib0` or `10.1.0.0/16`. By default Spark's own address if it is on an RDMA device, or else the first that is.");
+          "Where to do RDMA, such as `ib0,ib1`, `mlx5_0`, `10.1.0.0/16` or `fd00:1::/64`. By default every address on an RDMA port. Faro [chooses among them](rdma.md#several-cards).");
   public static final Setting<Integer> PORT =
       number(
           "verbs.port",
@@ -134,13 +134,19 @@ public final class Setting<T> {
           -1,
           255,
           "The RoCE traffic class (DSCP times 4, plus ECN bits); -1 keeps the system's.");
+  public static final Setting<Long> ACK_TIMEOUT =
+      time(
+          "verbs.ackTimeout",
+          VerbsOptions.DEFAULT_ACK_TIMEOUT_MS + "ms",
+          1,
+          "About how long a card waits before it sends a packet again. After eight tries, the connection fails. Raise it on a congested fabric.");
   public static final Setting<Integer> COMPLETION_THREADS =
       number(
           "verbs.completionThreads",
           "2",
           1,
           64,
-          "Completion queues, each with a thread that polls for 50 microseconds and then sleeps.");
+          "Completion queues of each device, each with a thread that polls for 50 microseconds and then sleeps.");
 
   private static final List<Setting<?>> OWN =
       List.of(
@@ -161,6 +167,7 @@ public final class Setting<T> {
           INTERFACE,
           PORT,
           TRAFFIC_CLASS,
+          ACK_TIMEOUT,
           COMPLETION_THREADS);
 
   /** Loaded on first use, because a provider's settings need this class. */

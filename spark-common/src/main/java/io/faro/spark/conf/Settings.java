@@ -124,6 +124,11 @@ public final class Settings {
 
   /** {@code sparkHost} is the address by which Spark knows this process. */
   public TransportOptions transportOptions(String sparkHost) {
+    return transportOptions(sparkHost, false);
+  }
+
+  /** With {@code awaitsPorts}, RDMA opens although no port is usable yet. */
+  public TransportOptions transportOptions(String sparkHost, boolean awaitsPorts) {
     return new TransportOptions(
         get(Setting.SHM_DIR),
         new VerbsOptions(
@@ -131,7 +136,9 @@ public final class Settings {
             sparkHost,
             get(Setting.PORT),
             get(Setting.TRAFFIC_CLASS),
-            get(Setting.COMPLETION_THREADS)));
+            get(Setting.COMPLETION_THREADS),
+            get(Setting.ACK_TIMEOUT),
+            awaitsPorts));
   }
 
   /** The most of files and of peers' memory that stays mapped, and so may be resident. */

@@ -66,6 +66,11 @@ public final class DriverClient implements PeerDirectory {
         .toList();
   }
 
+  @Override
+  public boolean knowsOtherHosts() {
+    return (Boolean) ask(DriverEndpoint.SEVERAL_HOSTS, List.of());
+  }
+
   /** One message, with no reply, that reaches the driver ahead of the task's result. */
   public void report(Object[] report) {
     driver.send(report);

@@ -29,6 +29,7 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   static final String REGISTER = "register";
   static final String LOOK_UP = "lookUp";
   static final String MEMORY = "memory";
+  static final String SEVERAL_HOSTS = "severalHosts";
   private static final String FLUSH = "flush";
 
   /** Executors come and go for as long as an application runs. The least asked for are dropped. */
@@ -39,6 +40,8 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   private final RpcEnv rpcEnv;
   private final String token = Secret.randomText();
   private final Map<String, String[]> executors = new LinkedHashMap<>(16, 0.75f, true);
+  private @Nullable String firstHost;
+  private boolean hasSeveralHosts;
   private volatile Consumer<Object[]> observer = report -> {};
 
   private DriverEndpoint(RpcEnv rpcEnv) {
@@ -87,6 +90,7 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
       case TOKEN -> token;
       case MEMORY -> new HashMap<>(ResourceProfiles.memorySettings(arguments[0]));
       case FLUSH -> true;
+      case SEVERAL_HOSTS -> hasSeveralHosts;
       case LOOK_UP ->
           Arrays.stream(arguments)
               .map(executors::get)
@@ -100,7 +104,10 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   }
 
   private boolean register(String[] info) {
-    executors.put(PeerInfo.fromStrings(info).executorId(), info);
+    PeerInfo executor = PeerInfo.fromStrings(info);
+    firstHost = Objects.requireNonNullElse(firstHost, executor.address().host());
+    hasSeveralHosts |= !firstHost.equals(executor.address().host());
+    executors.put(executor.executorId(), info);
     if (executors.size() > MAX_EXECUTORS) {
       executors.remove(executors.keySet().iterator().next());
     }

@@ -7,6 +7,7 @@ import io.faro.transport.Budget;
 import io.faro.transport.Receiver;
 import io.faro.transport.Secret;
 import io.faro.transport.Transport;
+import io.faro.transport.registry.TransportOptions;
 import io.faro.transport.registry.TransportType;
 import io.faro.transport.shm.ShmTransport;
 import java.io.IOException;
@@ -38,11 +39,14 @@ public final class ConfiguredTransports {
     List<String> names = settings.get(Setting.TRANSPORTS);
     List<Transport> opened = new ArrayList<>();
     List<String> problems = new ArrayList<>();
+    // A port may come up later. But an executor that may use nothing else should fail now.
+    TransportOptions options =
+        settings.transportOptions(sparkHost, settings.mode() != Mode.REQUIRED || names.size() > 1);
     boolean failed = false;
     for (String name : names) {
       try {
         opened.add(
-            router.attach(receiver -> open(name, settings, sparkHost, secret, budget, receiver)));
+            router.attach(receiver -> open(name, settings, options, secret, budget, receiver)));
       } catch (Absent e) {
         problems.add(name + ": " + e.getMessage());
       } catch (IOException | LinkageError e) {
@@ -75,7 +79,7 @@ public final class ConfiguredTransports {
   public static Transport open(
       String name,
       Settings settings,
-      String sparkHost,
+      TransportOptions options,
       Secret secret,
       Budget budget,
       Receiver receiver)
@@ -88,7 +92,7 @@ public final class ConfiguredTransports {
     } else if (type == TransportType.VERBS) {
       quietenDisni();
     }
-    return type.open(settings.transportOptions(sparkHost), secret, budget, receiver);
+    return type.open(options, secret, budget, receiver);
   }
 
   /** It logs every control call at INFO. */

@@ -134,7 +134,8 @@ public final class ExecutorRuntime implements AutoCloseable {
             .filter(name -> TransportType.named(name).whyAbsent().isEmpty())
             .count();
     return !transports.isEmpty()
-        && transports.size() >= present
+        && transports.stream().filter(transport -> !transport.address().isEmpty()).count()
+            >= present
         && (!settings.pinnedBytesAreDerived() || outputBudget.lendableBytes() >= wantedBytes);
   }
 

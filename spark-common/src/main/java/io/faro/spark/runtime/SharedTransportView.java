@@ -56,6 +56,16 @@ final class SharedTransportView implements Transport {
   }
 
   @Override
+  public boolean addressesChange() {
+    return transport.addressesChange();
+  }
+
+  @Override
+  public boolean registersFilesInPlace() {
+    return transport.registersFilesInPlace();
+  }
+
+  @Override
   public boolean reaches(String host, String address) {
     return transport.reaches(host, transportsPart(address));
   }

@@ -1,5 +1,6 @@
 package io.faro.sql.compat;
 
+import java.lang.reflect.Method;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
@@ -18,15 +19,16 @@ import scala.Function0;
 
 /** The parts of a session and its context that the rules use. */
 public final class Sessions {
+  private static final Method LAST_RULES =
+      Reflection.method(ExperimentalMethods.class, "extraOptimizations", 0);
+
   private Sessions() {}
 
   /** Adds a rule to the optimizer's last batch, unless it is there. Spark has no hook for that. */
   public static void optimizeLastWith(SparkSession session, Rule<LogicalPlan> rule) {
     ExperimentalMethods methods = session.sessionState().experimentalMethods();
     synchronized (methods) {
-      List<Rule<LogicalPlan>> rules =
-          Reflection.list(
-              Reflection.method(ExperimentalMethods.class, "extraOptimizations", 0), methods);
+      List<Rule<LogicalPlan>> rules = Reflection.list(LAST_RULES, methods);
       if (rules.stream().noneMatch(rule.getClass()::isInstance)) {
         rules.add(rule);
         var unused =

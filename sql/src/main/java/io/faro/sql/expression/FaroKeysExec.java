@@ -21,8 +21,6 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.util.ThreadUtils;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The subquery that collects a filter's keys. It differs from Spark's in two ways.
@@ -37,7 +35,6 @@ public final class FaroKeysExec extends BaseSubquery {
   public static final String SIZE = "filterBytes";
   private static final String TIME = "collectTime";
   private static final long serialVersionUID = 1;
-  private static final Logger LOG = LoggerFactory.getLogger(FaroKeysExec.class);
 
   /** A subquery without a row is null. */
   private static final InternalRow[] NO_FILTER = {};
@@ -72,18 +69,15 @@ public final class FaroKeysExec extends BaseSubquery {
   private InternalRow[] collectKeys() {
     long startNanos = System.nanoTime();
     long listing = listing();
-    InternalRow[] rows;
-    try {
-      rows = child().executeCollect();
-    } catch (Exception e) { // Scala throws checked exceptions without declaring them.
-      if (Guard.isCancellation(e) || sparkContext().isStopped()) {
-        throw e;
-      }
-      LOG.warn("A query goes on without one of Faro's join filters: {}", e.toString());
+    InternalRow[] rows =
+        Guard.optionalJob(
+                sparkContext(),
+                "A query goes on without one of Faro's join filters",
+                child::executeCollect)
+            .orElse(NO_FILTER);
+    // After a change, the query's own scan of the source may see the new files.
+    if (rows.length == 0 || listing != listing()) {
       return NO_FILTER;
-    }
-    if (listing != listing()) {
-      return NO_FILTER; // The query's own scan of the source may see the new files.
     }
     SQLMetric time = longMetric(TIME);
     SQLMetric size = longMetric(SIZE);

@@ -52,10 +52,16 @@ final class ScanConditions {
       unshared.ifPresent(choices::remove);
     } while (unshared.isPresent());
 
+    // A twin that keeps rows for others gains less than was estimated, so it may spend less too.
+    Set<Expression> affordable =
+        choices.stream()
+            .filter(Selection.Choice::isCheap)
+            .map(choice -> subqueries.of(choice.source()))
+            .collect(Collectors.toSet());
     Map<PlanNode, List<Expression>> conditions = new HashMap<>();
     for (List<PlanNode> twins : allTwins) {
       List<Test> shared = shared(twins);
-      List<List<Test>> alternatives = alternatives(twins, shared);
+      List<List<Test>> alternatives = alternatives(twins, shared, affordable);
       for (PlanNode scan : twins) {
         List<Expression> all = new ArrayList<>();
         shared.forEach(test -> all.add(condition(test, scan, !isStrict(test, twins))));
@@ -94,13 +100,8 @@ final class ScanConditions {
   }
 
   /** What each twin wants beyond the shared filters, or nothing if one wants all rows. */
-  private List<List<Test>> alternatives(List<PlanNode> twins, List<Test> shared) {
-    // A twin that keeps rows for others gains less than was estimated, so it may spend less too.
-    Set<Expression> affordable =
-        choices.stream()
-            .filter(Selection.Choice::isCheap)
-            .map(choice -> subqueries.of(choice.source()))
-            .collect(Collectors.toSet());
+  private List<List<Test>> alternatives(
+      List<PlanNode> twins, List<Test> shared, Set<Expression> affordable) {
     List<List<Test>> alternatives =
         twins.stream()
             .map(

@@ -34,16 +34,19 @@ public final class ConfirmHashJoins {
   private static final double SPARE_PAGES = 1.25;
 
   private final SparkContext context;
+
+  /** By the joins of this stage that are confirmed so far. */
   private long takenBytes;
 
-  /** Each stage needs an instance of its own. */
-  public ConfirmHashJoins(SparkContext context) {
+  private ConfirmHashJoins(SparkContext context) {
     this.context = context;
   }
 
-  public SparkPlan apply(SparkPlan stage) {
+  public static SparkPlan in(SparkPlan stage, SparkContext context) {
     // The last stage may become an RDD, which its user may coalesce.
-    return rewrite(stage, true);
+    return stage.exists(ShuffledHashJoinExec.class::isInstance)
+        ? new ConfirmHashJoins(context).rewrite(stage, true)
+        : stage;
   }
 
   /**
@@ -85,16 +88,15 @@ public final class ConfirmHashJoins {
     if (LEAST_TABLE_FACTOR * build.get().meanRowBytes() * tasksAtOnce > (double) freeBytes) {
       return false;
     }
-    List<BuildSize> sizes;
-    try {
-      sizes = build.get().measure(context);
-    } catch (Exception e) { // Scala throws checked exceptions without declaring them.
-      if (Guard.isCancellation(e)) {
-        throw e;
-      }
-      LOG.warn("A join stays a merge join, since Faro could not measure it: {}", e.toString());
+    Optional<List<BuildSize>> measured =
+        Guard.optionalJob(
+            context,
+            "A join stays a merge join, since Faro could not measure it",
+            () -> build.get().measure(context));
+    if (measured.isEmpty()) {
       return false;
     }
+    List<BuildSize> sizes = measured.get();
     LongSummaryStatistics peaks =
         sizes.stream().mapToLong(build.get()::peakBytes).summaryStatistics();
     long neededBytes = mayShareTasks ? peaks.getSum() : Math.max(0, peaks.getMax());

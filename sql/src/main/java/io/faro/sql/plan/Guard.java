@@ -1,9 +1,11 @@
 package io.faro.sql.plan;
 
 import io.faro.spark.compat.SparkLinkage;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -40,8 +42,27 @@ public final class Guard {
     return FAILURES.get();
   }
 
+  /**
+   * Runs a job without which the query can go on. Empty if it fails, but a cancellation is passed
+   * on.
+   *
+   * @param consequence starts the warning about a failure
+   */
+  public static <T> Optional<T> optionalJob(
+      SparkContext context, String consequence, Supplier<T> job) {
+    try {
+      return Optional.of(job.get());
+    } catch (Exception e) { // Scala throws checked exceptions without declaring them.
+      if (isCancellation(e) || context.isStopped()) {
+        throw e;
+      }
+      LOG.warn("{}: {}", consequence, e.toString());
+      return Optional.empty();
+    }
+  }
+
   /** Whether a job ended because someone cancelled it. Spark 3.5 says so only in words. */
-  public static boolean isCancellation(Throwable failure) {
+  private static boolean isCancellation(Throwable failure) {
     return ExceptionUtils.getThrowableList(failure).stream()
         .anyMatch(
             cause ->

@@ -12,17 +12,22 @@ import io.faro.transport.Hosts;
 import io.faro.transport.Secret;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
 
 /**
  * One barrier task of the check. The first task of each executor opens the transports as a shuffle
- * would. In each round it reads from the executor that many places further on.
+ * would. In each round it reads from the executor that many places further on. Then all read from
+ * all.
  */
 final class CheckTask implements AutoCloseable {
   /** Each round costs a barrier, and so a second. */
@@ -35,14 +40,16 @@ final class CheckTask implements AutoCloseable {
   private final Settings settings = Settings.of(env.conf());
   private final List<String> names = settings.get(Setting.TRANSPORTS);
   private final Map<String, TransportProbe> probes = new LinkedHashMap<>();
+  private final List<Budget> budgets = new ArrayList<>();
+  private final Set<String> failedOffers = new HashSet<>();
 
-  static List<PairResult> run(String token) {
+  static List<CheckResult> run(String token) {
     try (CheckTask check = new CheckTask()) {
       return check.take(BarrierTaskContext.get(), token);
     }
   }
 
-  private List<PairResult> take(BarrierTaskContext task, String token) {
+  private List<CheckResult> take(BarrierTaskContext task, String token) {
     List<String> ids = List.of(task.allGather(env.executorId()));
     boolean leads = ids.indexOf(env.executorId()) == task.partitionId();
     // By executor: its host, and then an offer or a problem for each transport.
@@ -53,7 +60,7 @@ final class CheckTask implements AutoCloseable {
     }
     List<Map.Entry<String, List<String>>> all = List.copyOf(offers.entrySet());
     int place = List.copyOf(offers.keySet()).indexOf(env.executorId());
-    List<PairResult> results = new ArrayList<>();
+    List<CheckResult> results = new ArrayList<>();
     // A lone executor measures itself.
     for (int round = 1; round <= Math.max(1, Math.min(MAX_ROUNDS, all.size() - 1)); round++) {
       Map.Entry<String, List<String>> owner = all.get((place + round) % all.size());
@@ -62,7 +69,37 @@ final class CheckTask implements AutoCloseable {
       }
       task.barrier();
     }
+    // All take the same number, since each also accepts that many connections.
+    int mostOwners =
+        Stream.of(task.allGather(String.valueOf(ownersWithinLimits())))
+            .mapToInt(Integer::parseInt)
+            .min()
+            .orElseThrow();
+    if (leads) {
+      List<LoadPhase.Owner> owners = new ArrayList<>();
+      for (int step = 1; step <= Math.min(mostOwners, all.size() - 1); step++) {
+        Map.Entry<String, List<String>> owner = all.get((place + step) % all.size());
+        forLoad(owner.getKey(), owner.getValue()).ifPresent(owners::add);
+      }
+      results.add(LoadPhase.run(env.executorId(), host(), owners));
+    }
+    task.barrier(); // No owner leaves while another still reads from it.
     return results;
+  }
+
+  /** By the first transport that reaches it, unless that has already failed. */
+  private Optional<LoadPhase.Owner> forLoad(String owner, List<String> theirs) {
+    for (int i = 0; i < names.size(); i++) {
+      TransportProbe probe = probes.get(names.get(i));
+      String offer = theirs.get(i + 1);
+      if (probe != null
+          && !offer.startsWith(PROBLEM)
+          && !failedOffers.contains(offer)
+          && probe.reaches(theirs.get(0), offer)) {
+        return Optional.of(new LoadPhase.Owner(owner, probe, offer));
+      }
+    }
+    return Optional.empty();
   }
 
   private String offer(String token) {
@@ -74,7 +111,12 @@ final class CheckTask implements AutoCloseable {
             new TransportProbe(
                 receiver ->
                     ConfiguredTransports.open(
-                        name, settings, host(), secret, new Budget(4 << 20, 64, 8), receiver));
+                        name,
+                        settings,
+                        settings.transportOptions(host()),
+                        secret,
+                        budget(),
+                        receiver));
         probes.put(name, probe);
         fields.add(probe.offer());
       } catch (IOException | LinkageError e) {
@@ -82,6 +124,24 @@ final class CheckTask implements AutoCloseable {
       }
     }
     return String.join(SEPARATOR, fields);
+  }
+
+  private Budget budget() {
+    Budget budget =
+        new Budget(
+            LoadPhase.MAX_OWNERS * LoadPhase.BUDGET_PER_OWNER,
+            8 * LoadPhase.MAX_OWNERS,
+            4 * LoadPhase.MAX_OWNERS);
+    budgets.add(budget);
+    return budget;
+  }
+
+  /** Opening a transport has lowered its budget to what the memlock limit allows. */
+  private long ownersWithinLimits() {
+    return budgets.stream()
+        .mapToLong(budget -> Math.max(1, budget.maxBytes() / LoadPhase.BUDGET_PER_OWNER))
+        .min()
+        .orElse(LoadPhase.MAX_OWNERS);
   }
 
   private String host() {
@@ -114,6 +174,7 @@ final class CheckTask implements AutoCloseable {
                   found.readBytesPerSecond() / 1e9,
                   found.latencyMicros()));
         } catch (IOException e) {
+          failedOffers.add(offer);
           problems.add(name + ": " + e.getMessage());
         }
       }

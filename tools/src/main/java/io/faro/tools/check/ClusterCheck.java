@@ -27,7 +27,7 @@ public final class ClusterCheck {
 
   private ClusterCheck() {}
 
-  /** Prints the matrix, and throws unless every pair has a one-sided path. */
+  /** Prints the matrix, and throws unless every pair has a one-sided path that holds under load. */
   public static void run() {
     SparkConf conf =
         new SparkConf()
@@ -41,11 +41,16 @@ public final class ClusterCheck {
     try (JavaSparkContext spark = new JavaSparkContext(conf)) {
       int slots = awaitSlots(spark.sc());
       JavaRDD<Integer> tasks = spark.parallelize(Collections.nCopies(slots, 0), slots);
-      ClassTag<PairResult> tag = ClassTag.apply(PairResult.class);
+      ClassTag<CheckResult> tag = ClassTag.apply(CheckResult.class);
       Task task = new Task(Secret.randomText());
-      List<PairResult> results =
+      List<CheckResult> all =
           tasks.rdd().barrier().mapPartitions(task, false, tag).toJavaRDD().collect();
+      List<PairResult> results = only(PairResult.class, all);
+      List<LoadResult> underLoad = only(LoadResult.class, all);
       System.out.println(ResultMatrix.of(results));
+      if (underLoad.stream().anyMatch(result -> result.owners() > 0)) {
+        System.out.println(LoadResult.describe(underLoad));
+      }
       idle.ifPresent(
           why -> System.out.println("With these settings, shuffles would not use Faro: " + why));
       long tcp = results.stream().filter(result -> result.path().equals(PairResult.TCP)).count();
@@ -55,6 +60,13 @@ public final class ClusterCheck {
                 + " of "
                 + results.size()
                 + " pairs have no one-sided path. Run 'java -jar faro.jar doctor' on their hosts");
+      }
+      if (underLoad.stream().anyMatch(result -> !result.failures().isEmpty())) {
+        throw new IllegalStateException(
+            "Transfers failed under load. On RoCE, check that flow control and ECN are on for "
+                + Setting.TRAFFIC_CLASS.key()
+                + ", or raise "
+                + Setting.ACK_TIMEOUT.key());
       }
       long executors = results.stream().map(PairResult::reader).distinct().count();
       long hosts = results.stream().map(PairResult::readersHost).distinct().count();
@@ -70,6 +82,10 @@ public final class ClusterCheck {
                   ? ""
                   : " Nothing has crossed the network; for that, name a --master with executors on several hosts."));
     }
+  }
+
+  private static <T> List<T> only(Class<T> type, List<CheckResult> results) {
+    return results.stream().filter(type::isInstance).map(type::cast).toList();
   }
 
   private static Optional<String> whyUnused(SparkConf conf) {
@@ -101,9 +117,9 @@ public final class ClusterCheck {
   }
 
   private record Task(String token)
-      implements Function1<Iterator<Integer>, Iterator<PairResult>>, Serializable {
+      implements Function1<Iterator<Integer>, Iterator<CheckResult>>, Serializable {
     @Override
-    public Iterator<PairResult> apply(Iterator<Integer> unused) {
+    public Iterator<CheckResult> apply(Iterator<Integer> unused) {
       return ScalaCollections.iterator(CheckTask.run(token).iterator());
     }
   }

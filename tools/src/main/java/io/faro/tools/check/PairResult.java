@@ -1,7 +1,5 @@
 package io.faro.tools.check;
 
-import java.io.Serializable;
-
 /**
  * What one executor found when it read from another.
  *
@@ -9,6 +7,6 @@ import java.io.Serializable;
  * @param detail the figures, or why none worked
  */
 record PairResult(String reader, String readersHost, String owner, String path, String detail)
-    implements Serializable {
+    implements CheckResult {
   static final String TCP = "tcp";
 }

@@ -1,6 +1,7 @@
 package io.faro.tools.doctor;
 
 import io.faro.spark.doctor.Finding;
+import io.faro.transport.verbs.KernelDevices;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -9,7 +10,7 @@ import java.util.stream.Stream;
 /**
  * RDMA devices, with their ports, addresses and MTUs, as the kernel lists them.
  *
- * @param addresses gives an interface's IPv4 addresses
+ * @param addresses gives an interface's IP addresses, but for link-local ones
  */
 record Devices(HostFiles files, Function<String, List<String>> addresses) {
   private static final String ALL = "sys/class/infiniband";
@@ -36,7 +37,17 @@ record Devices(HostFiles files, Function<String, List<String>> addresses) {
                     + ", but /dev/infiniband/rdma_cm is missing or closed to this user",
                 "Run 'modprobe -a rdma_ucm ib_uverbs'. In a container, pass /dev/infiniband in"));
     for (String device : names) {
-      files.names(ALL + "/" + device + "/ports").forEach(port -> checkPort(device, port, findings));
+      if (new KernelDevices(files.root().resolve(ALL)).isEfa(device)) {
+        findings.add(
+            Finding.warn(
+                "card",
+                device + " is " + KernelDevices.EFA_IS_UNSUPPORTED,
+                "Blocks from other hosts go over TCP, unless there is an InfiniBand, RoCE or iWARP card"));
+      } else {
+        files
+            .names(ALL + "/" + device + "/ports")
+            .forEach(port -> checkPort(device, port, findings));
+      }
     }
     return findings;
   }
@@ -45,13 +56,14 @@ record Devices(HostFiles files, Function<String, List<String>> addresses) {
     String folder = ALL + "/" + device + "/ports/" + number + "/";
     String port = device + " port " + number;
     String state = files.text(folder + "state").replaceFirst("^\\d+: ", "");
-    boolean roce = files.text(folder + "link_layer").equals("Ethernet");
+    boolean ethernet = files.text(folder + "link_layer").equals("Ethernet");
+    boolean roce = ethernet && !files.text(ALL + "/" + device + "/node_type").contains("RNIC");
     String detail =
         port
             + " is "
             + state
             + ": "
-            + (roce ? "RoCE" : "InfiniBand")
+            + (roce ? "RoCE" : ethernet ? "iWARP" : "InfiniBand")
             + ", "
             + files.text(folder + "rate");
     if (!state.equals("ACTIVE")) {
@@ -59,7 +71,7 @@ record Devices(HostFiles files, Function<String, List<String>> addresses) {
           Finding.warn(
               "port",
               detail,
-              roce
+              ethernet
                   ? "Check the cable, and bring its interface up"
                   : "Check the cable, and that a subnet manager runs"));
       return;
@@ -72,8 +84,8 @@ record Devices(HostFiles files, Function<String, List<String>> addresses) {
       findings.add(
           Finding.warn(
               "address",
-              port + " has no IPv4 address; its interfaces are " + links,
-              roce
+              port + " has no IP address that peers could use; its interfaces are " + links,
+              ethernet
                   ? "Give its interface one"
                   : "Run 'modprobe ib_ipoib', and give its interface one"));
     }
@@ -93,9 +105,11 @@ record Devices(HostFiles files, Function<String, List<String>> addresses) {
   /** RoCE names them beside its GIDs. An InfiniBand card's are in its PCI device. */
   private List<String> interfacesOf(String device, String portFolder) {
     String byGid = portFolder + "gid_attrs/ndevs/";
-    return Stream.concat(
+    return Stream.of(
             files.names(byGid).stream().map(index -> files.text(byGid + index)),
+            Stream.of(files.text(ALL + "/" + device + "/parent")),
             files.names(ALL + "/" + device + "/device/net").stream())
+        .flatMap(names -> names)
         .filter(name -> !name.isEmpty())
         .distinct()
         .toList();

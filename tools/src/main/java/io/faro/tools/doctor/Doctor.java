@@ -8,6 +8,7 @@ import io.faro.transport.Transport;
 import io.faro.transport.registry.TransportOptions;
 import io.faro.transport.registry.TransportType;
 import io.faro.transport.verbs.VerbsOptions;
+import io.faro.transport.verbs.VerbsTransport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -25,7 +26,7 @@ public final class Doctor {
 
         --json            Print JSON.
         --require NAME    Fail unless this works: shm, verbs or gpu. It may be repeated.
-        --interface NAME  As spark.faro.verbs.interface: an interface or an IPv4 subnet.
+        --interface NAME  As spark.faro.verbs.interface: a list of interfaces, devices and subnets.
         --shm-dir FOLDER  As spark.faro.shm.dir (default: /dev/shm).
 
       With faro-moe.jar beside faro.jar it also runs a kernel on each GPU.
@@ -138,6 +139,12 @@ public final class Doctor {
   private void tryPath(String name, String fix, Transport.Opener opener) {
     try (TransportProbe owner = new TransportProbe(opener);
         TransportProbe reader = new TransportProbe(opener)) {
+      if (owner.transport() instanceof VerbsTransport verbs) {
+        verbs.describePorts().forEach(choice -> findings.add(Finding.ok("card", choice)));
+        verbs
+            .describeUnusedAddresses()
+            .forEach(why -> findings.add(Finding.ok("card", "Not used: " + why)));
+      }
       findings.add(Finding.ok(name, "Within this process: " + reader.measure(owner.offer())));
       working.add(name);
     } catch (IOException | LinkageError e) {

@@ -1,13 +1,11 @@
 package io.faro.tools.doctor;
 
 import io.faro.spark.doctor.Finding;
+import io.faro.transport.verbs.KernelDevices;
+import io.faro.transport.verbs.LocalAddress;
 import io.faro.transport.verbs.Memlock;
 import io.faro.transport.verbs.VerbsTransport;
 import java.io.IOException;
-import java.net.Inet4Address;
-import java.net.InetAddress;
-import java.net.NetworkInterface;
-import java.net.SocketException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -51,7 +49,7 @@ final class HostChecks {
           String.valueOf(e.getCause() == null ? e.getMessage() : e.getCause().getMessage());
       // Without a device, nothing is lost.
       Finding.Status status =
-          VerbsTransport.hostHasDevice() ? Finding.Status.FAIL : Finding.Status.WARN;
+          KernelDevices.REAL.whyNone().isEmpty() ? Finding.Status.FAIL : Finding.Status.WARN;
       return List.of(
           cause.matches("(?s).*lib(ibverbs|rdmacm).*")
               ? new Finding(
@@ -79,16 +77,13 @@ final class HostChecks {
         Finding.ok("libibverbs", String.join(", ", loaded)));
   }
 
-  private static List<String> addressesOf(String name) {
+  private static List<String> addressesOf(String link) {
     try {
-      NetworkInterface link = NetworkInterface.getByName(name);
-      return link == null
-          ? List.of()
-          : link.inetAddresses()
-              .filter(Inet4Address.class::isInstance)
-              .map(InetAddress::getHostAddress)
-              .toList();
-    } catch (SocketException e) {
+      return LocalAddress.all().stream()
+          .filter(address -> address.interfaceName().equals(link))
+          .map(LocalAddress::toString)
+          .toList();
+    } catch (IOException e) {
       return List.of();
     }
   }

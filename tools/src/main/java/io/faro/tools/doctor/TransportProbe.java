@@ -19,6 +19,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,12 +31,20 @@ public final class TransportProbe implements Receiver, AutoCloseable {
   /** Three regions of this size fit under the least memlock limit that Faro works with. */
   private static final int BYTES = 128 << 10;
 
+  /**
+   * Under load, all READs from a peer land in one small region, so that many peers fit under a
+   * memlock limit.
+   */
+  private static final int LOAD_BYTES = 32 << 10;
+
+  private static final int LOAD_READS = 32;
   private static final int SMALL_BYTES = 64;
   private static final int SMALL_READS = 101;
   private static final int MAX_TURNS = 2000;
   private static final long MEASURING_MS = 300;
   private static final long TIMEOUT_MS = 20_000;
   private static final byte[] WRITTEN = {1};
+  private static final byte[] ZEROS = new byte[BYTES];
 
   private interface Turn {
     void run() throws IOException;
@@ -64,6 +73,10 @@ public final class TransportProbe implements Receiver, AutoCloseable {
     return bytes;
   }
 
+  Transport transport() {
+    return transport;
+  }
+
   /** What a peer passes to {@link #measure}. */
   public String offer() {
     ByteBuffer bytes = ByteBuffer.allocate(Long.BYTES + RemoteRegion.WIRE_BYTES).putLong(seed);
@@ -79,8 +92,34 @@ public final class TransportProbe implements Receiver, AutoCloseable {
     return offer.substring(offer.indexOf(' ') + 1);
   }
 
+  private static ByteBuffer fieldsOn(String offer) {
+    return ByteBuffer.wrap(HexFormat.of().parseHex(offer, 0, offer.indexOf(' ')));
+  }
+
+  /**
+   * Keeps READs in flight from a peer, at least once, and reports the bytes of each that was right.
+   * Many threads may call it at once.
+   */
+  public void readUntil(String offer, Deadline end, LongConsumer onBytes) throws IOException {
+    ByteBuffer fields = fieldsOn(offer);
+    byte[] expected = Arrays.copyOf(contentOf(fields.getLong()), LOAD_BYTES);
+    RemoteRegion theirs = RemoteRegion.readFrom(fields);
+    try (Region local = transport.allocate(LOAD_BYTES, Access.LOCAL);
+        Connection connection = await(transport.connect(addressOn(offer), deadline()))) {
+      Batch batch = new Batch(local);
+      for (int i = 0; i < LOAD_READS; i++) {
+        batch.add(0, theirs, 0, LOAD_BYTES);
+      }
+      do {
+        var unused =
+            verifiedNanos(local, expected, () -> await(connection.read(batch, deadline())));
+        onBytes.accept((long) LOAD_READS * LOAD_BYTES);
+      } while (!end.hasPassed());
+    }
+  }
+
   public Measurement measure(String offer) throws IOException {
-    ByteBuffer fields = ByteBuffer.wrap(HexFormat.of().parseHex(offer, 0, offer.indexOf(' ')));
+    ByteBuffer fields = fieldsOn(offer);
     byte[] expected = contentOf(fields.getLong());
     RemoteRegion theirs = RemoteRegion.readFrom(fields);
     try (Region local = transport.allocate(BYTES, Access.LOCAL);
@@ -110,20 +149,24 @@ public final class TransportProbe implements Receiver, AutoCloseable {
   private static double medianNanos(Region target, byte[] expected, int mostTurns, Turn turn)
       throws IOException {
     long[] nanos = new long[mostTurns];
-    byte[] zeros = new byte[expected.length];
     int turns = 0;
     for (Deadline end = Deadline.afterMs(MEASURING_MS);
         turns < 3 || (turns < mostTurns && !end.hasPassed()); ) {
-      target.memory().put(0, zeros);
-      long startNanos = System.nanoTime();
-      turn.run();
-      nanos[turns++] = System.nanoTime() - startNanos;
-      if (!target.memory().slice(0, expected.length).equals(ByteBuffer.wrap(expected))) {
-        throw new IOException("A transfer has completed with wrong bytes");
-      }
+      nanos[turns++] = verifiedNanos(target, expected, turn);
     }
     Arrays.sort(nanos, 0, turns);
     return (double) nanos[turns / 2];
+  }
+
+  private static long verifiedNanos(Region target, byte[] expected, Turn turn) throws IOException {
+    target.memory().put(0, ZEROS, 0, expected.length);
+    long startNanos = System.nanoTime();
+    turn.run();
+    long nanos = System.nanoTime() - startNanos;
+    if (!target.memory().slice(0, expected.length).equals(ByteBuffer.wrap(expected))) {
+      throw new IOException("A transfer has completed with wrong bytes");
+    }
+    return nanos;
   }
 
   private void askForWrite(Connection connection, Region slab) throws IOException {

@@ -8,6 +8,7 @@ import io.faro.transport.Budget;
 import io.faro.transport.Secret;
 import io.faro.transport.Transport;
 import io.faro.transport.shm.ShmTransport;
+import io.faro.transport.verbs.KernelDevices;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -64,6 +65,18 @@ class DoctorTest {
             "port OK",
             "address OK",
             "mtu OK");
+  }
+
+  @Test
+  void efaIsNamedAsUnsupported() throws IOException {
+    write("dev/infiniband/rdma_cm", "");
+    port("rdmap16s27", "4: ACTIVE", "Unspecified", "eth0", 9000);
+    write("sys/class/infiniband/rdmap16s27/device/vendor", "0x1d0f");
+    assertThat(findings()).containsExactly("devices OK", "card WARN");
+    KernelDevices devices = new KernelDevices(root.resolve("sys/class/infiniband"));
+    assertThat(devices.whyNone().orElseThrow()).contains("only AWS EFA", "does not support");
+    port("mlx5_0", "4: ACTIVE", "InfiniBand", "ib0", 2044);
+    assertThat(devices.whyNone()).isEmpty();
   }
 
   @Test

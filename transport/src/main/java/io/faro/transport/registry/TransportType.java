@@ -5,6 +5,7 @@ import io.faro.transport.Receiver;
 import io.faro.transport.Secret;
 import io.faro.transport.Transport;
 import io.faro.transport.shm.ShmTransport;
+import io.faro.transport.verbs.KernelDevices;
 import io.faro.transport.verbs.VerbsTransport;
 import java.io.IOException;
 import java.util.List;
@@ -32,9 +33,7 @@ public enum TransportType {
 
     @Override
     public Optional<String> whyAbsent() {
-      return VerbsTransport.hostHasDevice()
-          ? Optional.empty()
-          : Optional.of("this host has no RDMA device");
+      return KernelDevices.REAL.whyNone();
     }
   };
 

@@ -3,9 +3,12 @@ package io.faro.transport.verbs;
 import com.ibm.disni.verbs.IbvCQ;
 import com.ibm.disni.verbs.IbvCompChannel;
 import com.ibm.disni.verbs.IbvContext;
+import com.ibm.disni.verbs.IbvQP;
+import com.ibm.disni.verbs.IbvQPInitAttr;
 import com.ibm.disni.verbs.IbvWC;
 import com.ibm.disni.verbs.SVCPollCq;
 import com.ibm.disni.verbs.SVCReqNotify;
+import io.faro.transport.Threads;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Map;
@@ -44,8 +47,19 @@ final class CompletionLoop implements AutoCloseable {
     thread.start();
   }
 
-  IbvCQ cq() {
-    return cq;
+  /** For a reliable queue pair that completes here. */
+  IbvQPInitAttr queuePairAttributes(int sendDepth, int receives) {
+    IbvQPInitAttr attributes = new IbvQPInitAttr();
+    attributes.setQp_type(IbvQP.IBV_QPT_RC);
+    attributes.setSend_cq(cq);
+    attributes.setRecv_cq(cq);
+    attributes.cap().setMax_send_wr(sendDepth);
+    attributes.cap().setMax_recv_wr(receives);
+    return attributes;
+  }
+
+  boolean hasStopped() {
+    return stopped;
   }
 
   int room() {
@@ -91,7 +105,7 @@ final class CompletionLoop implements AutoCloseable {
       poll.free();
       arm.free();
     } catch (IOException e) {
-      LOG.warn("An RDMA completion queue failed; it takes no more connections", e);
+      LOG.warn("An RDMA completion queue failed; its device is opened anew", e);
       stopped = true;
       connections.values().forEach(connection -> connection.fail(e));
     }
@@ -114,16 +128,14 @@ final class CompletionLoop implements AutoCloseable {
   @Override
   public void close() {
     stopped = true;
+    Threads.join(thread);
     try {
-      thread.join(10_000);
       if (!thread.isAlive()) {
         cq.destroyCQ();
         channel.destroyCompChannel();
       }
     } catch (IOException e) {
       LOG.debug("Cannot destroy a completion queue", e);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
     }
   }
 }

@@ -2,35 +2,36 @@ package io.faro.transport.verbs;
 
 import com.ibm.disni.verbs.RdmaCmEvent;
 import com.ibm.disni.verbs.RdmaCmId;
-import com.ibm.disni.verbs.RdmaConnParam;
 import io.faro.transport.Connection;
 import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.DeadlineException;
 import io.faro.transport.Secret;
+import io.faro.transport.Threads;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Opens and accepts connections over rdma_cm, and watches their deadlines, on one thread. Its lock
- * guards every id. Futures complete and connections fail outside that lock.
+ * Opens and accepts connections over rdma_cm, and watches their deadlines, on one thread. The
+ * channel's lock guards every id. Whatever registers memory, completes a future or fails a
+ * connection runs {@code later}, outside that lock.
  */
 final class Connector implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Connector.class);
   private static final int TICK_MS = 100;
   private static final long ACCEPT_MS = 60_000;
-
-  /** The most that the wire allows. For "receiver not ready", 7 means no limit. */
-  private static final byte RETRIES = 7;
 
   // The values of enum rdma_cm_event_type.
   private static final int ADDRESS_RESOLVED = 0;
@@ -38,223 +39,340 @@ final class Connector implements AutoCloseable {
   private static final int CONNECT_REQUEST = 4;
   private static final int REJECTED = 8;
   private static final int ESTABLISHED = 9;
+  private static final int DISCONNECTED = 10;
+  private static final int DEVICE_REMOVAL = 11;
 
-  /** One connection from its first request on. {@code target} is null on the accepting side. */
-  private static final class PendingConnection {
-    final @Nullable InetSocketAddress target;
-    final Deadline openBy;
-    final CompletableFuture<Connection> opened = new CompletableFuture<>();
-    final byte[] nonce = Secret.nonce();
-    byte @Nullable [] answer;
-    @Nullable VerbsConnection connection;
+  /**
+   * InfiniBand's reasons for a queue pair number that the peer still remembers, and for a full
+   * backlog.
+   */
+  private static final Set<Integer> PASSING_REJECTIONS = Set.of(10, 28);
 
-    PendingConnection(@Nullable InetSocketAddress target, Deadline openBy) {
-      this.target = target;
-      this.openBy = openBy;
-    }
+  /** A rejection that is worth another try. */
+  private static final class Busy extends IOException {
+    private static final long serialVersionUID = 1;
+  }
+
+  private interface QueuePairStep {
+    void run(VerbsConnection connection) throws IOException;
   }
 
   private final EventChannel channel;
-  private final Listener listener;
-  private final Device device;
-  private final Handshake handshake;
-  private final Map<RdmaCmId, PendingConnection> pendingById = new HashMap<>();
-  private final ByteBuffer privateData = ByteBuffer.allocateDirect(Handshake.LONGEST_BYTES);
-  private final Thread thread = new Thread(this::run, "faro-verbs-connections");
+  private final Ports ports;
+  private final VerbsConnection.Shared shared;
+  private final Runnable onPortEvent;
+  private final Routes routes = new Routes();
+  private final Map<RdmaCmId, Link> links = new HashMap<>();
+  private final Map<Port, Integer> load = new HashMap<>();
+  private final Thread thread = Threads.named("faro-verbs-connections").newThread(this::run);
   private volatile boolean closed;
 
-  Connector(EventChannel channel, Listener listener, Device device, Secret secret) {
+  Connector(
+      EventChannel channel, Ports ports, VerbsConnection.Shared shared, Runnable onPortEvent) {
     this.channel = channel;
-    this.listener = listener;
-    this.device = device;
-    this.handshake =
-        new Handshake(secret, new InetSocketAddress(listener.address(), listener.port()));
-    thread.setDaemon(true);
+    this.ports = ports;
+    this.shared = shared;
+    this.onPortEvent = onPortEvent;
     thread.start();
   }
 
-  synchronized CompletableFuture<Connection> connect(InetSocketAddress target, Deadline deadline)
-      throws IOException {
-    if (closed) {
-      throw new IOException("The verbs transport is closed");
+  private void locked(Consumer<List<Runnable>> work) {
+    List<Runnable> later = new ArrayList<>();
+    synchronized (channel) {
+      work.accept(later);
     }
-    PendingConnection pending = new PendingConnection(target, deadline);
-    dial(pending);
-    return pending.opened;
+    later.forEach(Runnable::run);
   }
 
-  private void dial(PendingConnection pending) throws IOException {
-    RdmaCmId id = channel.bind(listener.address(), 0);
+  CompletableFuture<Connection> connect(List<Endpoint> targets, Deadline deadline) {
+    Dial dial = new Dial(targets, deadline);
+    locked(later -> tryNextRoute(dial, later));
+    return dial.opened;
+  }
+
+  private void tryNextRoute(Dial dial, List<Runnable> later) {
     try {
-      id.resolveAddr(null, pending.target, timeoutMs(pending));
+      if (closed) {
+        throw new IOException("The verbs transport is closed");
+      }
+      Listeners listeners = ports.listeners();
+      Routes.Route route = dial.nextRoute(routes, listeners, port -> load.getOrDefault(port, 0));
+      start(new Link.Attempt(dial, route, Secret.nonce(), null), listeners.at(route.from()), later);
     } catch (IOException e) {
-      channel.destroy(id);
-      throw e;
+      later.add(() -> dial.opened.completeExceptionally(e));
     }
-    pendingById.put(id, pending);
   }
 
-  private static int timeoutMs(PendingConnection pending) {
-    return (int) Math.max(1, Math.min(pending.openBy.remainingMs(), 30_000));
+  private void start(Link.Attempt attempt, Listener from, List<Runnable> later) {
+    Link link = null;
+    try {
+      link =
+          add(
+              new Link(
+                  channel.bind(from.address().address(), 0),
+                  from,
+                  attempt.dial().attemptDeadline(attempt.route()),
+                  attempt));
+      channel.resolve(link.id, attempt.route().to().socket(), link.timeoutMs());
+    } catch (IOException e) {
+      if (link != null) {
+        destroy(link);
+      }
+      onFailedAttempt(attempt, e, later);
+    }
+  }
+
+  private void onFailedAttempt(Link.Attempt attempt, IOException cause, List<Runnable> later) {
+    Dial dial = attempt.dial();
+    if (cause instanceof ConnectionLimitException) {
+      later.add(() -> dial.opened.completeExceptionally(cause));
+    } else if (cause instanceof Busy) {
+      CompletableFuture.delayedExecutor(dial.nextPauseMs(), TimeUnit.MILLISECONDS, Runnable::run)
+          .execute(() -> locked(then -> tryNextRoute(dial, then)));
+    } else {
+      routes.avoid(attempt.route());
+      dial.noteFailure(attempt.route(), cause);
+      tryNextRoute(dial, later);
+    }
   }
 
   private void run() {
-    List<Runnable> outsideLock = new ArrayList<>();
     Deadline tick = Deadline.afterMs(TICK_MS);
     while (!closed) {
       try {
         if (channel.await(TICK_MS)) {
-          takeEvent(outsideLock);
+          locked(this::takeEvent);
         }
         if (tick.hasPassed()) {
           tick = Deadline.afterMs(TICK_MS);
-          checkDeadlines(outsideLock);
+          locked(this::checkDeadlines);
         }
-        outsideLock.forEach(Runnable::run);
-      } catch (IOException | RuntimeException e) {
+      } catch (RuntimeException e) {
         LOG.warn("Cannot handle an RDMA connection event", e);
       }
-      outsideLock.clear();
     }
   }
 
-  private synchronized void takeEvent(List<Runnable> outsideLock) throws IOException {
+  private void takeEvent(List<Runnable> later) {
     RdmaCmEvent event = channel.poll();
     if (event == null) {
       return;
     }
     RdmaCmId id = event.getConnIdPriv();
+    Link link = links.get(id);
     if (event.getEvent() == CONNECT_REQUEST) {
-      byte[] rejection = handshake.screen(Native.lastEventData());
-      if (rejection != null) {
-        Native.reject(Native.handle(id), rejection);
-        channel.destroy(id);
-        return;
-      }
-      pendingById.put(id, new PendingConnection(null, Deadline.afterMs(ACCEPT_MS)));
-    }
-    PendingConnection pending = pendingById.get(id);
-    if (pending != null) {
+      screen(id, ports.listeners().withId(event.getListenIdPriv()), later);
+    } else if (link != null) {
       try {
-        advance(id, pending, event.getEvent(), outsideLock);
+        advance(link, event.getEvent(), later);
       } catch (IOException e) {
-        outsideLock.add(abandon(id, pending, e));
+        abandon(link, e, later);
       }
+    } else if (id != null) {
+      ports.onEvent(id, event.getEvent() == DEVICE_REMOVAL);
+      later.add(onPortEvent);
     }
   }
 
-  private void advance(
-      RdmaCmId id, PendingConnection pending, int event, List<Runnable> outsideLock)
-      throws IOException {
+  private void screen(RdmaCmId id, Optional<Listener> listener, List<Runnable> later) {
+    byte[] request = Native.lastEventData();
+    byte[] rejection =
+        listener.isEmpty() ? Handshake.refusal() : listener.get().handshake().screen(request);
+    if (rejection != null) {
+      Native.reject(Native.handle(id), rejection);
+      channel.destroy(id);
+      return;
+    }
+    Link link = add(new Link(id, listener.get(), Deadline.afterMs(ACCEPT_MS), null));
+    later.add(
+        () ->
+            withQueuePair(
+                link,
+                connection -> {
+                  connection.findKeysAt(
+                      KeyTable.Location.readFrom(request, Handshake.LONGEST_BYTES));
+                  channel.accept(id, tableOf(link));
+                }));
+  }
+
+  private static byte[] tableOf(Link link) {
+    return link.local.device().domain().tableLocation().toBytes();
+  }
+
+  private void advance(Link link, int event, List<Runnable> later) throws IOException {
+    Link.Attempt attempt = link.attempt;
+    VerbsConnection connection = link.connection;
     if (event == ADDRESS_RESOLVED) {
-      id.resolveRoute(timeoutMs(pending));
-    } else if (event == ROUTE_RESOLVED) {
-      if (pending.answer != null) {
-        createQueuePair(id, pending);
-      }
-      // The first request has no queue pair, so whoever answers it can reach nothing.
-      id.connect(
-          parameters(pending.answer == null ? Handshake.hello(pending.nonce) : pending.answer));
-    } else if (event == REJECTED && pending.target != null && pending.answer == null) {
-      pending.answer = handshake.answer(pending.target, pending.nonce, Native.lastEventData());
-      destroy(id);
-      dial(pending);
-    } else if (event == REJECTED && Handshake.isNoRoom(Native.lastEventData())) {
-      throw ConnectionLimitException.ofPeer();
-    } else if (event == CONNECT_REQUEST) {
-      try {
-        createQueuePair(id, pending);
-      } catch (ConnectionLimitException e) {
-        Native.reject(Native.handle(id), Handshake.noRoom());
-        throw e;
-      }
-      id.accept(parameters(new byte[0]));
-      Native.shortenRetryPause(Native.handle(id));
-    } else if (event == ESTABLISHED && pending.connection != null) {
-      VerbsConnection connection = pending.connection;
-      Native.shortenRetryPause(Native.handle(id));
-      connection.onEstablished();
-      outsideLock.add(
-          () -> {
-            if (!pending.opened.complete(connection)) {
-              connection.close();
-            }
-          });
-    } else {
-      throw new IOException(Native.eventName(event) + ", status " + Native.lastEventStatus());
-    }
-  }
-
-  private void createQueuePair(RdmaCmId id, PendingConnection pending) throws IOException {
-    pending.connection =
-        new VerbsConnection(
-            device,
-            id,
-            cause -> {
-              destroy(id);
-              pending.opened.completeExceptionally(cause);
+      link.id.resolveRoute(link.timeoutMs());
+    } else if (event == ROUTE_RESOLVED && attempt != null) {
+      request(link, attempt, later);
+    } else if (event == REJECTED && attempt != null) {
+      onRejected(link, attempt, later);
+    } else if (event == ESTABLISHED && connection != null) {
+      if (attempt != null) {
+        connection.findKeysAt(KeyTable.Location.readFrom(Native.lastEventData(), 0));
+        later.add(
+            () -> {
+              if (!attempt.dial().opened.complete(connection)) {
+                connection.close();
+              }
             });
-    pending.connection.postReceives();
+      }
+      link.established = true;
+      connection.onEstablished();
+    } else {
+      String cause = Native.eventName(event) + ", status " + Native.lastEventStatus();
+      throw event == DISCONNECTED ? new IOException(cause) : new RouteException(cause);
+    }
   }
 
-  private RdmaConnParam parameters(byte[] data) throws IOException {
-    RdmaConnParam parameters = new RdmaConnParam();
-    parameters.setRetry_count(RETRIES);
-    parameters.setRnr_retry_count(RETRIES);
-    privateData.put(0, data);
-    parameters.setPrivate_data(Native.addressOf(privateData));
-    parameters.setPrivate_data_len((byte) data.length);
-    return parameters;
+  private void request(Link link, Link.Attempt attempt, List<Runnable> later) throws IOException {
+    byte[] answer = attempt.answer();
+    if (answer == null) {
+      // Requests are told apart by their queue pairs, so even this one needs its own.
+      link.local.device().createEmptyQueuePair(link.id);
+      channel.connect(link.id, Handshake.hello(attempt.nonce()));
+    } else {
+      byte[] data =
+          ByteBuffer.allocate(answer.length + KeyTable.Location.WIRE_BYTES)
+              .put(answer)
+              .put(tableOf(link))
+              .array();
+      later.add(() -> withQueuePair(link, connection -> channel.connect(link.id, data)));
+    }
   }
 
-  private synchronized void checkDeadlines(List<Runnable> outsideLock) {
-    for (Map.Entry<RdmaCmId, PendingConnection> entry : Map.copyOf(pendingById).entrySet()) {
-      PendingConnection pending = entry.getValue();
-      if (!pending.opened.isDone() && pending.openBy.hasPassed()) {
-        outsideLock.add(abandon(entry.getKey(), pending, new DeadlineException("Connecting")));
-      } else if (pending.connection != null && pending.connection.isOverdue()) {
-        outsideLock.add(
-            abandon(entry.getKey(), pending, new DeadlineException("An RDMA operation")));
+  private void onRejected(Link link, Link.Attempt attempt, List<Runnable> later)
+      throws IOException {
+    byte[] rejection = Native.lastEventData();
+    int status = Native.lastEventStatus();
+    if (!Handshake.isFarosOwn(rejection) && PASSING_REJECTIONS.contains(status)) {
+      throw new Busy();
+    } else if (Handshake.isNoRoom(rejection)) {
+      throw ConnectionLimitException.ofPeer();
+    } else if (attempt.answer() != null || !Handshake.isFarosOwn(rejection)) {
+      throw new Dial.Refusal("The connection was refused, with status " + status);
+    }
+    byte[] answer =
+        link.local.handshake().answer(attempt.route().to().socket(), attempt.nonce(), rejection);
+    destroy(link);
+    start(
+        new Link.Attempt(attempt.dial(), attempt.route(), attempt.nonce(), answer),
+        link.local,
+        later);
+  }
+
+  /**
+   * Holding no lock, registers a connection's memory. Then, with the lock, gives the link its queue
+   * pair and runs the step.
+   */
+  private void withQueuePair(Link link, QueuePairStep step) {
+    VerbsConnection.Reservation reservation;
+    try {
+      reservation = new VerbsConnection.Reservation(shared, link.local.device());
+    } catch (IOException e) {
+      locked(
+          later -> {
+            if (link.attempt == null && link.id.isOpen()) {
+              Native.reject(
+                  Native.handle(link.id),
+                  e instanceof ConnectionLimitException ? Handshake.noRoom() : Handshake.refusal());
+            }
+            abandon(link, e, later);
+          });
+      return;
+    }
+    locked(
+        later -> {
+          try {
+            if (!link.id.isOpen()) {
+              throw new IOException("The connection was given up");
+            }
+            VerbsConnection connection =
+                new VerbsConnection(
+                    reservation, link.id, cause -> locked(then -> end(link, cause, then)));
+            link.connection = connection;
+            connection.postReceives();
+            step.run(connection);
+          } catch (IOException e) {
+            if (link.attempt == null && link.id.isOpen()) {
+              Native.reject(Native.handle(link.id), Handshake.refusal());
+            }
+            if (link.connection == null) {
+              later.add(reservation::release);
+            }
+            abandon(link, e, later);
+          }
+        });
+  }
+
+  private void checkDeadlines(List<Runnable> later) {
+    for (Link link : List.copyOf(links.values())) {
+      if (!link.established && link.openBy.hasPassed()) {
+        abandon(link, new DeadlineException("Connecting"), later);
+      } else if (link.connection != null && link.connection.isOverdue()) {
+        abandon(link, new DeadlineException("An RDMA operation"), later);
       }
     }
   }
 
-  /** Ends a connection. The caller runs the result once it has let go of the lock. */
-  private Runnable abandon(RdmaCmId id, PendingConnection pending, IOException cause) {
-    VerbsConnection connection = pending.connection;
+  private void abandon(Link link, IOException cause, List<Runnable> later) {
+    VerbsConnection connection = link.connection;
     if (connection != null) {
-      return () -> connection.fail(cause);
+      later.add(() -> connection.fail(cause));
+    } else {
+      end(link, cause, later);
     }
-    destroy(id);
-    return () -> pending.opened.completeExceptionally(cause);
   }
 
-  private synchronized void destroy(RdmaCmId id) {
-    pendingById.remove(id);
-    channel.destroy(id);
+  private void end(Link link, IOException cause, List<Runnable> later) {
+    Link.Attempt attempt = link.attempt;
+    if (!destroy(link) || attempt == null) {
+      return;
+    } else if (!link.established) {
+      onFailedAttempt(attempt, cause, later);
+    } else if (cause instanceof RouteException || cause instanceof DeadlineException) {
+      routes.avoid(attempt.route());
+    }
   }
 
-  /** Closes every connection, the listener and the channel. */
+  private Link add(Link link) {
+    links.put(link.id, link);
+    load.merge(link.local.port(), 1, Integer::sum);
+    return link;
+  }
+
+  private boolean destroy(Link link) {
+    if (links.remove(link.id) == null) {
+      return false;
+    }
+    load.merge(link.local.port(), -1, Integer::sum);
+    channel.destroy(link.id);
+    return true;
+  }
+
+  /** Once it returns, none of these connections has a queue pair. */
+  void closeIf(Predicate<Listener> which, IOException cause) {
+    locked(
+        later -> {
+          for (Link link :
+              links.values().stream().filter(each -> which.test(each.local)).toList()) {
+            abandon(link, cause, later);
+            // Another thread may be failing the connection, and be yet to destroy it.
+            later.add(() -> locked(then -> end(link, cause, then)));
+          }
+        });
+  }
+
+  /** Closes every connection. Returns once no event is being handled. */
   @Override
   public void close() {
     closed = true;
-    try {
-      thread.join(10_000);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
-    List<Runnable> outsideLock = new ArrayList<>();
-    synchronized (this) {
-      IOException cause = new IOException("The verbs transport was closed");
-      Map.copyOf(pendingById)
-          .forEach((id, pending) -> outsideLock.add(abandon(id, pending, cause)));
-    }
-    outsideLock.forEach(Runnable::run);
-    synchronized (this) {
-      channel.destroy(listener.id());
-      if (pendingById.isEmpty() && !thread.isAlive()) {
-        channel.close();
-      }
-    }
+    Threads.join(thread);
+    closeIf(listener -> true, new IOException("The verbs transport was closed"));
+  }
+
+  boolean hasStopped() {
+    return !thread.isAlive();
   }
 }

@@ -1,75 +1,113 @@
 package io.faro.transport.verbs;
 
-import com.ibm.disni.verbs.IbvContext;
+import static java.util.Objects.requireNonNull;
+
+import com.ibm.disni.verbs.IbvPd;
 import com.ibm.disni.verbs.RdmaCmId;
-import io.faro.transport.Budget;
-import io.faro.transport.Receiver;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import org.slf4j.LoggerFactory;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /** What all connections on one RDMA device share. */
-record Device(
-    DeviceLimits limits,
-    ProtectionDomain domain,
-    List<CompletionLoop> loops,
-    Budget budget,
-    Receiver receiver)
-    implements AutoCloseable {
+final class Device {
   /**
    * About what a card pins for one connection's queues, its share of a completion queue included.
    */
   private static final long QUEUE_BYTES = 32 << 10;
 
-  private static final long MIN_MEMLOCK_BYTES = 1 << 20;
+  private static final AtomicInteger OPENED = new AtomicInteger();
 
-  static Device open(RdmaCmId bound, int threads, Budget budget, Receiver receiver)
+  private final RdmaCmId anchor;
+  private final DeviceLimits limits;
+  private final ProtectionDomain domain;
+  private final List<CompletionLoop> loops = new ArrayList<>();
+  private @Nullable IbvPd emptyDomain;
+  private volatile boolean gone;
+
+  /**
+   * @param anchor an id on the device that does nothing else. It keeps librdmacm from closing the
+   *     device, and hears of its removal.
+   */
+  private Device(RdmaCmId anchor, int slots) throws IOException {
+    this.anchor = anchor;
+    long handle = Native.handle(anchor);
+    limits = DeviceLimits.of(Native.deviceLimits(handle));
+    domain =
+        new ProtectionDomain(
+            anchor.getVerbs(),
+            1 + Math.floorMod(OPENED.getAndIncrement(), KeyTable.MAX_DEVICE),
+            Native.isIwarp(handle),
+            slots);
+  }
+
+  /**
+   * {@code memlockBytes} is this device's share of the limit. Its queues take a quarter of that.
+   */
+  static Device open(
+      RdmaCmId anchor, Regions regions, int threads, int maxConnections, long memlockBytes)
       throws IOException {
-    long memlock = Memlock.limitBytes();
-    if (memlock < MIN_MEMLOCK_BYTES) {
-      throw new IOException(
-          "The memlock limit is " + memlock / 1024 + " KiB and RDMA needs 1 MiB; " + Memlock.FIX);
-    }
-    // Queues are pinned outside the budget, so a quarter of the limit is left for them.
-    int connections = (int) Math.min(budget.maxConnections(), memlock / 4 / QUEUE_BYTES);
-    DeviceLimits limits = DeviceLimits.of(Native.deviceLimits(Native.handle(bound)));
-    IbvContext context = bound.getVerbs();
-    Device device =
-        new Device(
-            limits, new ProtectionDomain(context, budget), new ArrayList<>(), budget, receiver);
+    int connections = (int) Math.max(2, Math.min(maxConnections, memlockBytes / 4 / QUEUE_BYTES));
+    Device device = new Device(anchor, regions.slots());
     try {
+      device.emptyDomain = anchor.getVerbs().allocPd();
       for (int i = 0; i < threads; i++) {
         device.loops.add(
-            new CompletionLoop(context, limits, i, (connections + threads - 1) / threads));
+            new CompletionLoop(
+                anchor.getVerbs(), device.limits, i, (connections + threads - 1) / threads));
       }
+      regions.addDevice(device.domain);
+      return device;
     } catch (IOException e) {
-      device.close();
+      device.close(regions);
       throw e;
     }
-    long pinnable = memlock / 4 * 3;
-    if (pinnable < budget.maxBytes()) {
-      LoggerFactory.getLogger(Device.class)
-          .warn(
-              "The memlock limit of {} KiB lets Faro pin only {} of {} KiB; {}",
-              memlock / 1024,
-              pinnable / 1024,
-              budget.maxBytes() / 1024,
-              Memlock.FIX);
-    }
-    budget.tighten(pinnable, limits.maxRegions());
-    return device;
+  }
+
+  RdmaCmId anchor() {
+    return anchor;
+  }
+
+  DeviceLimits limits() {
+    return limits;
+  }
+
+  ProtectionDomain domain() {
+    return domain;
   }
 
   CompletionLoop leastBusyLoop() {
     return Collections.max(loops, Comparator.comparingInt(CompletionLoop::room));
   }
 
-  @Override
-  public void close() {
+  /** Gives an id a queue pair through which nothing can be reached. */
+  void createEmptyQueuePair(RdmaCmId id) throws IOException {
+    id.createQP(requireNonNull(emptyDomain), loops.get(0).queuePairAttributes(1, 1));
+  }
+
+  void markGone() {
+    gone = true;
+  }
+
+  /** Whether it has been removed or has failed. It takes the device's asynchronous events. */
+  boolean checkGone() {
+    if (Native.takeFatalEvents(Native.handle(anchor))
+        || loops.stream().anyMatch(CompletionLoop::hasStopped)) {
+      gone = true;
+    }
+    return gone;
+  }
+
+  /** Call it after the device's connections have closed, and destroy the anchor afterwards. */
+  void close(Regions regions) {
     loops.forEach(CompletionLoop::close);
+    regions.removeDevice(domain);
     domain.close();
+    if (emptyDomain != null) {
+      ProtectionDomain.free(emptyDomain);
+    }
   }
 }

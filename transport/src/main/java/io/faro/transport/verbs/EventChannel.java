@@ -6,6 +6,7 @@ import com.ibm.disni.verbs.RdmaCmId;
 import com.ibm.disni.verbs.RdmaEventChannel;
 import com.ibm.disni.verbs.impl.NatRdmaEventChannel;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.reflect.Field;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -14,18 +15,21 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** An rdma_cm event channel and its ids. DiSNI's side of it is not thread-safe: callers lock. */
+/**
+ * An rdma_cm event channel and its ids. Its own lock guards DiSNI's side of it, and callers hold
+ * that lock while they use an id.
+ */
 final class EventChannel implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(EventChannel.class);
 
   private final NatRdmaEventChannel channel;
-  private final int trafficClass;
+  private final VerbsOptions options;
 
   /** DiSNI adds each id to this map and never takes one out. */
   private final Map<?, ?> knownIds;
 
-  EventChannel(int trafficClass) throws IOException {
-    this.trafficClass = trafficClass;
+  EventChannel(VerbsOptions options) throws IOException {
+    this.options = options;
     channel = (NatRdmaEventChannel) RdmaEventChannel.createEventChannel();
     try {
       Field field = NatRdmaEventChannel.class.getDeclaredField("idMap");
@@ -38,13 +42,14 @@ final class EventChannel implements AutoCloseable {
   }
 
   /** A new id on a local address, and so on that address's device. */
-  RdmaCmId bind(InetAddress address, int port) throws IOException {
+  synchronized RdmaCmId bind(InetAddress address, int port) throws IOException {
     RdmaCmId id = channel.createId(RdmaCm.RDMA_PS_TCP);
     try {
-      if (trafficClass >= 0) {
-        Native.setTrafficClass(Native.handle(id), trafficClass);
+      if (options.trafficClass() >= 0) {
+        Native.setTrafficClass(Native.handle(id), options.trafficClass());
       }
-      id.bindAddr(new InetSocketAddress(address, port));
+      Native.setAckTimeout(Native.handle(id), options.ackTimeoutExponent());
+      Native.bind(Native.handle(id), address.getAddress(), port);
       return id;
     } catch (IOException e) {
       destroy(id);
@@ -52,17 +57,35 @@ final class EventChannel implements AutoCloseable {
     }
   }
 
+  void resolve(RdmaCmId id, InetSocketAddress target, int timeoutMs) throws IOException {
+    Native.resolve(
+        Native.handle(id), target.getAddress().getAddress(), target.getPort(), timeoutMs);
+  }
+
+  void connect(RdmaCmId id, byte[] privateData) throws IOException {
+    Native.connect(Native.handle(id), privateData);
+  }
+
+  void accept(RdmaCmId id, byte[] privateData) throws IOException {
+    Native.setAckTimeout(Native.handle(id), options.ackTimeoutExponent());
+    Native.accept(Native.handle(id), privateData);
+  }
+
   /** Needs no lock. */
   boolean await(int timeoutMs) {
     return Native.awaitEvent(channel.getObjId(), timeoutMs);
   }
 
-  @Nullable RdmaCmEvent poll() throws IOException {
-    return channel.getCmEvent(0);
+  synchronized @Nullable RdmaCmEvent poll() {
+    try {
+      return channel.getCmEvent(0);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** Once this returns, the id raises no event and its queue pair touches no memory. */
-  void destroy(RdmaCmId id) {
+  synchronized void destroy(RdmaCmId id) {
     if (!id.isOpen()) {
       return;
     }
@@ -79,7 +102,7 @@ final class EventChannel implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     try {
       channel.destroyEventChannel();
     } catch (IOException e) {

@@ -24,6 +24,7 @@ final class Handshake {
   private static final int CHALLENGE = 0x46524132;
   private static final int ANSWER = 0x46524133;
   private static final int NO_ROOM = 0x46524134;
+  private static final int REFUSED = 0x46524135;
   private static final int MAX_OPEN_CHALLENGES = 8192;
 
   private final Secret shared;
@@ -51,7 +52,7 @@ final class Handshake {
         && own.verify(Secret.Role.CLIENT, nonce(request), proof(request))) {
       return null;
     } else if (!is(HELLO, request)) {
-      return new byte[0];
+      return refusal();
     }
     if (openChallenges.size() == MAX_OPEN_CHALLENGES) {
       openChallenges.remove(openChallenges.iterator().next());
@@ -65,9 +66,9 @@ final class Handshake {
   byte[] answer(InetSocketAddress server, byte[] nonce, byte[] rejection) throws IOException {
     Secret secret = secretOf(server);
     if (!is(CHALLENGE, rejection)) {
-      throw new IOException("The connection was refused");
+      throw new Dial.Refusal("The connection was refused");
     } else if (!secret.verify(Secret.Role.SERVER, nonce, proof(rejection))) {
-      throw new IOException("The peer does not know this application's secret");
+      throw new Dial.Refusal("The peer does not know this application's secret");
     }
     return encode(ANSWER, nonce(rejection), secret.prove(Secret.Role.CLIENT, nonce(rejection)));
   }
@@ -75,6 +76,16 @@ final class Handshake {
   /** Server: the rejection of a proven client for which the budget has no room. */
   static byte[] noRoom() {
     return encode(NO_ROOM, new byte[Secret.NONCE_BYTES], new byte[Secret.PROOF_BYTES]);
+  }
+
+  /** Server: the rejection of any other request. */
+  static byte[] refusal() {
+    return encode(REFUSED, new byte[Secret.NONCE_BYTES], new byte[Secret.PROOF_BYTES]);
+  }
+
+  /** False if the peer's kernel has rejected the request by itself. */
+  static boolean isFarosOwn(byte[] rejection) {
+    return is(CHALLENGE, rejection) || is(NO_ROOM, rejection) || is(REFUSED, rejection);
   }
 
   static boolean isNoRoom(byte[] rejection) {

@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Loads Faro's JNI library, which also serves DiSNI, and declares what DiSNI lacks. */
 final class Native {
+  private static final int EIO = 5;
+  private static final int ENODEV = 19;
   private static boolean loaded;
 
   private Native() {}
@@ -49,6 +51,14 @@ final class Native {
     return ((NatCmaIdPrivate) id).getObjId();
   }
 
+  static boolean hasErrno(IOException failure, int errno) {
+    return String.valueOf(failure.getMessage()).contains("(errno " + errno + ")");
+  }
+
+  static boolean meansDeviceIsGone(IOException failure) {
+    return hasErrno(failure, EIO) || hasErrno(failure, ENODEV);
+  }
+
   /** Page-aligned, zeroed memory that only {@link #free} gives back. */
   static native ByteBuffer allocate(int sizeBytes) throws IOException;
 
@@ -72,7 +82,36 @@ final class Native {
 
   static native void setTrafficClass(long id, int trafficClass) throws IOException;
 
-  static native void shortenRetryPause(long id);
+  /** Kernels before 5.1 keep their own. */
+  static native void setAckTimeout(long id, int exponent);
+
+  /** {@code address} has 4 or 16 bytes. DiSNI itself knows only IPv4. */
+  static native void bind(long id, byte[] address, int port) throws IOException;
+
+  static native void resolve(long id, byte[] address, int port, int timeoutMs) throws IOException;
+
+  static native void connect(long id, byte[] privateData) throws IOException;
+
+  static native void accept(long id, byte[] privateData) throws IOException;
+
+  /** The same for all ids on one device, until that is removed. */
+  static native long context(long id);
+
+  static native int portNumber(long id);
+
+  static native boolean isIwarp(long id);
+
+  /** False also if the device has gone. */
+  static native boolean isPortActive(long id);
+
+  /**
+   * Takes the asynchronous events of an id's device. Returns whether one says that the device or a
+   * completion queue has failed.
+   */
+  static native boolean takeFatalEvents(long id);
+
+  /** Lets librdmacm close the removed devices on which no id is left. */
+  static native void forgetRemovedDevices();
 
   static native @Nullable String deviceName(long id);
 

@@ -5,178 +5,123 @@ import com.ibm.disni.verbs.IbvMr;
 import com.ibm.disni.verbs.IbvPd;
 import com.ibm.disni.verbs.SVCRegMr;
 import io.faro.transport.Access;
-import io.faro.transport.Budget;
-import io.faro.transport.Mappings;
-import io.faro.transport.Region;
-import io.faro.transport.RemoteRegion;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
-import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A device's protection domain and the regions in it, under the budget. Thread-safe. */
+/**
+ * One device's protection domain, and its {@link KeyTable}. Thread-safe, but nothing may be
+ * registered during or after {@link #close}.
+ */
 final class ProtectionDomain implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ProtectionDomain.class);
 
+  private final int number;
+  private final boolean isIwarp;
   private final IbvPd pd;
-  private final Budget budget;
-  private final Set<VerbsRegion> live = ConcurrentHashMap.newKeySet();
+  private final ByteBuffer table;
+  private final IbvMr tableRegistration;
+  private volatile boolean retired;
 
-  /** Registrations share the read lock, so pinning a large file holds up no other. */
-  private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
+  ProtectionDomain(IbvContext context, int number, boolean isIwarp, int slots) throws IOException {
+    this.number = number;
+    this.isIwarp = isIwarp;
+    pd = context.allocPd();
+    ByteBuffer allocated = null;
+    try {
+      allocated = Native.allocate(slots * KeyTable.ENTRY_BYTES);
+      tableRegistration = register(allocated, Access.REMOTE_READ, false);
+    } catch (IOException e) {
+      if (allocated != null) {
+        Native.free(allocated);
+      }
+      free(pd);
+      throw e;
+    }
+    table = allocated;
+  }
 
-  private boolean closed;
+  int number() {
+    return number;
+  }
 
-  ProtectionDomain(IbvContext context, Budget budget) throws IOException {
-    this.pd = context.allocPd();
-    this.budget = budget;
+  boolean isIwarp() {
+    return isIwarp;
+  }
+
+  /** From now on no region registers with it. */
+  void retire() {
+    retired = true;
+  }
+
+  boolean isRetired() {
+    return retired;
   }
 
   IbvPd pd() {
     return pd;
   }
 
-  private interface Backing {
-    ByteBuffer create() throws IOException;
+  KeyTable.Location tableLocation() {
+    return new KeyTable.Location(number, tableRegistration.getAddr(), tableRegistration.getRkey());
   }
 
-  VerbsRegion allocate(int sizeBytes, Access access) throws IOException {
+  IbvMr register(ByteBuffer memory, Access access, boolean isFile) throws IOException {
     int flags =
-        IbvMr.IBV_ACCESS_LOCAL_WRITE
-            | switch (access) {
-              case LOCAL -> 0;
-              case REMOTE_READ -> IbvMr.IBV_ACCESS_REMOTE_READ;
-              case REMOTE_WRITE -> IbvMr.IBV_ACCESS_REMOTE_WRITE;
-            };
-    return add(sizeBytes, flags, () -> Native.allocate(sizeBytes), Native::free);
-  }
-
-  VerbsRegion register(Path file) throws IOException {
-    int sizeBytes = Mappings.mappableSize(file);
+        switch (access) {
+          // On iWARP, the answer to a READ is a kind of WRITE. No peer is told such a region's
+          // rkey.
+          case LOCAL -> isIwarp ? IbvMr.IBV_ACCESS_REMOTE_WRITE : 0;
+          case REMOTE_READ -> IbvMr.IBV_ACCESS_REMOTE_READ;
+          case REMOTE_WRITE -> IbvMr.IBV_ACCESS_REMOTE_WRITE;
+        };
+    SVCRegMr call =
+        pd.regMr(
+            Native.addressOf(memory),
+            memory.capacity(),
+            flags | (isFile ? 0 : IbvMr.IBV_ACCESS_LOCAL_WRITE));
     try {
-      return register(file, sizeBytes, false);
-    } catch (IOException e) {
-      if (!String.valueOf(e.getMessage()).contains("(errno 14)")) {
-        throw e;
-      }
-      // Linux 6.1 answers EFAULT to a read-only mapping. Peers still get read access only.
-      return register(file, sizeBytes, true);
-    }
-  }
-
-  private VerbsRegion register(Path file, int sizeBytes, boolean writable) throws IOException {
-    return add(
-        sizeBytes,
-        IbvMr.IBV_ACCESS_REMOTE_READ,
-        () -> Mappings.map(file, 0, sizeBytes, writable),
-        Mappings::free);
-  }
-
-  private VerbsRegion add(int sizeBytes, int flags, Backing backing, Consumer<ByteBuffer> free)
-      throws IOException {
-    budget.reserveRegion(sizeBytes);
-    ByteBuffer memory = null;
-    lock.readLock().lock();
-    try {
-      if (closed) {
-        throw new IOException("The verbs transport is closed");
-      }
-      memory = backing.create();
-      SVCRegMr call = pd.regMr(Native.addressOf(memory), sizeBytes, flags);
-      try {
-        VerbsRegion region = new VerbsRegion(memory, call.execute().getMr(), free);
-        live.add(region);
-        return region;
-      } finally {
-        call.free();
-      }
-    } catch (IOException e) {
-      if (memory != null) {
-        free.accept(memory);
-      }
-      budget.releaseRegion(sizeBytes);
-      throw e;
+      return call.execute().getMr();
     } finally {
-      lock.readLock().unlock();
+      call.free();
     }
   }
 
-  /** Whether this call took the region from the device, so that its memory may go. */
-  private boolean deregister(VerbsRegion region) {
-    lock.readLock().lock();
+  void publish(long key, IbvMr registration) {
+    KeyTable.put(table, key, registration.getRkey());
+  }
+
+  void withdraw(long key) {
+    KeyTable.remove(table, key);
+  }
+
+  /** Returns whether the device has let go of the memory. One that has been removed has. */
+  static boolean deregister(IbvMr registration) {
     try {
-      if (!live.remove(region)) {
+      registration.deregMr().execute().free();
+    } catch (IOException e) {
+      if (!Native.meansDeviceIsGone(e)) {
+        LOG.warn("Cannot deregister a region; its memory stays pinned", e);
         return false;
       }
-      region.mr.deregMr().execute().free();
-      budget.releaseRegion(region.remote.sizeBytes());
-      return true;
-    } catch (IOException e) {
-      LOG.warn("Cannot deregister a region; its memory stays pinned", e);
-      return false;
-    } finally {
-      lock.readLock().unlock();
+    }
+    return true;
+  }
+
+  static void free(IbvPd pd) {
+    try {
+      pd.deallocPd();
+    } catch (Exception e) { // DiSNI declares no narrower type.
+      LOG.debug("Cannot free a protection domain", e);
     }
   }
 
-  /** Deregisters what is left. A thread may still use that memory, so it stays mapped. */
   @Override
   public void close() {
-    lock.writeLock().lock();
-    try {
-      if (!closed) {
-        closed = true;
-        live.forEach(this::deregister);
-        pd.deallocPd();
-      }
-    } catch (Exception e) {
-      LOG.debug("Cannot free the protection domain", e);
-    } finally {
-      lock.writeLock().unlock();
+    if (deregister(tableRegistration)) {
+      Native.free(table);
     }
-  }
-
-  final class VerbsRegion implements Region {
-    private final ByteBuffer memory;
-    private final IbvMr mr;
-    private final RemoteRegion remote;
-    private final Consumer<ByteBuffer> free;
-
-    private VerbsRegion(ByteBuffer memory, IbvMr mr, Consumer<ByteBuffer> free) {
-      this.memory = memory;
-      this.mr = mr;
-      this.free = free;
-      this.remote = new RemoteRegion(mr.getRkey(), mr.getAddr(), mr.getLength());
-    }
-
-    int localKey() {
-      return mr.getLkey();
-    }
-
-    long address() {
-      return remote.address();
-    }
-
-    @Override
-    public ByteBuffer memory() {
-      return memory;
-    }
-
-    @Override
-    public RemoteRegion remote() {
-      return remote;
-    }
-
-    @Override
-    public void close() {
-      if (deregister(this)) {
-        free.accept(memory);
-      }
-    }
+    free(pd);
   }
 }

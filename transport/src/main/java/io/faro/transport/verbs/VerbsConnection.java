@@ -1,17 +1,16 @@
 package io.faro.transport.verbs;
 
-import com.ibm.disni.verbs.IbvQP;
-import com.ibm.disni.verbs.IbvQPInitAttr;
 import com.ibm.disni.verbs.IbvSendWR;
 import com.ibm.disni.verbs.RdmaCmId;
-import io.faro.transport.Access;
 import io.faro.transport.Batch;
+import io.faro.transport.Budget;
 import io.faro.transport.Connection;
 import io.faro.transport.Deadline;
 import io.faro.transport.DeadlineException;
-import io.faro.transport.verbs.ProtectionDomain.VerbsRegion;
+import io.faro.transport.Receiver;
 import io.faro.transport.verbs.SendQueue.Operation;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -22,74 +21,92 @@ import org.jspecify.annotations.Nullable;
  * fail after that, so the device never touches memory that a caller has got back.
  */
 final class VerbsConnection implements Connection {
-  private static final int SLOTS = DeviceLimits.MESSAGE_SLOTS;
-
   /** The lower half of a work request id: a receive slot, or this for the send queue. */
-  private static final int SEND_QUEUE = SLOTS;
+  private static final int SEND_QUEUE = MessageCredits.RECEIVES;
 
-  private final Device device;
+  /** The status of a request that the peer's card never acknowledged. */
+  private static final int RETRIES_EXCEEDED = 12;
+
+  /** What all of a transport's connections share. */
+  record Shared(Regions regions, Budget budget, Receiver receiver) {}
+
+  /** A connection's place in the budget, and its {@link ConnectionBuffer}. */
+  static final class Reservation {
+    private final Shared shared;
+    private final Device device;
+    private final VerbsRegion buffer;
+
+    Reservation(Shared shared, Device device) throws IOException {
+      this.shared = shared;
+      this.device = device;
+      shared.budget().reserveConnection();
+      try {
+        buffer = shared.regions().allocateOn(device.domain(), ConnectionBuffer.BYTES);
+      } catch (IOException e) {
+        shared.budget().releaseConnection();
+        throw e;
+      }
+    }
+
+    void release() {
+      buffer.close();
+      shared.budget().releaseConnection();
+    }
+  }
+
+  private final Reservation reservation;
+  private final Receiver receiver;
   private final Consumer<IOException> destroyQueuePair;
   private final CompletionLoop loop;
   private final int number;
-  private final VerbsRegion slots;
   private final WorkChains chains;
   private final SendQueue sends;
   private volatile @Nullable IOException failure;
   private volatile boolean established;
 
-  /** Creates the queue pair on {@code id}. If this throws, the caller still destroys the id. */
-  VerbsConnection(Device device, RdmaCmId id, Consumer<IOException> destroyQueuePair)
+  /**
+   * Creates the queue pair on {@code id}. If this throws, the caller still destroys the id and
+   * releases the reservation.
+   */
+  VerbsConnection(Reservation reservation, RdmaCmId id, Consumer<IOException> destroyQueuePair)
       throws IOException {
-    this.device = device;
+    this.reservation = reservation;
     this.destroyQueuePair = destroyQueuePair;
+    receiver = reservation.shared.receiver();
+    Device device = reservation.device;
     loop = device.leastBusyLoop();
-    device.budget().reserveConnection();
-    int admitted = 0;
-    VerbsRegion allocated = null;
+    number = loop.admit(this);
     try {
-      admitted = loop.admit(this);
-      allocated = device.domain().allocate(2 * SLOTS * MAX_MESSAGE_BYTES, Access.LOCAL);
-      chains = new WorkChains(id.createQP(device.domain().pd(), attributes()));
+      chains =
+          new WorkChains(
+              id.createQP(
+                  device.domain().pd(),
+                  loop.queuePairAttributes(device.limits().sendDepth(), MessageCredits.RECEIVES)));
+      sends = new SendQueue(chains, device, reservation.buffer, requestId(SEND_QUEUE));
     } catch (IOException e) {
-      loop.forget(admitted);
-      if (allocated != null) {
-        allocated.close();
-      }
-      device.budget().releaseConnection();
+      loop.forget(number);
       throw e;
     }
-    number = admitted;
-    slots = allocated;
-    sends = new SendQueue(chains, slots, requestId(SEND_QUEUE), device.limits());
-  }
-
-  private IbvQPInitAttr attributes() {
-    IbvQPInitAttr attributes = new IbvQPInitAttr();
-    attributes.setQp_type(IbvQP.IBV_QPT_RC);
-    attributes.setSend_cq(loop.cq());
-    attributes.setRecv_cq(loop.cq());
-    attributes.cap().setMax_send_wr(device.limits().sendDepth());
-    attributes.cap().setMax_recv_wr(SLOTS);
-    return attributes;
   }
 
   private long requestId(int lowerHalf) {
     return ((long) number << 32) | lowerHalf;
   }
 
-  private static int receiveOffset(int slot) {
-    return (SLOTS + slot) * MAX_MESSAGE_BYTES;
-  }
-
   synchronized void postReceives() throws IOException {
-    for (int slot = 0; slot < SLOTS; slot++) {
+    VerbsRegion buffer = reservation.buffer;
+    for (int slot = 0; slot < MessageCredits.RECEIVES; slot++) {
       chains.addReceive(
           requestId(slot),
-          slots.address() + receiveOffset(slot),
-          MAX_MESSAGE_BYTES,
-          slots.localKey());
+          buffer.address() + ConnectionBuffer.receiveSlot(slot),
+          ConnectionBuffer.SLOT_BYTES,
+          buffer.localKey(reservation.device.domain()));
       chains.postReceive(slot);
     }
+  }
+
+  synchronized void findKeysAt(KeyTable.Location peersTable) {
+    sends.findKeysAt(peersTable);
   }
 
   void onEstablished() {
@@ -142,14 +159,15 @@ final class VerbsConnection implements Connection {
   void onCompletion(int lowerHalf, int status, int length) {
     try {
       if (status != 0) {
-        throw new IOException("RDMA completion failed: " + Native.statusName(status));
+        String cause = "RDMA completion failed: " + Native.statusName(status);
+        throw status == RETRIES_EXCEEDED ? new RouteException(cause) : new IOException(cause);
       } else if (lowerHalf == SEND_QUEUE) {
         onSent();
       } else {
         established = true; // A message can overtake the connection manager's event.
         byte[] message = takeMessage(lowerHalf, length);
-        if (message != null) {
-          device.receiver().onMessage(this, message);
+        if (message.length > 0) {
+          receiver.onMessage(this, message);
         }
       }
     } catch (IOException e) {
@@ -175,13 +193,18 @@ final class VerbsConnection implements Connection {
     }
   }
 
-  private synchronized byte @Nullable [] takeMessage(int slot, int length) throws IOException {
+  /** Empty if it only returns credits. */
+  private synchronized byte[] takeMessage(int slot, int length) throws IOException {
     if (failure != null) {
-      return null;
+      return new byte[0];
     }
-    byte[] message = new byte[length];
-    slots.memory().get(receiveOffset(slot), message);
+    ByteBuffer memory = reservation.buffer.memory();
+    int at = ConnectionBuffer.receiveSlot(slot);
+    int returnedCredits = memory.getInt(at);
+    byte[] message = new byte[length - ConnectionBuffer.HEADER_BYTES];
+    memory.get(at + ConnectionBuffer.HEADER_BYTES, message);
     chains.postReceive(slot);
+    sends.onMessage(returnedCredits);
     return message;
   }
 
@@ -212,11 +235,10 @@ final class VerbsConnection implements Connection {
     destroyQueuePair.accept(cause);
     loop.forget(number);
     chains.free();
-    slots.close();
-    device.budget().releaseConnection();
+    reservation.release();
     unfinished.forEach(operation -> operation.done.completeExceptionally(cause));
     if (established) {
-      device.receiver().onClosed(this, cause);
+      receiver.onClosed(this, cause);
     }
   }
 }

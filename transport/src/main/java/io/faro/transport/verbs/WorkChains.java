@@ -55,6 +55,11 @@ final class WorkChains {
     local.setLkey(key);
   }
 
+  static void setRemote(SVCPostSend.SendWRMod request, long address, int key) {
+    request.getRdmaMod().setRemote_addr(address);
+    request.getRdmaMod().setRkey(key);
+  }
+
   /** Prepares the receive of the next slot. */
   void addReceive(long id, long address, int length, int key) throws IOException {
     IbvSge local = new IbvSge();

@@ -25,7 +25,7 @@ class HandshakeTest {
     byte[] rejection = Arrays.copyOf(server.screen(Handshake.hello(nonce)), 148);
     byte[] answer = new Handshake(new Secret("one"), ELSEWHERE).answer(SERVER, nonce, rejection);
     assertThat(server.screen(answer)).isNull();
-    assertThat(server.screen(answer)).isEmpty();
+    assertThat(server.screen(answer)).isEqualTo(Handshake.refusal());
   }
 
   @Test
@@ -43,7 +43,7 @@ class HandshakeTest {
     for (int i = 0; i < 2000; i++) {
       byte[] data = new byte[random.nextInt(60)];
       random.nextBytes(data);
-      assertThat(server.screen(data)).isEmpty();
+      assertThat(server.screen(data)).isEqualTo(Handshake.refusal());
       assertThatThrownBy(() -> server.answer(SERVER, nonce, data)).isInstanceOf(IOException.class);
     }
   }

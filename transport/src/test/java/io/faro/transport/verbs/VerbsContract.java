@@ -12,7 +12,7 @@ import io.faro.transport.TransportKind;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
-/** Needs an RDMA device, so the integration tests run it inside the Soft-RoCE guest. */
+/** Needs an RDMA device, so the integration tests run it inside guests. */
 class VerbsContract extends TransportContract {
   VerbsContract() {
     super(TransportKind.VERBS);
@@ -29,12 +29,22 @@ class VerbsContract extends TransportContract {
   @Test
   void findsItsAddressByInterfaceOrSubnetAndTakesATrafficClass() throws Exception {
     try (Transport byName = open("rdma0", 0, 104);
-        Transport bySubnet = open(System.getenv("RDMA_IP") + "/24", 0, 104)) {
-      assertThat(byName.address()).startsWith(System.getenv("RDMA_IP") + ":");
+        Transport bySubnet =
+            open(
+                "eth9, "
+                    + System.getenv("RDMA_IP")
+                    + "/"
+                    + ("6".equals(System.getenv("GUEST_IP")) ? 64 : 24),
+                0,
+                104)) {
+      assertThat(Endpoint.parse(byName.address() + "," + bySubnet.address()))
+          .hasSize(2)
+          .extracting(endpoint -> endpoint.socket().getAddress())
+          .containsOnly(Subnet.literal(System.getenv("RDMA_IP")).orElseThrow());
       assertThat(byName.connect(bySubnet.address(), Deadline.afterMs(60_000)).get().isOpen())
           .isTrue();
     }
-    assertThatThrownBy(() -> open("eth9", 0, -1)).hasMessageContaining("No IPv4 address in 'eth9'");
+    assertThatThrownBy(() -> open("eth9", 0, -1)).hasMessageContaining("No IP address in 'eth9'");
   }
 
   @Test

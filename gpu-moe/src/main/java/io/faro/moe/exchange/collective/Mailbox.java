@@ -12,9 +12,12 @@ import io.faro.transport.Transport;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,10 +25,13 @@ import org.jspecify.annotations.Nullable;
  * sleeping thread has to wake. A rank is never more than one collective ahead, so two places take
  * turns.
  *
- * <p>A place holds the note's number and then its text. The number is written last.
+ * <p>A place holds a checksum, the note's length, its number and its text. A card may land those
+ * bytes in any order, so a note has arrived only once its checksum is right.
  */
 public final class Mailbox implements AutoCloseable {
-  private static final int NUMBER_BYTES = 8;
+  private static final int LENGTH_AT = 4;
+  private static final int NUMBER_AT = 8;
+  private static final int HEADER_BYTES = 16;
   private static final int ALIGNMENT = 64;
   private static final long LONGEST_NAP_NANOS = 1_000_000;
   private static final VarHandle NUMBERS =
@@ -50,7 +56,7 @@ public final class Mailbox implements AutoCloseable {
     this.connections = connections;
     this.waitPolicy = waitPolicy;
     this.peer = peer;
-    placeBytes = (NUMBER_BYTES + noteBytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    placeBytes = (HEADER_BYTES + noteBytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     in = transport.allocate(2 * placeBytes, Access.REMOTE_WRITE);
     try {
       out = transport.allocate(placeBytes, Access.LOCAL);
@@ -70,11 +76,14 @@ public final class Mailbox implements AutoCloseable {
 
   public void post(long number, byte[] note) {
     flush();
-    out.memory().putLong(0, number).put(NUMBER_BYTES, note);
-    int place = (int) (number % 2) * placeBytes;
+    ByteBuffer bytes = out.memory().slice(0, HEADER_BYTES + note.length);
+    bytes
+        .putInt(LENGTH_AT, note.length)
+        .putLong(NUMBER_AT, number)
+        .put(HEADER_BYTES, note)
+        .putInt(0, checksumOf(bytes));
     Batch batch = new Batch(out);
-    batch.add(NUMBER_BYTES, requireNonNull(peersIn), place + (long) NUMBER_BYTES, note.length);
-    batch.add(0, peersIn, place, NUMBER_BYTES);
+    batch.add(0, requireNonNull(peersIn), placeOf(number), bytes.capacity());
     lastWrite = connections.connection(peer).write(batch, waitPolicy.deadline());
   }
 
@@ -86,13 +95,12 @@ public final class Mailbox implements AutoCloseable {
     lastWrite.exceptionally(ignored -> null).join();
   }
 
-  /** The note, and whatever follows it in its place. */
   public byte[] take(long number, String phase, Deadline deadline) throws IOException {
-    int place = (int) (number % 2) * placeBytes;
     for (long startNanos = System.nanoTime(); ; ) {
       boolean gone = !connections.connection(peer).isOpen();
-      if ((long) NUMBERS.getAcquire(in.memory(), place) == number) {
-        break;
+      byte[] note = noteIfWhole(number);
+      if (note != null) {
+        return note;
       }
       long waitedNanos = System.nanoTime() - startNanos;
       if (waitedNanos < WaitPolicy.SPIN_NANOS) {
@@ -102,9 +110,34 @@ public final class Mailbox implements AutoCloseable {
         LockSupport.parkNanos(Math.min(LONGEST_NAP_NANOS, waitedNanos / 16));
       }
     }
-    byte[] note = new byte[placeBytes - NUMBER_BYTES];
-    in.memory().get(place + NUMBER_BYTES, note);
-    return note;
+  }
+
+  private byte @Nullable [] noteIfWhole(long number) {
+    int place = placeOf(number);
+    if ((long) NUMBERS.getAcquire(in.memory(), place + NUMBER_AT) != number) {
+      return null;
+    }
+    int length = in.memory().getInt(place + LENGTH_AT);
+    if (length < 0 || length > placeBytes - HEADER_BYTES) {
+      return null;
+    }
+    // The place may still be changing, so what is checked and used is a copy.
+    byte[] copy = new byte[HEADER_BYTES + length];
+    in.memory().get(place, copy);
+    ByteBuffer fields = ByteBuffer.wrap(copy);
+    return fields.getInt(0) == checksumOf(fields)
+        ? Arrays.copyOfRange(copy, HEADER_BYTES, copy.length)
+        : null;
+  }
+
+  private int placeOf(long number) {
+    return (int) (number % 2) * placeBytes;
+  }
+
+  private static int checksumOf(ByteBuffer place) {
+    CRC32C sum = new CRC32C();
+    sum.update(place.slice(LENGTH_AT, place.capacity() - LENGTH_AT));
+    return (int) sum.getValue();
   }
 
   @Override

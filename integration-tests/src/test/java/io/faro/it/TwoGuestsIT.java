@@ -1,0 +1,133 @@
+package io.faro.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.harness.Run;
+import io.faro.harness.SparkHome;
+import io.faro.harness.Workspace;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Real verbs between two emulated hosts, each with its own kernel and two devices. */
+@Tag("guest")
+class TwoGuestsIT {
+  private static final String CONTRACT = "io.faro.transport.verbs.VerbsContract";
+  private static final Duration LIMIT = Duration.ofMinutes(30);
+  private static final List<String> AS_GUEST_1 = List.of("env", "SPARK_LOCAL_HOSTNAME=guest1");
+
+  private static List<String> contract(int connectRounds, String... more) {
+    return Guest.suite(
+        Guest.FEW_JARS,
+        List.of("-Dfaro.connectRounds=" + connectRounds),
+        Stream.concat(Stream.of(CONTRACT), Stream.of(more)).toArray(String[]::new));
+  }
+
+  @Test
+  void theTransportKeepsItsContractAndMoeRanksExchangeRows() throws Exception {
+    Command run =
+        Guest.TWO.countingPackets("contract", contract(1, "io.faro.moe.TwoHostRanks"), LIMIT);
+    Guest.assertAllPassed(run);
+    assertThat(Guest.packets(run)).hasSize(2).allMatch(packets -> packets > 1000);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"rxe,6,20", "siw,4,2"})
+  @Tag("slow")
+  void theContractHoldsWithIpv6AloneAndOnIwarp(String provider, int version, int connectRounds)
+      throws Exception {
+    Guest.assertAllPassed(
+        Guest.TWO
+            .with("GUEST_PROVIDER=" + provider)
+            .with("GUEST_IP=" + version)
+            .run("contract-" + provider, contract(connectRounds), LIMIT));
+  }
+
+  @Test
+  @Tag("slow")
+  void theTransportSurvivesPoorLinksAndNoticesADeadHost() throws Exception {
+    Guest.assertAllPassed(
+        Guest.TWO.run(
+            "fabric",
+            Guest.suite(Guest.FEW_JARS, List.of(), "io.faro.transport.TwoHostFaults"),
+            LIMIT));
+  }
+
+  @Test
+  @Tag("slow")
+  void aSqlJobRunsInRequiredModeOnHostsWithIpv6Alone() throws Exception {
+    List<String> jobs = List.of("sqlRepartition");
+    Map<String, Run> stock =
+        Submit.results(Submit.stock("stock-for-guests", SparkHome.NEWEST).run(jobs));
+    Submit submit =
+        Submit.faro("two-guests", SparkHome.NEWEST)
+            .with("spark.faro.mode", "required")
+            .with("spark.local.dir", "/mnt/disk")
+            .through(AS_GUEST_1.toArray(String[]::new));
+    Guest.oneExecutorInEach().forEach(submit::with);
+    Command run = Guest.TWO.with("GUEST_IP=6").countingPackets("sql", submit.command(jobs), LIMIT);
+    Comparison faro = Comparison.of(stock, run, jobs);
+    long remoteBytes = faro.total("read.bytes") + faro.total("write.bytes");
+    assertThat(faro.total("tcp.blocks")).isZero();
+    assertThat(remoteBytes).isPositive();
+    List<Long> packets = Guest.packets(run);
+    assertThat(packets).hasSize(2).allMatch(count -> count > 0);
+    assertThat(packets.get(0) + packets.get(1))
+        .isGreaterThan(remoteBytes / Guest.LARGEST_PACKET_BYTES);
+  }
+
+  @Test
+  @Tag("slow")
+  void theClusterCheckCrossesTheLinkAndShowsItsLosses() throws Exception {
+    Map<String, String> settings = Submit.twoExecutors(1);
+    settings.putAll(Guest.oneExecutorInEach());
+    List<String> words =
+        new ArrayList<>(
+            List.of(
+                "sh",
+                "-c",
+                "for link in rdma0 rdma1; do tc qdisc add dev $link root netem loss 1%; done; exec \"$@\"",
+                "lossy"));
+    words.addAll(AS_GUEST_1);
+    words.addAll(
+        SparkHome.ofVersion(SparkHome.NEWEST)
+            .submit(settings, Workspace.faroJar(), "io.faro.cli.Main"));
+    words.add("check");
+    Command run = Guest.TWO.countingPackets("check", words, LIMIT);
+    assertThat(run.output())
+        .containsPattern("1 on guest2 +verbs [\\d.]+ GB/s")
+        .containsPattern("Cards of guest[12]: rxe\\d/1 \\w+ \\+[1-9]")
+        .contains("All to all, under load: 2 pairs", "Time-outs: 0.", "Executors: 2. Hosts: 2.");
+    assertThat(Guest.packets(run)).hasSize(2).allMatch(packets -> packets > 100);
+  }
+
+  @Test
+  @Tag("slow")
+  void theBenchmarkComparesWithPerftestAndTcpBetweenHosts() throws Exception {
+    List<String> words =
+        Command.tool(
+            "bench",
+            "transport",
+            "--transports",
+            "verbs",
+            "--runs",
+            "1",
+            "--peer",
+            "on-peer sh -c",
+            "--json",
+            "/run/transport.json");
+    words.add(1, "-XX:TieredStopAtLevel=1");
+    Command run = Guest.TWO.countingPackets("bench", words, LIMIT);
+    assertThat(run.output())
+        .containsPattern("4096 +verbs READ .* \\d+% +\\d+%")
+        .containsPattern("4096 +ib_write_bw")
+        .containsPattern("4096 +TCP");
+    assertThat(Guest.packets(run)).hasSize(2).allMatch(packets -> packets > 1000);
+  }
+}

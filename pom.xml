@@ -37,6 +37,7 @@
     <junit.version>5.14.5</junit.version>
     <!-- Test tiers are JUnit tags. The faro script chooses among them. -->
     <excludedGroups>cluster,guest,slow</excludedGroups>
+    <faro.test.jvm/>
   </properties>
 
   <dependencyManagement>
@@ -160,7 +161,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <argLine>-Xmx2g --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
+            <argLine>-Xmx2g ${faro.test.jvm} --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
               --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED
               --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
               --add-opens=java.base/java.util=ALL-UNNAMED</argLine>

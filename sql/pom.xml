@@ -8,6 +8,11 @@
   </parent>
   <artifactId>faro-sql</artifactId>
 
+  <properties>
+    <!-- Its tests plan many small queries, which end before the optimising compiler has paid off. -->
+    <faro.test.jvm>-XX:TieredStopAtLevel=1</faro.test.jvm>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.faro</groupId>

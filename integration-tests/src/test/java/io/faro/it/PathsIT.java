@@ -46,9 +46,18 @@ class PathsIT {
   }
 
   /** This also has Spark's own fetch and decoders read the files of Faro's writer. */
-  @ParameterizedTest
-  @ValueSource(strings = {SparkHome.NEWEST, SparkHome.OLDEST})
-  void withoutATransportBlocksGoOverTcpAndAreCounted(String version) throws Exception {
+  @Test
+  void withoutATransportBlocksGoOverTcpAndAreCounted() throws Exception {
+    runWithoutATransport(SparkHome.NEWEST);
+  }
+
+  @Test
+  @Tag("slow")
+  void alsoOnTheOldestSpark() throws Exception {
+    runWithoutATransport(SparkHome.OLDEST);
+  }
+
+  private static void runWithoutATransport(String version) throws Exception {
     Submit cut =
         Submit.faro("no-transport", version)
             .with("spark.faro.mapPeers", "false")

@@ -59,7 +59,7 @@ class ArchitectureTest {
           moe.exchange.group        | transport transport.registry moe.backend moe.exchange.collective moe.exchange.channel
           moe.exchange..            | transport transport.registry moe.backend moe.ring
           tools.doctor              | transport.. spark.doctor
-          tools.check               | transport spark.. shuffle tools.doctor
+          tools.check               | transport transport.verbs spark.. shuffle tools.doctor
           """)
   void packagesUseOnlyWhatIsListed(String packages, String allowed) {
     String[] reachable =

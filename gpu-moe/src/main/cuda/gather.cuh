@@ -20,14 +20,14 @@ __device__ inline float widen(const Pack<T, N> &unit, int j) {
   return float(unit.values[j]);
 }
 
-template <typename T, int N, int AT_ONCE>
-__device__ inline void add_rows(float (&sums)[GATHER_UNITS][N], unsigned lanes, const char *source,
+template <typename T, int N, int AT_ONCE, int UNITS>
+__device__ inline void add_rows(float (&sums)[UNITS][N], unsigned lanes, const char *source,
                                 float weight, Segment me, int units) {
   // As whole words, because the compiler would give each 16-bit value a register of its own.
   using Held = std::conditional_t<sizeof(Pack<T, N>) == sizeof(uint4), uint4, Pack<T, N>>;
   while (lanes) {
     // All loads are on their way before the first is used.
-    Held held[AT_ONCE][GATHER_UNITS] = {};
+    Held held[AT_ONCE][UNITS] = {};
     float weights[AT_ONCE] = {};
 #pragma unroll
     for (int r = 0; r < AT_ONCE; r++) {
@@ -37,14 +37,14 @@ __device__ inline void add_rows(float (&sums)[GATHER_UNITS][N], unsigned lanes, 
       float theirs = __shfl_sync(ALL_LANES, weight, lane);
       weights[r] = present ? theirs : 0;
 #pragma unroll
-      for (int i = 0; i < GATHER_UNITS; i++) {
+      for (int i = 0; i < UNITS; i++) {
         if (present && me.first + i * WARP < units) held[r][i] = row[me.first + i * WARP];
       }
     }
 #pragma unroll
     for (int r = 0; r < AT_ONCE; r++) {
 #pragma unroll
-      for (int i = 0; i < GATHER_UNITS; i++) {
+      for (int i = 0; i < UNITS; i++) {
         Pack<T, N> unit;
         memcpy(&unit, &held[r][i], sizeof unit);
 #pragma unroll
@@ -55,13 +55,13 @@ __device__ inline void add_rows(float (&sums)[GATHER_UNITS][N], unsigned lanes, 
 }
 
 // Returns false if the batch has no segment for this warp.
-template <typename T, typename Out, int N, int AT_ONCE = ROWS_AT_ONCE>
+template <typename T, typename Out, int N, int AT_ONCE = ROWS_AT_ONCE, int UNITS = GATHER_UNITS>
 __device__ inline bool gather(const Job &job, unsigned warp) {
   int units = job.hidden / N;
-  Segment me = segment_of<GATHER_UNITS>(warp, units);
+  Segment me = segment_of<UNITS>(warp, units);
   if (me.token >= job.count) return false;
   Route route = me.lane < job.top_k ? job.routes[me.token * job.top_k + me.lane] : Route{};
-  float sums[GATHER_UNITS][N] = {};
+  float sums[UNITS][N] = {};
   add_rows<T, N, AT_ONCE>(sums, __ballot_sync(ALL_LANES, route.kind == ROW), route.source,
                           route.weight, me, units);
   add_rows<float, N, 1>(sums, __ballot_sync(ALL_LANES, route.kind == PARTIAL), route.source, 1, me,
@@ -76,7 +76,7 @@ __device__ inline bool gather(const Job &job, unsigned warp) {
                                                               : 1 / total;
   Pack<Out, N> *output = reinterpret_cast<Pack<Out, N> *>(job.output) + size_t(me.token) * units;
 #pragma unroll
-  for (int i = 0; i < GATHER_UNITS; i++) {
+  for (int i = 0; i < UNITS; i++) {
     Pack<Out, N> result;
 #pragma unroll
     for (int j = 0; j < N; j++) result.values[j] = Out(sums[i][j] * factor);

@@ -11,7 +11,7 @@
 
 #define KERNEL(name, ...)                                                                   \
   extern "C" __global__ void __launch_bounds__(128) name(const __grid_constant__ Job job) { \
-    __VA_ARGS__(job, blockIdx.x*(blockDim.x / WARP) + threadIdx.x / WARP);                  \
+    __VA_ARGS__(job, blockIdx.x *(blockDim.x / WARP) + threadIdx.x / WARP);                 \
   }
 
 KERNEL(scatter_wide, scatter<uint4, false>)
@@ -46,3 +46,8 @@ STEP(choose_experts, choose)
 TYPED_STEPS(bf16, __nv_bfloat16)
 TYPED_STEPS(fp16, __half)
 TYPED_STEPS(fp32, float)
+
+// Tests whether this device's loads and stores reach a peer's memory.
+extern "C" __global__ void copy_bytes(char *target, const char *source, int bytes) {
+  for (int i = threadIdx.x; i < bytes; i += blockDim.x) target[i] = source[i];
+}

@@ -2,11 +2,13 @@
 
 import json
 import sys
+import tempfile
+import unittest
 from pathlib import Path
 
 import numpy
 from faro_moe import MoeStage
-from pyspark.ml import PipelineModel
+from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.linalg import Vectors
 from pyspark.sql import SparkSession
 
@@ -37,5 +39,16 @@ assert result.load_per_expert() == numpy.bincount(expected("experts").astype(int
 again = MoeStage(sys.argv[1], 1, output_col="again", routing=("experts", "weights"), dtype="fp32")
 rows = sorted(PipelineModel([stage, again]).transform(tokens).collect())
 numpy.testing.assert_allclose([row.again.toArray() for row in rows], expected("output"), atol=2e-5)
+with tempfile.TemporaryDirectory() as folder:
+    Pipeline(stages=[stage, again]).save(f"{folder}/pipeline")
+    Pipeline.load(f"{folder}/pipeline").fit(tokens).save(f"{folder}/model")
+    loaded = PipelineModel.load(f"{folder}/model")
+assert [repr(each) for each in loaded.stages] == [repr(stage), repr(again)]
+assert loaded.stages[0].uid == stage.uid
+assert sorted(loaded.transform(tokens).collect()) == rows
+
+for missing in ("~/absent", "allenai/OLMoE-1B-7B-0924"):
+    with unittest.TestCase().assertRaisesRegex(FileNotFoundError, "no such folder: [^~]"):
+        MoeStage(missing, 1).transform(tokens)
 print("@checked", len(rows), *result.ranks())
 spark.stop()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 for owner in ast.parse(Path(sys.argv[1]).read_text(encoding="utf-8")).body:
     if isinstance(owner, ast.ClassDef):
-        print(f"class {owner.name}({', '.join(map(ast.unparse, owner.bases))})")
+        for base in [ast.unparse(each) for each in owner.bases] or [""]:
+            print(f"class {owner.name}({base})")
         fields = [each for each in owner.body if isinstance(each, ast.AnnAssign)]
         for position, field in enumerate(fields):
             default = f" = {ast.unparse(field.value)}" if field.value else ""

@@ -13,13 +13,14 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** A few TPC-DS queries on stock Spark and on Faro, or the MoE stage. */
+/** A few TPC-DS queries on stock Spark and on Faro, or an MoE model on text. */
 @CommandLine.Command(
     name = "demo",
     description =
-        "Compare TPC-DS queries on stock Spark and on Faro, or apply an MoE layer to a DataFrame.")
+        "Compare TPC-DS queries on stock Spark and on Faro, or embed text with an MoE model.")
 final class Demo implements Callable<Integer> {
   private static final List<String> QUERIES = List.of("q94", "q95");
   private static final double SCALE = 1;
@@ -36,12 +37,19 @@ final class Demo implements Callable<Integer> {
       description = "For moe (default: cuda if there is a GPU).")
   String backend = "auto";
 
+  @CommandLine.Option(
+      names = "--python",
+      paramLabel = "FILE",
+      description =
+          "For moe: an interpreter with PyTorch, transformers, JPype and PySpark (default: one for the CPU is installed in ~/.cache/faro).")
+  @Nullable String python;
+
   @CommandLine.Mixin Cluster cluster = new Cluster();
 
   @Override
   public Integer call() throws IOException {
     if (name.equals("moe")) {
-      MoeDemo.run(backend);
+      MoeDemo.run(backend, python);
       return 0;
     } else if (!name.equals("tpcds")) {
       throw new IllegalArgumentException("There is no demo '" + name + "'; choose tpcds or moe");

@@ -2,6 +2,7 @@ package io.faro.bench;
 
 import io.faro.bench.cluster.SetUp;
 import io.faro.bench.moe.LayerBench;
+import io.faro.bench.moe.ModelBench;
 import io.faro.bench.moe.MoeBench;
 import io.faro.bench.moe.RingBench;
 import io.faro.bench.soak.SoakCommand;
@@ -31,6 +32,7 @@ public final class Main {
         TpcdsBench.class,
         MoeBench.class,
         LayerBench.class,
+        ModelBench.class,
         RingBench.class
       })
   static final class Bench {}

@@ -4,6 +4,7 @@ import io.faro.moe.backend.Encoding;
 import io.faro.moe.model.Architecture;
 import io.faro.moe.model.Checkpoint;
 import io.faro.moe.model.Tensor;
+import io.faro.moe.model.TensorReader;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,33 +33,38 @@ final class DeviceWeights implements AutoCloseable {
     type = context.config().type().encoding;
     long rows = shape.experts() + 1 + 3 * ((long) count * shape.inner() + shape.sharedInner());
     memory = context.allocate(rows * shape.hidden() * type.bytes + (2L * count + 4) * ALIGNMENT);
-    try {
-      router = upload(List.of(checkpoint.router()), stream);
+    try (TensorReader reader = new TensorReader()) {
+      router = upload(reader, List.of(checkpoint.router()), stream);
       for (Checkpoint.Expert expert : checkpoint.experts().subList(first, first + count)) {
-        experts.add(upload(expert, shape.inner(), stream));
+        experts.add(upload(reader, expert, shape.inner(), stream));
       }
       Checkpoint.Shared common = checkpoint.shared();
-      shared = common == null ? null : upload(common.expert(), shape.sharedInner(), stream);
-      sharedGate = common == null ? 0 : upload(List.of(common.gate()), stream);
+      shared = common == null ? null : upload(reader, common.expert(), shape.sharedInner(), stream);
+      sharedGate = common == null ? 0 : upload(reader, List.of(common.gate()), stream);
     } catch (IOException | RuntimeException e) {
       memory.close();
       throw e;
     }
   }
 
-  private Expert upload(Checkpoint.Expert expert, int inner, DeviceStream stream)
+  private Expert upload(
+      TensorReader reader, Checkpoint.Expert expert, int inner, DeviceStream stream)
       throws IOException {
     return new Expert(
-        upload(expert.gateAndUp(), stream), upload(List.of(expert.down()), stream), inner);
+        upload(reader, expert.gateAndUp(), stream),
+        upload(reader, List.of(expert.down()), stream),
+        inner);
   }
 
   /** One after another. Returns the address of the first. */
-  private long upload(List<Tensor> tensors, DeviceStream stream) throws IOException {
+  private long upload(TensorReader reader, List<Tensor> tensors, DeviceStream stream)
+      throws IOException {
     usedBytes += Math.floorMod(-usedBytes, ALIGNMENT);
     long address = memory.address() + usedBytes;
     for (Tensor tensor : tensors) {
       DeviceBuffer target = memory.slice(usedBytes, tensor.values() * type.bytes);
-      tensor.read(
+      reader.read(
+          tensor,
           type,
           (first, values) ->
               target.slice(first * type.bytes, values.remaining()).write(values, stream));

@@ -28,19 +28,12 @@ public enum ElementType {
     ByteBuffer bytes =
         ByteBuffer.allocate(Math.multiplyExact(values.length, bytes()))
             .order(ByteOrder.LITTLE_ENDIAN);
-    for (int i = 0; i < values.length; i++) {
-      encoding.put(bytes, i * bytes(), values[i]);
-    }
+    encoding.putAll(bytes, 0, values);
     return bytes;
   }
 
   /** The values in what remains of {@code bytes}. */
   public float[] decode(ByteBuffer bytes) {
-    ByteBuffer in = bytes.slice().order(ByteOrder.LITTLE_ENDIAN);
-    float[] values = new float[in.remaining() / bytes()];
-    for (int i = 0; i < values.length; i++) {
-      values[i] = encoding.get(in, i * bytes());
-    }
-    return values;
+    return encoding.getAll(bytes.slice().order(ByteOrder.LITTLE_ENDIAN));
   }
 }

@@ -43,7 +43,11 @@ public final class HostBuffer implements AutoCloseable {
   public void close() {
     if (!closed) {
       closed = true;
-      context.backend.unpin(pages);
+      if (context.resources.isAbandoned()) {
+        HostMemory.keepForever(this);
+      } else {
+        context.backend.unpin(pages);
+      }
     }
   }
 }

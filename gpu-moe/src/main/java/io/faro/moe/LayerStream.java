@@ -2,7 +2,6 @@ package io.faro.moe;
 
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.LayerMath;
-import io.faro.moe.model.Architecture;
 import java.io.IOException;
 
 /**
@@ -17,17 +16,21 @@ final class LayerStream implements AutoCloseable {
   final int maxRows;
   private final DeviceBuffer scratch;
   private final LayerMath math;
-  private final Architecture shape;
+  private final MoeContext context;
+  private final MoeConfig shape;
   private final Encoding type;
   private final long logits;
   private final long gateAndUp;
   private final long activated;
   private final long sharedOutput;
+  private boolean closed;
 
-  LayerStream(MoeContext context, Architecture shape) {
-    this.shape = shape;
+  /** {@code maxInner} is the width inside the widest expert. */
+  LayerStream(MoeContext context, int maxInner) {
+    this.context = context;
+    shape = context.config();
     type = context.config().type().encoding;
-    long innerBytes = (long) Math.max(shape.inner(), shape.sharedInner()) * type.bytes;
+    long innerBytes = (long) maxInner * type.bytes;
     long rowBytes = 4L * shape.experts() + 3 * innerBytes + (long) shape.hidden() * type.bytes;
     long wanted =
         Math.min(
@@ -39,12 +42,17 @@ final class LayerStream implements AutoCloseable {
     activated = gateAndUp + 2L * maxRows * innerBytes;
     sharedOutput = activated + maxRows * innerBytes;
     stream = context.newStream();
-    math = context.backend.openLayerMath(type, stream.handle());
+    try {
+      math = context.backend.openLayerMath(type, stream.handle());
+    } catch (RuntimeException e) {
+      scratch.close();
+      throw e;
+    }
   }
 
-  void route(long ids, long weights, long tokens, long router, int rows) {
+  void route(long ids, long weights, long tokens, long router, int rows, boolean normalise) {
     math.multiply(logits, Encoding.FP32, tokens, router, rows, shape.experts(), shape.hidden());
-    math.choose(ids, weights, logits, rows, shape.experts(), shape.topK(), shape.normalise());
+    math.choose(ids, weights, logits, rows, shape.experts(), shape.topK(), normalise);
   }
 
   /** {@code out} may be {@code in}. */
@@ -63,10 +71,16 @@ final class LayerStream implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
+    if (closed) {
+      return;
+    }
+    closed = true;
     try {
       stream.close();
     } finally {
-      math.close();
+      if (!context.resources.isAbandoned()) {
+        math.close();
+      }
       scratch.close();
     }
   }

@@ -1,9 +1,11 @@
 package io.faro.moe;
 
 import io.faro.moe.backend.Backend;
+import io.faro.moe.backend.HostMemory;
 import io.faro.moe.exchange.Exchange;
 import io.faro.moe.exchange.RankResources;
 import io.faro.moe.exchange.group.ExchangeOptions;
+import io.faro.moe.exchange.group.Group;
 import io.faro.moe.exchange.group.PeerAccess;
 import io.faro.moe.exchange.group.SetUpSteps;
 import io.faro.moe.exchange.path.BatchSlot;
@@ -216,7 +218,8 @@ public final class MoeContext implements AutoCloseable {
               + backend.description()
               + " has "
               + backend.freeBytes()
-              + " free");
+              + " free"
+              + Group.sharingNote(ranksOnThisGpu()));
     }
     DeviceBuffer buffer = wrap(address, bytes);
     buffers.add(buffer);
@@ -276,6 +279,11 @@ public final class MoeContext implements AutoCloseable {
         .toList();
   }
 
+  /** The other ranks that work on this rank's GPU, and so share its memory and its time. */
+  public List<Integer> ranksOnThisGpu() {
+    return resources.ranksOnThisGpu();
+  }
+
   /** The device memory that the context holds, without what you have allocated. */
   public long deviceBytes() {
     return resources.deviceBytes();
@@ -314,8 +322,9 @@ public final class MoeContext implements AutoCloseable {
     }
   }
 
+  /** Whether the caller may now free it. */
   boolean disown(Object owned) {
-    return buffers.remove(owned) || streams.remove(owned);
+    return !resources.isAbandoned() && (buffers.remove(owned) || streams.remove(owned));
   }
 
   ByteBuffer bounce(int bytes) {
@@ -325,13 +334,22 @@ public final class MoeContext implements AutoCloseable {
     return bounce.limit(bytes);
   }
 
-  /** Waits for this rank's batches and for the other ranks, then frees all buffers and streams. */
+  /**
+   * Waits for this rank's batches and for the other ranks, then frees all buffers and streams. If a
+   * kernel does not end within the time-out, it returns and leaves them allocated.
+   */
   @Override
   public void close() {
     if (!closed) {
+      List<Long> handlesOfStreams =
+          streams.stream()
+              .filter(stream -> stream.isOpenIn(this))
+              .map(DeviceStream::handle)
+              .toList();
       closed = true;
-      resources.close();
+      resources.close(handlesOfStreams);
       if (resources.isAbandoned()) {
+        HostMemory.keepForever(this);
         return;
       }
       streams.forEach(DeviceStream::destroy);

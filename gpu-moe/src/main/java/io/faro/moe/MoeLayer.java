@@ -1,10 +1,8 @@
 package io.faro.moe;
 
-import io.faro.moe.cpu.CpuBackend;
+import io.faro.moe.model.Architecture;
 import io.faro.moe.model.Checkpoint;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,39 +14,53 @@ import org.jspecify.annotations.Nullable;
  * stream, and its results are ready there.
  */
 public final class MoeLayer implements Experts {
-  /** One expert's product seldom fills a whole number of waves on a GPU, so several run at once. */
-  private static final int GPU_EXPERT_WORKERS = 4;
-
   private final MoeContext context;
   private final MoeConfig config;
   private final int rowBytes;
-  private final List<LayerStream> workers = new ArrayList<>();
+  private final boolean normalise;
+
+  /** Apart from the experts' streams, so that one batch is routed while another is with them. */
+  private final LayerStream worker;
+
+  private final Experts routed;
   private final DeviceWeights weights;
-  private final @Nullable Experts replacement;
   private boolean closed;
 
-  /**
-   * With {@code replacement}, the checkpoint's routed experts are not loaded. The layer closes it.
-   */
-  MoeLayer(MoeContext context, Checkpoint checkpoint, @Nullable Experts replacement)
+  /** With {@code replacement}, the checkpoint's routed experts are not loaded. */
+  MoeLayer(MoeContext context, Checkpoint checkpoint, Experts.@Nullable Factory replacement)
       throws IOException {
-    this.replacement = replacement;
     this.context = context;
     config = context.config();
     rowBytes = config.shape.outputBytes();
+    Architecture shape = checkpoint.architecture();
+    normalise = shape.normalise();
+    worker = new LayerStream(context, shape.sharedInner());
     try {
-      // The first serves tokens, so that one batch is routed while another is with the experts.
-      int team =
-          replacement != null
-              ? 0
-              : context.backend().equals(CpuBackend.NAME) ? 1 : GPU_EXPERT_WORKERS;
-      for (int i = 0; i <= team; i++) {
-        workers.add(new LayerStream(context, checkpoint.architecture()));
+      weights = new DeviceWeights(context, checkpoint, replacement == null, worker.stream);
+      try {
+        routed =
+            replacement != null
+                ? replacement.open(context)
+                : new Loaded(new GatedExperts(context, shape.inner()), weights);
+      } catch (IOException | RuntimeException e) {
+        weights.close();
+        throw e;
       }
-      weights = new DeviceWeights(context, checkpoint, replacement == null, workers.get(0).stream);
     } catch (IOException | RuntimeException e) {
-      closeWorkers();
+      worker.close();
       throw e;
+    }
+  }
+
+  private record Loaded(GatedExperts math, DeviceWeights weights) implements Experts {
+    @Override
+    public void runExperts(Dispatched batch, DeviceStream stream) throws IOException {
+      math.run(batch, weights.experts, stream);
+    }
+
+    @Override
+    public void close() throws IOException {
+      math.close();
     }
   }
 
@@ -88,7 +100,6 @@ public final class MoeLayer implements Experts {
     long in = addressOf("tokens", tokens, count, rowBytes);
     long ids = addressOf("expertIds", expertIds, count, entryBytes);
     long shares = addressOf("routingWeights", routingWeights, count, entryBytes);
-    LayerStream worker = workers.get(0);
     worker.stream.waitFor(stream);
     for (long row = 0; row < count; row += worker.maxRows) {
       worker.route(
@@ -96,7 +107,8 @@ public final class MoeLayer implements Experts {
           shares + row * entryBytes,
           in + row * rowBytes,
           weights.router,
-          (int) Math.min(worker.maxRows, count - row));
+          (int) Math.min(worker.maxRows, count - row),
+          normalise);
     }
     stream.waitFor(worker.stream);
   }
@@ -109,25 +121,7 @@ public final class MoeLayer implements Experts {
   public void runExperts(Dispatched batch, DeviceStream stream) throws IOException {
     checkOpen();
     batch.checkInFlight(context);
-    if (replacement != null) {
-      replacement.runExperts(batch, stream);
-      return;
-    }
-    int[] offsets = batch.offsets();
-    List<LayerStream> team = workers.subList(1, workers.size());
-    team.forEach(worker -> worker.stream.waitFor(stream));
-    int turn = 0;
-    for (int expert = 0; expert < weights.experts.size(); expert++) {
-      for (long row = offsets[expert]; row < offsets[expert + 1]; row += team.get(0).maxRows) {
-        LayerStream worker = team.get(turn++ % team.size());
-        worker.runExpert(
-            batch.outputs().address() + row * rowBytes,
-            batch.rows().address() + row * rowBytes,
-            weights.experts.get(expert),
-            (int) Math.min(worker.maxRows, offsets[expert + 1] - row));
-      }
-    }
-    team.forEach(worker -> stream.waitFor(worker.stream));
+    routed.runExperts(batch, stream);
   }
 
   /** Adds the expert that all tokens pass to a combined output. Only Qwen2-MoE has one. */
@@ -136,7 +130,6 @@ public final class MoeLayer implements Experts {
     long in = addressOf("tokens", tokens, count, rowBytes);
     long out = addressOf("output", output, count, rowBytes);
     if (weights.shared != null) {
-      LayerStream worker = workers.get(0);
       worker.stream.waitFor(stream);
       for (long row = 0; row < count; row += worker.maxRows) {
         worker.addGatedExpert(
@@ -180,22 +173,15 @@ public final class MoeLayer implements Experts {
     return weights.sizeBytes();
   }
 
-  private void closeWorkers() throws IOException {
-    for (LayerStream worker : workers) {
-      worker.close();
-    }
-    if (replacement != null) {
-      replacement.close();
-    }
-  }
-
   /** Waits for the layer's work, and frees its memory. */
   @Override
   public void close() throws IOException {
     if (!closed) {
       closed = true;
-      closeWorkers();
-      weights.close();
+      try (weights;
+          worker) {
+        routed.close();
+      }
     }
   }
 }

@@ -5,6 +5,7 @@ import io.faro.moe.model.Checkpoint;
 import io.faro.moe.model.ModelFiles;
 import java.io.IOException;
 import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One MoE block of a Hugging Face checkpoint: Mixtral, Qwen2-MoE, Qwen3-MoE, OLMoE or Granite MoE.
@@ -47,16 +48,23 @@ public final class MoeModel {
     return MoeConfig.of(ranks, shape.experts(), shape.topK(), shape.hidden(), capacity, type);
   }
 
-  /** Loads the router and this rank's own experts onto the context's device. */
+  /**
+   * Loads the router and this rank's own experts onto the context's device. The other ranks wait
+   * for that without a time-out.
+   */
   public MoeLayer load(MoeContext context) throws IOException {
-    checkFits(context);
-    return new MoeLayer(context, checkpoint, null);
+    return loadWith(context, null);
   }
 
   /** The same with your own experts in place of the routed ones. */
   public MoeLayer load(MoeContext context, Experts.Factory experts) throws IOException {
+    return loadWith(context, experts);
+  }
+
+  private MoeLayer loadWith(MoeContext context, Experts.@Nullable Factory experts)
+      throws IOException {
     checkFits(context);
-    return new MoeLayer(context, checkpoint, experts.open(context));
+    return context.resources.whileLoading(() -> new MoeLayer(context, checkpoint, experts));
   }
 
   private void checkFits(MoeContext context) {

@@ -11,6 +11,10 @@ public final class Gpu {
 
   /** Where NVIDIA's driver is there, CUDA must work: only its absence skips a test. */
   public static void assumePresent() {
-    assumeTrue(Files.exists(Path.of("/dev/nvidiactl")), "This host has no NVIDIA GPU");
+    assumeTrue(isPresent(), "This host has no NVIDIA GPU");
+  }
+
+  public static boolean isPresent() {
+    return Files.exists(Path.of("/dev/nvidiactl"));
   }
 }

@@ -7,8 +7,10 @@ import static org.assertj.core.api.Assertions.within;
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.LayerMath;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -91,6 +93,36 @@ abstract class LayerContract extends ThreadRanks {
             assertThat(got.output())
                 .containsExactly(rows(fixture.expected("output"), first, count), within(tolerance));
           }
+        });
+  }
+
+  @Test
+  void gatedExpertsTakeTheCallersWeights() {
+    run(
+        MoeConfig.of(1, 2, 1, 2, 1, ElementType.FP32),
+        false,
+        (context, stream) -> {
+          List<DeviceBuffer> in = new ArrayList<>();
+          for (ByteBuffer bytes :
+              List.of(
+                  ElementType.FP32.encode(1, 2),
+                  ByteBuffer.wrap(new byte[] {1, 0, 0, 0}),
+                  ElementType.FP32.encode(0.5f),
+                  ElementType.FP32.encode(9, 9, 9, 9, 10, 20, 1, 1),
+                  ElementType.FP32.encode(9, 9, 1, -2))) {
+            in.add(context.allocate(bytes.remaining()));
+            in.get(in.size() - 1).write(bytes, stream);
+          }
+          try (GatedExperts experts = new GatedExperts(context, 1)) {
+            Dispatched batch = context.dispatch(in.get(0), in.get(1), in.get(2), 1, stream);
+            assertThatThrownBy(() -> experts.run(batch, in.get(4), in.get(4), stream))
+                .hasMessageContaining("2 experts need 32 and 16");
+            experts.run(batch, in.get(3), in.get(4), stream);
+            context.combine(batch, in.get(0), stream);
+          }
+          // The second expert's gate is 50, where SiLU changes nothing, and its up is 3.
+          assertThat(ElementType.FP32.decode(in.get(0).read(stream)))
+              .containsExactly(new float[] {75, -150}, within(1e-3f));
         });
   }
 

@@ -10,6 +10,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -55,6 +56,25 @@ class TwoHostRanks {
     PrintStream out = System.out;
     System.setOut(System.err);
     assertThat(runRank(new Pipe(Integer.parseInt(args[0]), System.in, out))).isPositive();
+  }
+
+  @Test
+  void twoPodsOnOneHostConnectByVerbs() throws Exception {
+    List<String> words =
+        new ArrayList<>(
+            List.of(
+                "unshare",
+                "-m",
+                "sh",
+                "-c",
+                "mount -t tmpfs tmpfs /dev/shm && exec \"$@\"",
+                "pod"));
+    List<String> onPeer = Guests.javaOnPeer(TwoHostRanks.class, "1");
+    words.addAll(onPeer.subList(1, onPeer.size()));
+    Process other =
+        new ProcessBuilder(words).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    assertThat(runRank(new Pipe(0, other.getInputStream(), other.getOutputStream()))).isPositive();
+    assertThat(other.waitFor()).isZero();
   }
 
   @Test

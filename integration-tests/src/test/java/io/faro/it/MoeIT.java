@@ -19,7 +19,6 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** MoE ranks as barrier tasks on two executors. The job checks every value itself. */
 @Tag("cluster")
@@ -43,10 +42,9 @@ class MoeIT {
     return Command.run("moe-" + name, command(version, settings, arguments), Duration.ofMinutes(4));
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {SparkHome.NEWEST, SparkHome.OLDEST})
-  void cpuRanksExchangeOverShm(String version) throws Exception {
-    assertThat(run("cpu-" + version, version, Map.of(), "500").succeeded().output())
+  @Test
+  void cpuRanksExchangeOverShm() throws Exception {
+    assertThat(run("cpu", SparkHome.NEWEST, Map.of(), "500").succeeded().output())
         .containsPattern("@rank 0 attempt 0 cpu \\[direct, shm] sent [1-9]")
         .containsPattern("@rank 1 attempt 0 cpu \\[shm, direct] sent [1-9]");
   }
@@ -103,7 +101,7 @@ class MoeIT {
         run(
             "no-gpu",
             SparkHome.NEWEST,
-            Map.of("spark.faro.moe.backend", "cuda", "spark.master", "local[2]"),
+            Map.of("spark.faro.moe.backend", "cuda", "spark.stage.maxConsecutiveAttempts", "1"),
             "50");
     assertThat(run.status()).isNotZero();
     assertThat(run.output())
@@ -124,7 +122,8 @@ class MoeIT {
   }
 
   @Test
-  void theDemoAppliesALayerOnTwoExecutors() throws Exception {
+  @Tag("slow")
+  void theDemoEmbedsSentences() throws Exception {
     assertThat(
             Command.run(
                     "demo-moe",
@@ -132,13 +131,10 @@ class MoeIT {
                     Duration.ofMinutes(10))
                 .succeeded()
                 .output())
-        .contains(
-            "paths [direct, shm]", "paths [shm, direct]", "All 100000 outputs match transformers")
-        .containsPattern("Tokens for each expert: \\[[1-9]");
+        .contains("Its weights are untrained", "All 4 embeddings match transformers");
   }
 
   @Test
-  @Tag("slow")
   void theStageRunsOnTheOldestSparkWithoutFarosShuffle() throws Exception {
     List<String> words =
         SparkHome.ofVersion(SparkHome.OLDEST)
@@ -156,6 +152,8 @@ class MoeIT {
                 "io.faro.bench.moe.StageDemo");
     words.add(Fixture.of("granitemoe").folder().toString());
     assertThat(Command.run("stage-oldest", words, Duration.ofMinutes(10)).succeeded().output())
-        .contains("All 100000 outputs match transformers");
+        .contains(
+            "paths [direct, shm]", "paths [shm, direct]", "All 100000 outputs match transformers")
+        .containsPattern("Tokens for each expert: \\[[1-9]");
   }
 }

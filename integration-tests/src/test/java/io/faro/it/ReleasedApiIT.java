@@ -144,7 +144,7 @@ class ReleasedApiIT {
                     Workspace.root()
                         .resolve("integration-tests/src/test/python/signatures.py")
                         .toString(),
-                    Workspace.root().resolve("python/faro_moe/__init__.py").toString())
+                    Workspace.root().resolve("python/faro_moe/stage.py").toString())
                 .lines())
         .containsAll(released("python.txt"));
   }

@@ -81,7 +81,7 @@ class ArchitectureTest {
         .resideInAnyPackage(
             "io.faro.transport..", "io.faro.tools.doctor", "io.faro.spark.doctor", "io.faro.moe..")
         .and()
-        .resideOutsideOfPackages("io.faro.moe.spark", "io.faro.moe.plugin")
+        .resideOutsideOfPackages("io.faro.moe.spark", "io.faro.moe.cluster", "io.faro.moe.plugin")
         .should()
         .dependOnClassesThat(
             resideInAnyPackage("io.faro.spark..", "org.apache.spark..", "scala..")

@@ -2,14 +2,23 @@ package io.faro.bench.moe;
 
 import io.faro.harness.Workspace;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** Chooses a back end, and runs {@link StageDemo} on two local executors. */
+/**
+ * Embeds some sentences from PySpark. With a GPU it also runs {@link StageDemo}, which needs no
+ * PyTorch for CUDA.
+ */
 public final class MoeDemo {
+  private static final String NEEDS = "torch, transformers 5, jpype1, pyspark and pyarrow";
+
   private MoeDemo() {}
 
   /** {@code backend} is auto, cpu or cuda. */
-  public static void run(String backend) throws IOException {
+  public static void run(String backend, @Nullable String python) throws IOException {
     if (!backend.matches("auto|cpu|cuda")) {
       throw new IllegalArgumentException("--backend is '" + backend + "'; choose cpu or cuda");
     }
@@ -25,13 +34,50 @@ public final class MoeDemo {
       System.out.println("There is no usable GPU, so this runs on the CPU.");
       gpu = false;
     }
-    StageApplication.run(
-            StageDemo.class,
-            "demo",
-            2,
-            gpu,
-            Map.of(),
-            Workspace.root().resolve("gpu-moe/src/test/models/olmoe").toString())
-        .forEach(System.out::println);
+    embed(python != null ? python : ownPython(), gpu);
+    if (gpu) {
+      StageApplication.run(
+              StageDemo.class,
+              "demo",
+              2,
+              true,
+              Map.of(),
+              Workspace.root().resolve("gpu-moe/src/test/models/olmoe").toString())
+          .forEach(System.out::println);
+    }
+  }
+
+  private static String ownPython() throws IOException {
+    Process script =
+        new ProcessBuilder(Workspace.root().resolve("scripts/torch-env").toString())
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
+    String python =
+        new String(script.getInputStream().readAllBytes(), StandardCharsets.UTF_8).strip();
+    if (script.onExit().join().exitValue() != 0) {
+      throw new IOException(
+          "Cannot install PyTorch; see above. Give --python an interpreter that has " + NEEDS);
+    }
+    return python;
+  }
+
+  private static void embed(String python, boolean gpu) throws IOException {
+    Path log =
+        Files.createDirectories(Workspace.root().resolve("target/bench/logs"))
+            .resolve("moe-embed.log");
+    System.out.println("Making a model and starting Spark, which takes about half a minute.");
+    ProcessBuilder command = PythonProcess.command(python, "embed_demo.py", gpu ? "cuda" : "cpu");
+    // PySpark then uses its own jars, which match it.
+    command.environment().remove("SPARK_HOME");
+    if (command
+            .redirectOutput(ProcessBuilder.Redirect.INHERIT)
+            .redirectError(log.toFile())
+            .start()
+            .onExit()
+            .join()
+            .exitValue()
+        != 0) {
+      throw new IOException("The demo failed; see " + log + ". Its Python needs " + NEEDS);
+    }
   }
 }

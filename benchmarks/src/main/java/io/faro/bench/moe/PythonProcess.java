@@ -21,13 +21,27 @@ final class PythonProcess implements AutoCloseable {
   PythonProcess(String python, String needs, String script, String... arguments)
       throws IOException {
     this.needs = needs;
+    process =
+        command(python, script, arguments).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+  }
+
+  /** The script sees this checkout's Python package. */
+  static ProcessBuilder command(String python, String script, String... arguments) {
     List<String> words =
         new ArrayList<>(
             List.of(
                 python,
                 Workspace.root().resolve("benchmarks/src/main/python").resolve(script).toString()));
     words.addAll(List.of(arguments));
-    process = new ProcessBuilder(words).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    ProcessBuilder command = new ProcessBuilder(words);
+    command
+        .environment()
+        .merge(
+            "PYTHONPATH",
+            Workspace.root().resolve("python").toString(),
+            (theirs, ours) -> ours + ":" + theirs);
+    command.environment().put("PYTHONDONTWRITEBYTECODE", "1");
+    return command;
   }
 
   JsonNode ask(String line) throws IOException {

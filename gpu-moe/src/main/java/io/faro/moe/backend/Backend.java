@@ -12,6 +12,8 @@ public interface Backend extends AutoCloseable {
 
   String description();
 
+  boolean isGpu();
+
   /** Equal for the same device in any process of a host. */
   String identity();
 
@@ -47,6 +49,9 @@ public interface Backend extends AutoCloseable {
   boolean isIdle(long stream);
 
   void copy(long target, long source, long bytes, long stream);
+
+  /** The same by a kernel's own loads and stores, which can fail where a copy engine works. */
+  void copyByKernel(long target, long source, int bytes, long stream);
 
   void fill(long address, long bytes, byte value, long stream);
 

@@ -1,6 +1,7 @@
 package io.faro.moe.backend;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /**
  * Floating-point formats. Conversions round to the nearest value, and ties to the even one, as
@@ -47,8 +48,7 @@ public enum Encoding {
     boolean nan = Float.isNaN(value);
     switch (this) {
       case FP32 -> out.putFloat(at, value);
-      case BF16 ->
-          out.putShort(at, (short) (nan ? 0x7FFF : (bits + 0x7FFF + ((bits >>> 16) & 1)) >>> 16));
+      case BF16 -> out.putShort(at, toBf16(value));
       case FP16 ->
           out.putShort(
               at,
@@ -64,6 +64,47 @@ public enum Encoding {
                       ? 0x7F
                       : ((bits >>> 31) << 7) | narrow(Math.min(Math.abs(value), FP8_MAX), 3, 7)));
     }
+  }
+
+  /** All values of a little-endian buffer. The common types are copied in bulk. */
+  public float[] getAll(ByteBuffer in) {
+    float[] values = new float[in.capacity() / bytes];
+    if (this == FP32) {
+      in.asFloatBuffer().get(0, values);
+    } else if (this == BF16) {
+      short[] halves = new short[values.length];
+      in.asShortBuffer().get(0, halves);
+      for (int i = 0; i < values.length; i++) {
+        values[i] = Float.intBitsToFloat(halves[i] << 16);
+      }
+    } else {
+      for (int i = 0; i < values.length; i++) {
+        values[i] = get(in, i * bytes);
+      }
+    }
+    return values;
+  }
+
+  public void putAll(ByteBuffer out, int at, float[] values) {
+    ByteBuffer target = out.slice(at, values.length * bytes).order(ByteOrder.LITTLE_ENDIAN);
+    if (this == FP32) {
+      target.asFloatBuffer().put(values);
+    } else if (this == BF16) {
+      short[] halves = new short[values.length];
+      for (int i = 0; i < values.length; i++) {
+        halves[i] = toBf16(values[i]);
+      }
+      target.asShortBuffer().put(halves);
+    } else {
+      for (int i = 0; i < values.length; i++) {
+        put(target, i * bytes, values[i]);
+      }
+    }
+  }
+
+  private static short toBf16(float value) {
+    int bits = Float.floatToRawIntBits(value);
+    return (short) (Float.isNaN(value) ? 0x7FFF : (bits + 0x7FFF + ((bits >>> 16) & 1)) >>> 16);
   }
 
   private static float widen(int bits, int fractionBits, int bias) {

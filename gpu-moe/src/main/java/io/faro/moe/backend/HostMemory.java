@@ -4,10 +4,19 @@ import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** Between addresses and buffers. */
 public final class HostMemory {
+  private static final Queue<Object> KEPT = new ConcurrentLinkedQueue<>();
+
   private HostMemory() {}
+
+  /** For the owner of memory that a stuck kernel may still write to. */
+  public static void keepForever(Object owner) {
+    KEPT.add(owner);
+  }
 
   public static ByteBuffer view(long address, int bytes) {
     return new Pointer(address).getByteBuffer(0, bytes);

@@ -52,7 +52,7 @@ public record WaitPolicy(long timeoutMs, Runnable throwIfCancelled) {
           LockSupport.parkNanos(NAP_NANOS)) {
         interrupted |= Thread.interrupted();
         if (deadline.hasPassed()) {
-          throw new IOException("The device did not finish its work within " + timeoutMs + " ms");
+          throw new DeviceTimeoutException(stream, "its work", timeoutMs);
         }
       }
     } finally {
@@ -69,8 +69,7 @@ public record WaitPolicy(long timeoutMs, Runnable throwIfCancelled) {
       if (System.nanoTime() - startNanos < spinNanos) {
         Thread.onSpinWait();
       } else if (deadline.hasPassed()) {
-        throw new IOException(
-            "The device did not finish " + phase + " within " + timeoutMs + " ms");
+        throw new DeviceTimeoutException(stream, phase, timeoutMs);
       } else {
         checkCancelled();
         LockSupport.parkNanos(NAP_NANOS);

@@ -42,6 +42,11 @@ public final class CpuBackend implements Backend {
   }
 
   @Override
+  public boolean isGpu() {
+    return false;
+  }
+
+  @Override
   public String identity() {
     return NAME;
   }
@@ -133,6 +138,11 @@ public final class CpuBackend implements Backend {
       int count = (int) Math.min(COPY_BYTES, bytes - done);
       HostMemory.view(target + done, count).put(HostMemory.view(source + done, count));
     }
+  }
+
+  @Override
+  public void copyByKernel(long target, long source, int bytes, long stream) {
+    copy(target, source, bytes, stream);
   }
 
   @Override

@@ -8,10 +8,11 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
+import jcuda.driver.JCudaDriver;
 
 /** One cuBLAS handle on one stream. The library may be CUDA 12's or 13's. Not thread-safe. */
 final class Cublas implements AutoCloseable {
-  private static final List<String> LIBRARIES = List.of("libcublas.so.13", "libcublas.so.12");
+  private static final int CUDA_13 = 13_000;
 
   // The values of cuBLAS's enums.
   private static final int AS_IS = 0;
@@ -38,11 +39,21 @@ final class Cublas implements AutoCloseable {
     check(cublasSetMathMode(handle, NO_REDUCED_PRECISION_SUMS));
   }
 
-  private static synchronized void load() {
+  /** cuBLAS 13 loads on an older driver too, and fails only when it is used. */
+  static List<String> librariesFor(int driverVersion) {
+    return driverVersion >= CUDA_13
+        ? List.of("libcublas.so.13", "libcublas.so.12")
+        : List.of("libcublas.so.12");
+  }
+
+  static synchronized void load() {
+    int[] driverVersion = {0};
+    CudaDriver.check(JCudaDriver.cuDriverGetVersion(driverVersion));
+    List<String> libraries = librariesFor(driverVersion[0]);
     List<String> problems = new ArrayList<>();
-    for (int i = 0; !loaded && i < LIBRARIES.size(); i++) {
+    for (int i = 0; !loaded && i < libraries.size(); i++) {
       try {
-        Native.register(Cublas.class, NativeLibrary.getInstance(LIBRARIES.get(i)));
+        Native.register(Cublas.class, NativeLibrary.getInstance(libraries.get(i)));
         loaded = true;
       } catch (UnsatisfiedLinkError e) {
         problems.add(String.valueOf(e.getMessage()));
@@ -51,8 +62,8 @@ final class Cublas implements AutoCloseable {
     if (!loaded) {
       throw new IllegalStateException(
           "The built-in router and experts need cuBLAS. Install one of "
-              + LIBRARIES
-              + " and put it on LD_LIBRARY_PATH, or use the CPU back end. "
+              + libraries
+              + ", which this driver supports, and put it on LD_LIBRARY_PATH, or use the CPU back end. "
               + problems);
     }
   }

@@ -4,6 +4,7 @@ import static io.faro.moe.cuda.CudaDriver.check;
 import static io.faro.moe.cuda.CudaDriver.pointer;
 import static io.faro.moe.cuda.CudaDriver.stream;
 
+import com.sun.jna.NativeLibrary;
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.HostMemory;
@@ -15,10 +16,12 @@ import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import jcuda.driver.*;
+import jcuda.driver.CUcomputemode;
 import jcuda.driver.CUevent;
 import jcuda.driver.CUstream;
 import jcuda.driver.JCudaDriver;
@@ -32,6 +35,9 @@ public final class CudaBackend implements Backend {
 
   /** The default, legacy and per-thread streams have the handles 0 to 2. */
   private static final long LAST_IMPLICIT_STREAM = 2;
+
+  /** {@code CU_DEVICE_ATTRIBUTE_MPS_ENABLED}. */
+  private static final int MPS_ENABLED = 133;
 
   /** How many back ends have each device open, by its number. */
   private static final Map<Integer, AtomicInteger> USERS = new ConcurrentHashMap<>();
@@ -55,12 +61,40 @@ public final class CudaBackend implements Backend {
               + ", numbered from 0");
     }
     device = devices.get(ordinal);
-    check(JCudaDriver.cuDevicePrimaryCtxRetain(context, device));
+    retainContext(ordinal);
     enter();
     kernels = new Kernels(image, device);
     check(JCudaDriver.cuEventCreate(marker, CUevent_flags.CU_EVENT_DISABLE_TIMING));
     users = USERS.computeIfAbsent(ordinal, key -> new AtomicInteger());
     users.incrementAndGet();
+  }
+
+  private void retainContext(int ordinal) {
+    int status = JCudaDriver.cuDevicePrimaryCtxRetain(context, device);
+    if (status != CUresult.CUDA_SUCCESS
+        && Kernels.attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
+            != CUcomputemode.CU_COMPUTEMODE_DEFAULT) {
+      throw new IllegalStateException(
+          "GPU "
+              + ordinal
+              + " is in exclusive-process or prohibited mode, and refuses this process ("
+              + CUresult.stringFor(status)
+              + "). Give each rank's process a GPU of its own, or run nvidia-smi -c DEFAULT");
+    }
+    check(status);
+  }
+
+  /** Says why whole layers cannot run on this host's GPUs, if they cannot. */
+  public static Optional<String> whyUnusable() {
+    try {
+      if (count() == 0) {
+        return Optional.of("This process sees no GPU");
+      }
+      Cublas.load();
+      return Optional.empty();
+    } catch (IllegalStateException e) {
+      return Optional.of(String.valueOf(e.getMessage()));
+    }
   }
 
   /** Of the GPUs that this process sees. It throws with the cause and the fix if there is none. */
@@ -83,10 +117,14 @@ public final class CudaBackend implements Backend {
         .toList();
   }
 
+  /** JCuda calls the first version, which gives all MIG instances of a GPU the same identity. */
   private static String identityOf(CUdevice device) {
-    CUuuid uuid = new CUuuid();
-    check(JCudaDriver.cuDeviceGetUuid(uuid, device));
-    return HexFormat.of().formatHex(uuid.bytes);
+    byte[] uuid = new byte[16];
+    check(
+        NativeLibrary.getInstance("libcuda.so.1")
+            .getFunction("cuDeviceGetUuid_v2")
+            .invokeInt(new Object[] {uuid, (int) CudaDriver.handleOf(device)}));
+    return HexFormat.of().formatHex(uuid);
   }
 
   /** The current context belongs to the thread. */
@@ -104,6 +142,11 @@ public final class CudaBackend implements Backend {
     byte[] name = new byte[256];
     check(JCudaDriver.cuDeviceGetName(name, name.length, device));
     return new String(name, StandardCharsets.US_ASCII).trim();
+  }
+
+  @Override
+  public boolean isGpu() {
+    return true;
   }
 
   @Override
@@ -252,6 +295,12 @@ public final class CudaBackend implements Backend {
   }
 
   @Override
+  public synchronized void copyByKernel(long target, long source, int bytes, long stream) {
+    enter();
+    kernels.launchCopy(target, source, bytes, stream(stream));
+  }
+
+  @Override
   public void fill(long address, long bytes, byte value, long stream) {
     enter();
     check(JCudaDriver.cuMemsetD8Async(pointer(address), value, bytes, stream(stream)));
@@ -289,7 +338,10 @@ public final class CudaBackend implements Backend {
 
   @Override
   public boolean hasUsersElsewhere() {
-    return Nvml.processesOn(identity()) > 1;
+    // Under MPS the management library lists only the server. A driver before 12.3 leaves the 0.
+    int[] underMps = {0};
+    JCudaDriver.cuDeviceGetAttribute(underMps, MPS_ENABLED, device);
+    return underMps[0] != 0 || Nvml.processesOn(identity()) > 1;
   }
 
   @Override

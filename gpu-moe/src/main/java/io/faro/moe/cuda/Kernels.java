@@ -162,6 +162,17 @@ final class Kernels implements AutoCloseable {
     }
   }
 
+  void launchCopy(long target, long source, int bytes, CUstream stream) {
+    Pointer all =
+        Pointer.to(
+            Pointer.to(new long[] {target}),
+            Pointer.to(new long[] {source}),
+            Pointer.to(new int[] {bytes}));
+    check(
+        JCudaDriver.cuLaunchKernel(
+            function("copy_bytes"), 1, 1, 1, BLOCK_THREADS, 1, 1, 0, stream, all, null));
+  }
+
   /**
    * A warp for each segment of each row. {@code rowLength} and {@code laneLength} are in one unit.
    */

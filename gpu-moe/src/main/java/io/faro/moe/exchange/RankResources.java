@@ -1,9 +1,12 @@
 package io.faro.moe.exchange;
 
 import io.faro.moe.backend.Backend;
+import io.faro.moe.backend.DeviceTimeoutException;
+import io.faro.moe.backend.HostMemory;
 import io.faro.moe.backend.Shape;
 import io.faro.moe.backend.WaitPolicy;
 import io.faro.moe.exchange.collective.Collectives;
+import io.faro.moe.exchange.collective.LoadingSignal;
 import io.faro.moe.exchange.group.ExchangeOptions;
 import io.faro.moe.exchange.group.Group;
 import io.faro.moe.exchange.group.PeerAccess;
@@ -14,12 +17,18 @@ import io.faro.moe.ring.RingCounters;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** All that a rank's rounds work with, from its set-up to its end. One thread uses it at a time. */
-public final class RankResources implements AutoCloseable {
+public final class RankResources {
+  private static final Logger LOG = LoggerFactory.getLogger(RankResources.class);
+
   final Group group;
   final HostTable table;
   final RoundPaths paths;
@@ -29,6 +38,10 @@ public final class RankResources implements AutoCloseable {
   /** The stream that last worked on the staging buffers, which all slots share. */
   private long stagingStream;
 
+  /** Streams whose work had not ended when a wait for it timed out. */
+  private final Set<Long> lateStreams = new HashSet<>();
+
+  private boolean abandoned;
   private @Nullable Exception failure;
 
   /** A collective call. */
@@ -46,7 +59,7 @@ public final class RankResources implements AutoCloseable {
       slots.addAll(BatchSlot.setUp(group, table));
     } catch (IOException | RuntimeException e) {
       failure = e;
-      close();
+      close(List.of());
       throw e;
     }
   }
@@ -97,13 +110,31 @@ public final class RankResources implements AutoCloseable {
   public void retire(long stream) throws IOException {
     slots.stream().filter(slot -> slot.stream == stream).forEach(slot -> slot.stream = 0);
     stagingStream = stagingStream == stream ? 0 : stagingStream;
-    waits.drain(group.backend, stream);
+    drain(stream);
     table.raiseFault();
+  }
+
+  /** The last wait for a stream. If it is in vain, nothing is waited for or freed any more. */
+  private void drain(long stream) throws IOException {
+    try {
+      if (!abandoned) {
+        waits.drain(group.backend, stream);
+        lateStreams.remove(stream);
+      }
+    } catch (DeviceTimeoutException e) {
+      abandoned = true;
+      throw e;
+    }
   }
 
   /** Waits for a stream, and raises what a lone rank's kernels have found. */
   public void synchronize(long stream) throws IOException {
-    waits.await(group.backend, stream, "its stream");
+    try {
+      waits.await(group.backend, stream, "its stream");
+    } catch (DeviceTimeoutException e) {
+      lateStreams.add(stream);
+      throw e;
+    }
     table.raiseFault();
   }
 
@@ -133,38 +164,70 @@ public final class RankResources implements AutoCloseable {
     }
   }
 
+  /** Runs work of any length, during which the peers' waits for this rank do not time out. */
+  public <T> T whileLoading(LoadingSignal.Work<T> work) throws IOException {
+    return LoadingSignal.during(work, group.connections, waits);
+  }
+
+  /** The other ranks that work on this rank's GPU. */
+  public List<Integer> ranksOnThisGpu() {
+    return group.ranksOnThisGpu();
+  }
+
   /** Peers then fail at once, and do not wait for their time-outs. */
   void fail(Exception cause) {
     failure = cause;
-    group.connections.disconnect();
-  }
-
-  /** Whether a stuck kernel is still on the device after closing. Freeing anything would hang. */
-  public boolean isAbandoned() {
-    return paths.isAbandoned();
-  }
-
-  /** Waits until peers have finished with this rank's memory, unless the group has failed. */
-  @Override
-  public void close() {
-    paths.stopResident();
-    if (isAbandoned()) {
-      fail(new IllegalStateException("It has been closed"));
-      return;
-    }
-    try {
-      for (BatchSlot slot : slots) {
-        waits.drain(group.backend, slot.stream);
+    for (Throwable each = cause; each != null; each = each.getCause()) {
+      if (each instanceof DeviceTimeoutException late) {
+        lateStreams.add(late.stream);
       }
-      group.detach();
-      if (failure == null) {
+    }
+    group.connections.abort();
+  }
+
+  /** Whether a stuck kernel is on the device, so that freeing anything would hang. */
+  public boolean isAbandoned() {
+    lateStreams.removeIf(this::hasEnded);
+    return abandoned || paths.isAbandoned() || !lateStreams.isEmpty();
+  }
+
+  private boolean hasEnded(long stream) {
+    try {
+      return group.backend.isIdle(stream);
+    } catch (IllegalStateException deviceFault) {
+      return true;
+    }
+  }
+
+  /**
+   * Waits for these streams and the batches' own. Unless the group has failed, it also waits until
+   * the peers have finished with this rank's memory.
+   */
+  public void close(List<Long> streams) {
+    paths.stopResident();
+    try {
+      for (long stream :
+          Stream.concat(streams.stream(), slots.stream().map(slot -> slot.stream)).toList()) {
+        if (!isAbandoned()) {
+          drain(stream);
+        }
+      }
+      if (!isAbandoned() && failure == null) {
+        group.detach();
         group.collectives.allGather(Collectives.Phase.CLOSE, 0, null, new int[0]);
       }
     } catch (IOException | RuntimeException e) {
-      LoggerFactory.getLogger(RankResources.class).debug("Closing without the other ranks", e);
-    } finally {
-      failure = new IllegalStateException("It has been closed");
-      paths.close();
+      LOG.debug("Closing without the other ranks", e);
+    }
+    abandoned = isAbandoned();
+    lateStreams.clear();
+    fail(new IllegalStateException("It has been closed"));
+    paths.close();
+    if (abandoned) {
+      LOG.warn(
+          "A kernel does not end, so this rank's device memory stays allocated until the process ends");
+      HostMemory.keepForever(this);
+    } else {
       group.close();
       table.close();
     }

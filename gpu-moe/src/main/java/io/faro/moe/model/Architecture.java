@@ -1,6 +1,7 @@
 package io.faro.moe.model;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.util.List;
 
@@ -20,6 +21,9 @@ public record Architecture(
     int inner,
     int sharedInner,
     boolean normalise) {
+  static final String WHOLE_MODELS =
+      "faro_moe.embed and faro_moe.torch run such a model with its own code";
+
   private static final String FILE = "config.json";
   private static final List<String> FAMILIES =
       List.of("mixtral", "qwen2_moe", "qwen3_moe", "olmoe", "granitemoe");
@@ -30,11 +34,16 @@ public record Architecture(
 
   static Architecture read(ModelFiles files) throws IOException {
     long size = files.size(FILE);
-    if (size < 0) {
+    if (size < 0 && !files.folderExists()) {
+      throw new FileNotFoundException(
+          "There is no such folder: "
+              + files
+              + ". Name the folder of a Hugging Face checkpoint; download a model of the Hub first");
+    } else if (size < 0) {
       throw new IOException(
           files + " has no " + FILE + ". Name the folder of a Hugging Face checkpoint");
     }
-    JsonNode config = Json.read(files, FILE, 0, size);
+    JsonNode config = Json.readFile(files, FILE, size);
     String where = FILE + " in " + files;
     String family = config.path("model_type").asText();
     if (!FAMILIES.contains(family)) {
@@ -43,7 +52,9 @@ public record Architecture(
               + " has the model_type "
               + config.get("model_type")
               + ", and Faro knows "
-              + FAMILIES);
+              + FAMILIES
+              + ". "
+              + WHOLE_MODELS);
     } else if (!config.path("hidden_act").asText("silu").matches("silu|swish")) {
       throw new IOException(
           where
@@ -54,6 +65,7 @@ public record Architecture(
       throw new IOException(
           where + " is of a quantised model. Use a checkpoint in BF16, F16 or F32");
     }
+    RouterSettings.requireKnown(config, family, where);
     Architecture found =
         new Architecture(
             family,

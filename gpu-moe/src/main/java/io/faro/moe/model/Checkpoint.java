@@ -57,6 +57,7 @@ public record Checkpoint(
                   separate(
                       "shared_expert.", shape.sharedInner(), "gate_proj", "up_proj", "down_proj"),
                   shards.get(prefix + "shared_expert_gate.weight", 1, shape.hidden()));
+      shards.requireAllTaken(prefix);
       return new Checkpoint(shape, router, List.copyOf(experts), shared);
     }
 

@@ -8,6 +8,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 
@@ -46,7 +47,7 @@ public final class Safetensors {
     if (headerBytes <= Json.MAX_BYTES && headerBytes > size - Long.BYTES) {
       throw damaged("it is cut short in its header");
     }
-    header = Json.read(files, name, Long.BYTES, headerBytes);
+    header = Json.readHeader(files, name, Long.BYTES, headerBytes);
     dataStart = Long.BYTES + headerBytes;
     dataBytes = size - dataStart;
     for (JsonNode entry : header) {
@@ -56,6 +57,10 @@ public final class Safetensors {
             "it is cut short, with " + dataBytes + " bytes of data where a tensor ends at " + end);
       }
     }
+  }
+
+  Iterator<String> names() {
+    return header.fieldNames();
   }
 
   boolean has(String tensor) {

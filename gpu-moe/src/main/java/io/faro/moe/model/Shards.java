@@ -1,10 +1,14 @@
 package io.faro.moe.model;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.TextNode;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -18,15 +22,32 @@ final class Shards {
   private final ModelFiles files;
   private final @Nullable JsonNode index;
   private final Map<String, Safetensors> opened = new HashMap<>();
+  private final Set<String> taken = new HashSet<>();
 
   Shards(ModelFiles files) throws IOException {
     this.files = files;
     long indexBytes = files.size(SINGLE) >= 0 ? -1 : files.size(INDEX);
-    index = indexBytes < 0 ? null : Json.read(files, INDEX, 0, indexBytes).path("weight_map");
+    index = indexBytes < 0 ? null : Json.readFile(files, INDEX, indexBytes).path("weight_map");
   }
 
   boolean has(String tensor) throws IOException {
     return index != null ? index.has(tensor) : open(SINGLE).has(tensor);
+  }
+
+  /** Refuses the first tensor below a prefix that nobody has asked for. */
+  void requireAllTaken(String prefix) throws IOException {
+    for (Iterator<String> names = index != null ? index.fieldNames() : open(SINGLE).names();
+        names.hasNext(); ) {
+      String name = names.next();
+      if (name.startsWith(prefix) && !taken.contains(name)) {
+        throw new IOException(
+            files
+                + " has the tensor "
+                + TextNode.valueOf(name)
+                + ", which Faro's layer would leave out. "
+                + Architecture.WHOLE_MODELS);
+      }
+    }
   }
 
   /** Refuses a tensor that is missing or has another shape. */
@@ -40,6 +61,7 @@ final class Shards {
       throw Json.damaged(files, INDEX, "it places " + name + " outside the folder");
     }
     Tensor tensor = open(file).get(name);
+    taken.add(name);
     if (!tensor.shape().equals(LongStream.of(shape).boxed().toList())) {
       throw new IOException(
           name

@@ -11,7 +11,7 @@ public final class MoeSettings implements SettingsProvider {
           "moe.backend",
           "cpu",
           "cuda",
-          "Where MoE ranks run. `auto` is `cuda` if Spark gives the task a GPU, and otherwise `cpu`.");
+          "Where MoE ranks run. `auto` is `cuda` if Spark gives the task a GPU, or in local mode if the host has one, and otherwise `cpu`.");
   public static final Setting<String> LOW_LATENCY =
       Setting.autoOr(
           "moe.lowLatency",
@@ -23,7 +23,10 @@ public final class MoeSettings implements SettingsProvider {
           "moe.transportOnly", false, "Reach all MoE peers by transport WRITE, as between hosts.");
   public static final Setting<Long> TIMEOUT =
       Setting.time(
-          "moe.timeout", "60s", 1, "The deadline of each wait for an MoE peer or for the device.");
+          "moe.timeout",
+          "60s",
+          1,
+          "The deadline of each wait for an MoE peer or for the device. Unless it is set, `embed` and `score` wait ten minutes.");
 
   /** For the service loader. */
   public MoeSettings() {}

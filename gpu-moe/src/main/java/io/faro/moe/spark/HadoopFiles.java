@@ -23,13 +23,29 @@ record HadoopFiles(String folder, SerializableConfiguration hadoop)
   }
 
   @Override
-  public void read(String name, long offset, ByteBuffer target) throws IOException {
+  public boolean folderExists() throws IOException {
+    Path path = new Path(folder);
+    return path.getFileSystem(hadoop.value()).exists(path);
+  }
+
+  @Override
+  public Reader open(String name) throws IOException {
     Path file = new Path(folder, name);
-    byte[] bytes = new byte[target.remaining()];
-    try (FSDataInputStream in = file.getFileSystem(hadoop.value()).open(file)) {
-      in.readFully(offset, bytes);
-    }
-    target.put(bytes);
+    FSDataInputStream in = file.getFileSystem(hadoop.value()).open(file);
+    return new Reader() {
+      @Override
+      public void read(long offset, ByteBuffer target) throws IOException {
+        // A read at a position would open a local file again, and start a new request to S3.
+        in.seek(offset);
+        in.readFully(target.array(), target.arrayOffset() + target.position(), target.remaining());
+        target.position(target.limit());
+      }
+
+      @Override
+      public void close() throws IOException {
+        in.close();
+      }
+    };
   }
 
   @Override

@@ -33,6 +33,7 @@ final class MicroBatch implements AutoCloseable {
   private final MoeContext context;
   private final RowPlan plan;
   private final Experts experts;
+  private final MoeMetrics metrics;
   private final Encoding type;
   private final int tokenBytes;
   private final int topK;
@@ -52,7 +53,8 @@ final class MicroBatch implements AutoCloseable {
   private int count;
   private int taken;
 
-  MicroBatch(MoeContext context, RowPlan plan, Experts experts) {
+  MicroBatch(MoeContext context, RowPlan plan, Experts experts, MoeMetrics metrics) {
+    this.metrics = metrics;
     this.context = context;
     this.plan = plan;
     this.experts = experts;
@@ -117,7 +119,7 @@ final class MicroBatch implements AutoCloseable {
       layer.addSharedExpert(tokens, output, count, stream);
     }
     hostVectors.download(output, (long) count * tokenBytes, stream);
-    if (plan.addsChoices()) {
+    if (plan.routing() == null) {
       hostIds.download(ids, 4L * count * topK, stream);
       hostWeights.download(weights, 4L * count * topK, stream);
     }
@@ -131,15 +133,23 @@ final class MicroBatch implements AutoCloseable {
     return !rows.isEmpty();
   }
 
-  /** The next row as it came, and what is added to it. */
+  /** The next row as it came, and what is added to it, as in {@link RowPlan#packedOutput}. */
   Tuple2<UnsafeRow, InternalRow> take() {
     UnsafeRow row = rows.remove();
     @Nullable Object[] added = new Object[plan.addsChoices() ? 3 : 1];
     if (plan.isToken(row)) {
-      added[0] = plan.vectors().write(type, vectorBytes, taken * tokenBytes);
+      byte[] vector = new byte[tokenBytes];
+      vectorBytes.get(taken * tokenBytes, vector);
+      added[0] = vector;
+      // The router sends a vector that is not finite to any experts, only to make its output NaN.
+      boolean hasChoices =
+          plan.routing() != null || !Float.isNaN(weightBytes.getFloat(4 * taken * topK));
+      for (int k = 0; !hasChoices && k < topK; k++) {
+        metrics.addLoad(idBytes.getInt(4 * (taken * topK + k)), -1);
+      }
       if (plan.addsChoices()) {
-        int[] chosen = new int[topK];
-        float[] shares = new float[topK];
+        int[] chosen = new int[hasChoices ? topK : 0];
+        float[] shares = new float[chosen.length];
         idBytes.asIntBuffer().get(taken * topK, chosen);
         weightBytes.asFloatBuffer().get(taken * topK, shares);
         added[1] = UnsafeArrayData.fromPrimitiveArray(chosen);

@@ -55,7 +55,10 @@ public final class MoeMetrics implements Serializable {
             + " ("
             + context.deviceName()
             + "), paths "
-            + context.paths());
+            + context.paths()
+            + (context.ranksOnThisGpu().isEmpty()
+                ? ""
+                : ", on the same GPU as the ranks " + context.ranksOnThisGpu()));
   }
 
   void addLoad(int expert, long tokens) {

@@ -1,20 +1,22 @@
 package io.faro.moe.spark;
 
 import io.faro.moe.MoeConfig;
+import io.faro.moe.backend.Encoding;
+import io.faro.moe.cluster.RankPlacement;
 import io.faro.spark.compat.ScalaCollections;
 import io.faro.spark.driver.DriverEndpoint;
-import io.faro.transport.Deadline;
 import java.io.IOException;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.util.Iterator;
-import java.util.concurrent.locks.LockSupport;
+import java.util.Optional;
 import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.rdd.ShuffledRDD;
+import org.apache.spark.resource.ResourceProfile;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SQLContext;
@@ -27,6 +29,7 @@ import org.apache.spark.sql.sources.TableScan;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
+import scala.reflect.ClassTag$;
 
 /**
  * A stage's result as a table, so that nothing runs before an action needs it.
@@ -36,8 +39,6 @@ import scala.Tuple2;
  * run the ranks again. Both go by a hash of the input row, which is the same in every attempt.
  */
 final class MoeRelation extends BaseRelation implements TableScan {
-  private static final long SLOTS_WAIT_MS = 30_000;
-
   private final Dataset<Row> input;
   private final RowPlan plan;
   private final int askedRanks;
@@ -46,7 +47,7 @@ final class MoeRelation extends BaseRelation implements TableScan {
   private final MoeMetrics metrics;
   private @Nullable RDD<InternalRow> rows;
 
-  /** {@code shape} is for one rank, and {@code askedRanks} is 0 for one on each executor. */
+  /** {@code shape} is for one rank, and {@code askedRanks} is 0 for the default. */
   MoeRelation(
       Dataset<Row> input,
       RowPlan plan,
@@ -82,56 +83,35 @@ final class MoeRelation extends BaseRelation implements TableScan {
   @SuppressWarnings("unchecked")
   public synchronized RDD<Row> buildScan() {
     if (rows == null) {
-      // The ranks get their secret from it, also where Faro is not the shuffle manager.
-      var unused = DriverEndpoint.of(input.sparkSession().sparkContext().env());
       rows =
-          build(
-              plan,
-              MoeConfig.of(
-                  ranks(),
-                  shape.experts(),
-                  shape.topK(),
-                  shape.hidden(),
-                  shape.capacity(),
-                  shape.type()),
-              layer,
-              metrics,
-              input.queryExecution().toRdd());
+          new LazyRdd<>(
+              input.sparkSession().sparkContext(),
+              ClassTag$.MODULE$.apply(InternalRow.class),
+              this::startRanks);
     }
     return (RDD<Row>) (RDD<?>) rows;
   }
 
-  /** Spark itself would try for ten minutes before it said that the tasks do not fit. */
-  private int ranks() {
+  private RDD<InternalRow> startRanks() {
     SparkContext spark = input.sparkSession().sparkContext();
-    Deadline deadline = Deadline.afterMs(spark.isLocal() ? 0 : SLOTS_WAIT_MS);
-    while (true) {
-      int slots =
-          spark.maxNumConcurrentTasks(spark.resourceProfileManager().defaultResourceProfile());
-      if (slots >= Math.max(1, askedRanks)) {
-        int executors = Math.max(1, spark.statusTracker().getExecutorInfos().length - 1);
-        return askedRanks > 0
-            ? askedRanks
-            : Math.min(Math.min(executors, slots), Math.min(shape.experts(), MoeConfig.MAX_RANKS));
-      } else if (deadline.hasPassed()) {
-        throw new IllegalStateException(
-            "The MoE stage needs "
-                + Math.max(1, askedRanks)
-                + " tasks at once, but the executors can run "
-                + slots
-                + ". Ask for fewer ranks, or for more executors");
-      }
-      LockSupport.parkNanos(100_000_000);
-    }
+    // The ranks meet there and get their secret, also where Faro is not the shuffle manager.
+    var unused = DriverEndpoint.of(spark.env());
+    RankPlacement placement = new RankPlacement(spark);
+    int ranks = placement.ranks(askedRanks, shape.experts());
+    MoeConfig config =
+        MoeConfig.of(
+            ranks, shape.experts(), shape.topK(), shape.hidden(), shape.capacity(), shape.type());
+    return build(
+        new Rank(plan, config, layer, metrics),
+        placement.profileFor(ranks),
+        input.queryExecution().toRdd());
   }
 
   /** Static, so that no task's closure takes the relation along. */
   private static RDD<InternalRow> build(
-      RowPlan plan,
-      MoeConfig config,
-      LayerSource layer,
-      MoeMetrics metrics,
-      RDD<InternalRow> source) {
+      Rank rank, Optional<ResourceProfile> profile, RDD<InternalRow> source) {
+    RowPlan plan = rank.plan();
+    MoeConfig config = rank.config();
     JavaPairRDD<Integer, InternalRow> checked =
         source
             .toJavaRDD()
@@ -145,17 +125,22 @@ final class MoeRelation extends BaseRelation implements TableScan {
                             (row instanceof UnsafeRow already ? already : flatten.apply(row))
                                 .copy();
                         plan.check(flat);
-                        return new Tuple2<Integer, InternalRow>(flat.hashCode(), flat);
+                        return new Tuple2<Integer, InternalRow>(RowPlan.hashOf(flat), flat);
                       });
                 });
     RDD<Tuple2<Integer, InternalRow>> results =
         shuffle(checked, config.ranks(), plan.input())
             .barrier()
-            .mapPartitions(new Rank(plan, config, layer, metrics), false, checked.classTag());
+            .mapPartitions(rank, false, checked.classTag());
+    profile.ifPresent(results::withResources);
+    Encoding type = Encoding.valueOf(config.type().name());
     return shuffle(
-        JavaPairRDD.fromJavaRDD(results.toJavaRDD()),
-        Math.max(config.ranks(), source.getNumPartitions()),
-        plan.output());
+            JavaPairRDD.fromJavaRDD(results.toJavaRDD()),
+            Math.max(config.ranks(), source.getNumPartitions()),
+            plan.output())
+        .toJavaRDD()
+        .map(row -> plan.unpack(row, type))
+        .rdd();
   }
 
   /** Spark SQL's serialiser drops the keys, and needs no class registered with Kryo. */

@@ -6,7 +6,7 @@ import io.faro.moe.ElementType;
 import io.faro.moe.Experts;
 import io.faro.moe.MoeConfig;
 import io.faro.moe.MoeModel;
-import io.faro.spark.compat.SparkConfig;
+import io.faro.moe.cluster.RankPlacement;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -22,8 +22,9 @@ import org.jspecify.annotations.Nullable;
  * Applies an MoE layer to a vector column. The same rows come out, in no particular order, with the
  * output vector in the input's type. A stage is immutable.
  *
- * <p>A row whose vector or routing is null gets nulls. A NaN or a null element gives NaN. A vector
- * of the wrong length fails the job, before any rank starts.
+ * <p>A row whose vector or routing is null gets nulls. A NaN or a null element gives NaN, and no
+ * choices of the model's router. A vector of the wrong length fails the job, before any rank
+ * starts.
  */
 public final class MoeStage implements Cloneable {
   private static final int DEFAULT_BATCH_BYTES = 8 << 20;
@@ -55,7 +56,10 @@ public final class MoeStage implements Cloneable {
     return new MoeStage()
         .changed(
             copy -> {
-              copy.folder = folder;
+              copy.folder =
+                  folder.matches("(?s)~(/.*)?")
+                      ? "file:" + System.getProperty("user.home") + folder.substring(1)
+                      : folder;
               copy.layer = layer;
             });
   }
@@ -105,7 +109,7 @@ public final class MoeStage implements Cloneable {
     return changed(copy -> copy.experts = factory);
   }
 
-  /** By default one for each executor. */
+  /** By default one for each GPU, or without GPUs one for each executor. */
   public MoeStage withRanks(int ranks) {
     if (ranks < 1 || ranks > MoeConfig.MAX_RANKS) {
       throw new IllegalArgumentException(
@@ -138,15 +142,11 @@ public final class MoeStage implements Cloneable {
     if (input.isStreaming()) {
       throw new IllegalArgumentException(
           "The MoE stage takes no streaming DataFrame. Apply it inside foreachBatch");
-    } else if (!spark.sparkContext().isLocal()
-        && new SparkConfig(spark.sparkContext().getConf())
-            .flag("spark.dynamicAllocation.enabled")) {
-      throw new IllegalStateException(
-          "MoE ranks are barrier tasks, which Spark refuses under spark.dynamicAllocation.enabled. Turn that off");
     } else if (folder.isEmpty() && routingColumns.isEmpty()) {
       throw new IllegalStateException(
           "Without a model there is no router. Name the routing's columns with withRouting");
     }
+    RankPlacement.requireBarrierTasks(spark.sparkContext());
     HadoopFiles files =
         folder.isEmpty()
             ? null

@@ -6,12 +6,15 @@ import io.faro.moe.Experts;
 import io.faro.moe.MoeConfig;
 import io.faro.moe.MoeContext;
 import io.faro.moe.spark.MoeMetrics.Phase;
+import io.faro.spark.conf.Settings;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
+import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -53,14 +56,18 @@ final class RankRows implements Iterator<Tuple2<Integer, InternalRow>> {
       throws IOException {
     this.source = source;
     this.metrics = metrics;
-    flatten = UnsafeProjection.create(plan.output());
-    context = SparkRanks.open(config);
+    flatten = UnsafeProjection.create(plan.packedOutput());
+    context = SparkRanks.open(config, true);
     Experts experts = layer.open(context);
     closeWithTask(experts::close);
     for (int i = 0; i < BATCHES; i++) {
-      free.add(new MicroBatch(context, plan, experts));
+      free.add(new MicroBatch(context, plan, experts, metrics));
       closeWithTask(free.getLast()::close);
     }
+    // A rank's own experts may take any time to open, and this wait has no time-out.
+    var unused =
+        new BarrierRendezvous(BarrierTaskContext.get(), Settings.of(SparkEnv.get().conf()), true)
+            .allGather("");
     metrics.addRank(context);
     lap(Phase.OPEN);
   }
@@ -133,6 +140,6 @@ final class RankRows implements Iterator<Tuple2<Integer, InternalRow>> {
     }
     Tuple2<UnsafeRow, InternalRow> both = requireNonNull(ready).take();
     return new Tuple2<>(
-        both._1().hashCode(), flatten.apply(joined.apply(both._1(), both._2())).copy());
+        RowPlan.hashOf(both._1()), flatten.apply(joined.apply(both._1(), both._2())).copy());
   }
 }

@@ -5,21 +5,27 @@ import io.faro.moe.LowLatency;
 import io.faro.moe.MoeConfig;
 import io.faro.moe.MoeContext;
 import io.faro.moe.MoeOptions;
+import io.faro.moe.cuda.CudaBackend;
 import io.faro.moe.plugin.MoeSettings;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.Settings;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Locale;
+import java.util.Optional;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.resource.ResourceInformation;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Makes the running barrier task a rank, whose number is its partition's. */
 public final class SparkRanks {
+  private static final Logger LOG = LoggerFactory.getLogger(SparkRanks.class);
+
   private SparkRanks() {}
 
   /**
@@ -28,6 +34,10 @@ public final class SparkRanks {
    * latest.
    */
   public static MoeContext open(MoeConfig config) throws IOException {
+    return open(config, false);
+  }
+
+  static MoeContext open(MoeConfig config, boolean endpointIsOpen) throws IOException {
     if (!(TaskContext.get() instanceof BarrierTaskContext task)) {
       throw new IllegalStateException(
           "An MoE rank must be a barrier task. Call this inside rdd.barrier().mapPartitions");
@@ -45,22 +55,48 @@ public final class SparkRanks {
     MoeContext context =
         MoeContext.open(
             config,
-            device(settings.get(MoeSettings.BACKEND), task.resourcesJMap().get("gpu")),
-            new BarrierRendezvous(task, settings),
+            device(
+                settings.get(MoeSettings.BACKEND),
+                task.resourcesJMap().get("gpu"),
+                task.partitionId()),
+            new BarrierRendezvous(task, settings, endpointIsOpen),
             settings.spark().wireEncryption().map(options::withinOneHost).orElse(options));
     task.addTaskCompletionListener((TaskCompletionListener) ignored -> context.close());
+    if (!context.ranksOnThisGpu().isEmpty()
+        && task.resourcesJMap().containsKey("gpu")
+        && !tasksShareGpus()) {
+      LOG.warn(
+          "Rank {} is on the same GPU as the ranks {}, although Spark gave each a whole one. Several executors' discovery scripts name this GPU, as on YARN without GPU isolation. Give each executor its own",
+          context.rank(),
+          context.ranksOnThisGpu());
+    }
     return context;
   }
 
   /** Tasks that each get a fraction of a GPU share it, even if the others have not started yet. */
   private static LowLatency lowLatency(String setting) {
     LowLatency wanted = LowLatency.valueOf(setting.toUpperCase(Locale.ROOT));
-    boolean shared = SparkEnv.get().conf().getDouble("spark.task.resource.gpu.amount", 1) < 1;
-    return wanted == LowLatency.AUTO && shared ? LowLatency.OFF : wanted;
+    return wanted == LowLatency.AUTO && tasksShareGpus() ? LowLatency.OFF : wanted;
   }
 
-  private static Device device(String backend, @Nullable ResourceInformation gpus) {
-    if (backend.equals("cpu") || (gpus == null && backend.equals("auto"))) {
+  private static boolean tasksShareGpus() {
+    return SparkEnv.get().conf().getDouble("spark.task.resource.gpu.amount", 1) < 1;
+  }
+
+  /** Spark's local mode offers tasks no GPU, so there the ranks take this host's in turn. */
+  private static Device deviceInLocalMode(String backend, int rank) {
+    Optional<String> obstacle = CudaBackend.whyUnusable();
+    if (obstacle.isPresent() && backend.equals("auto")) {
+      LOG.info("The MoE rank runs on the CPU. {}", obstacle.get());
+      return Device.cpu();
+    }
+    return Device.cuda(rank % Math.max(1, CudaBackend.count()));
+  }
+
+  private static Device device(String backend, @Nullable ResourceInformation gpus, int rank) {
+    if (gpus == null && !backend.equals("cpu") && SparkEnv.get().executorId().equals("driver")) {
+      return deviceInLocalMode(backend, rank);
+    } else if (backend.equals("cpu") || (gpus == null && backend.equals("auto"))) {
       return Device.cpu();
     } else if (gpus == null) {
       throw new IllegalStateException(

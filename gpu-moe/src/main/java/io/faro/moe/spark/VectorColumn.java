@@ -108,14 +108,15 @@ record VectorColumn(String name, int index, Form form, int hidden) implements Se
   }
 
   private void put(ArrayData values, boolean floats, Encoding type, ByteBuffer out, int at) {
+    float[] all = floats ? values.toFloatArray() : new float[hidden];
     for (int i = 0; i < hidden; i++) {
-      type.put(
-          out,
-          at + i * type.bytes,
-          values.isNullAt(i)
-              ? Float.NaN
-              : floats ? values.getFloat(i) : (float) values.getDouble(i));
+      if (values.isNullAt(i)) {
+        all[i] = Float.NaN;
+      } else if (!floats) {
+        all[i] = (float) values.getDouble(i);
+      }
     }
+    type.putAll(out, at, all);
   }
 
   private void convert(
@@ -129,22 +130,21 @@ record VectorColumn(String name, int index, Form form, int hidden) implements Se
     }
   }
 
-  /** A value of this column's type, as Spark holds it. */
-  Object write(Encoding type, ByteBuffer in, int at) {
+  /** A value of this column's type, as Spark holds it, from a row of the device. */
+  Object write(Encoding type, byte[] row) {
+    ByteBuffer in = ByteBuffer.wrap(row).order(ByteOrder.LITTLE_ENDIAN);
     if (form == Form.PACKED_BF16) {
       byte[] packed = new byte[2 * hidden];
       convert(
-          in, at, type, ByteBuffer.wrap(packed).order(ByteOrder.LITTLE_ENDIAN), 0, Encoding.BF16);
+          in, 0, type, ByteBuffer.wrap(packed).order(ByteOrder.LITTLE_ENDIAN), 0, Encoding.BF16);
       return packed;
-    } else if (form == Form.FLOATS) {
-      float[] floats = new float[hidden];
-      for (int i = 0; i < hidden; i++) {
-        floats[i] = type.get(in, at + i * type.bytes);
-      }
+    }
+    float[] floats = type.getAll(in);
+    if (form == Form.FLOATS) {
       return UnsafeArrayData.fromPrimitiveArray(floats);
     }
     double[] doubles = new double[hidden];
-    Arrays.setAll(doubles, i -> type.get(in, at + i * type.bytes));
+    Arrays.setAll(doubles, i -> floats[i]);
     ArrayData array = UnsafeArrayData.fromPrimitiveArray(doubles);
     return form == Form.DOUBLES
         ? array

@@ -3,13 +3,17 @@ package io.faro.moe.model;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.faro.moe.Device;
 import io.faro.moe.Fixture;
+import io.faro.moe.MoeContext;
+import io.faro.moe.MoeModel;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -44,7 +48,13 @@ class CheckpointTest {
         "olmoe|config.json|\"hidden_size\": 32|\"hidden_size\": 64|config.json calls for [7, 64]",
         "olmoe|config.json|\"hidden_size\": 32|\"hidden_size\": -1|hidden_size = -1",
         "olmoe|config.json|\"hidden_size\"|\"quantization_config\": {}, \"hidden_size\"|quantised",
-        "olmoe|config.json|\"hidden_size\"|hidden_size|JSON is not valid",
+        "olmoe|config.json|\"hidden_size\"|hidden_size|JSON is not valid at line",
+        "olmoe|config.json|\"hidden_size\"|\"scoring_func\": \"sigmoid\", \"hidden_size\"|has \"scoring_func\" = \"sigmoid\"",
+        "olmoe|config.json|\"hidden_size\"|\"routed_scaling_factor\": 2.5, \"hidden_size\"|has \"routed_scaling_factor\" = 2.5",
+        "qwen3_moe|config.json|\"hidden_size\"|\"n_shared_experts\": 1, \"hidden_size\"|has \"n_shared_experts\" = 1",
+        "olmoe|config.json|\"hidden_size\": 32|\"hidden_size\": Infinity|has hidden_size = ",
+        "olmoe|config.json|\"olmoe\"|\"nemotron_h\", \"limit\": [0.0, Infinity]|model_type \"nemotron_h\"",
+        "mixtral|model.safetensors.index.json|\"lm_head.weight\"|\"model.layers.1.block_sparse_moe.gate.bias\"|has the tensor \"model.layers.1.block_sparse_moe.gate.bias\"",
         "olmoe|model.safetensors|1.mlp.experts.6.up|1.mlp.experts.6.xx|no tensor model.layers.1.mlp.experts.6.up_proj.weight",
         "olmoe|model.safetensors|BF16|BOOL|the type \"BOOL\"",
         "olmoe|model.safetensors|[7,32]|[9,32]|does not fit the offsets",
@@ -58,8 +68,61 @@ class CheckpointTest {
     assertRefused(Fixture.LAYER, cause);
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {"{~ \"a\": 1,~}|line 3, column 1", "{~  // note~ \"a\": 1}|line 2, column 3"})
+  void aMistypedConfigIsNotCalledDamaged(String lines, String place) throws IOException {
+    Files.writeString(folder.resolve("config.json"), lines.replace('~', '\n'));
+    assertThatThrownBy(() -> Checkpoint.open(new ModelFiles.Local(folder), 1))
+        .hasMessageContaining(place)
+        .hasMessageNotContaining("damaged");
+  }
+
+  @Test
+  void settingsWithoutEffectAreAccepted() throws IOException {
+    Fixture.of("olmoe").copyTo(folder);
+    replace(
+        "config.json",
+        "\"hidden_size\"",
+        "\"limit\": Infinity, \"scoring_func\": \"softmax\", \"n_group\": 1, \"n_shared_experts\": 0, \"router_z_loss_coef\": 0.1, \"top_k\": 50, \"hidden_size\"");
+    assertThat(Checkpoint.open(new ModelFiles.Local(folder), 1).experts()).hasSize(7);
+  }
+
+  @Test
+  void loadingOpensEachFileOnce() throws IOException {
+    ModelFiles local = new ModelFiles.Local(Fixture.of("olmoe").folder());
+    List<String> opened = new ArrayList<>();
+    ModelFiles counting =
+        new ModelFiles() {
+          @Override
+          public boolean folderExists() {
+            return true;
+          }
+
+          @Override
+          public long size(String name) throws IOException {
+            return local.size(name);
+          }
+
+          @Override
+          public Reader open(String name) throws IOException {
+            opened.add(name);
+            return local.open(name);
+          }
+        };
+    MoeModel model = MoeModel.open(counting, 1);
+    opened.clear();
+    try (MoeContext context = MoeContext.open(model.config(1, 1, model.type()), Device.cpu())) {
+      model.load(context).close();
+    }
+    assertThat(opened).containsExactly(WEIGHTS);
+  }
+
   @Test
   void aWrongFolderOrLayerIsNamed() throws IOException {
+    assertThatThrownBy(() -> Checkpoint.open(new ModelFiles.Local(folder.resolve("absent")), 1))
+        .hasMessageContaining("no such folder");
     assertRefused(1, "has no config.json");
     Fixture.of("qwen2_moe").copyTo(folder);
     assertRefused(2, "layers 0 to 1");

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import io.faro.moe.ElementType;
 import io.faro.moe.Experts;
 import io.faro.moe.Fixture;
+import io.faro.moe.Gpu;
 import io.faro.moe.MoeContext;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -126,7 +127,9 @@ class MoeStageTest {
       row.<Integer>getList(3).forEach(expert -> load[expert]++);
     }
     assertThat(result.metrics().loadPerExpert()).isEqualTo(load);
-    assertThat(result.metrics().ranks()).hasSize(ranks).allMatch(line -> line.contains(": cpu"));
+    assertThat(result.metrics().ranks())
+        .hasSize(ranks)
+        .allMatch(line -> line.contains(Gpu.isPresent() ? ": cuda" : ": cpu"));
   }
 
   @Test
@@ -135,6 +138,8 @@ class MoeStageTest {
     Dataset<Row> input = tokens("array<float>", 50).repartition(2);
     spark.sparkContext().setJobGroup("transform", "", false);
     MoeStage.Result result = STAGE.apply(input);
+    result.rows().explain(true);
+    result.rows().join(input, "id").explain("formatted");
     spark.sparkContext().clearJobGroup();
     result.rows().show(2);
     assertThat(spark.sparkContext().statusTracker().getJobIdsForGroup("transform")).isEmpty();
@@ -155,6 +160,25 @@ class MoeStageTest {
   @ValueSource(ints = {0, 1})
   void ranksMayHaveNoRows(int count) throws IOException {
     assertThat(STAGE.transform(tokens("array<float>", count)).collectAsList()).hasSize(count);
+  }
+
+  @Test
+  void aVectorThatIsNotFiniteHasNoChoicesAndLoadsNoExpert() throws IOException {
+    Dataset<Row> input =
+        tokens("array<float>", 3)
+            .selectExpr(
+                "id",
+                "transform(features, x -> element_at(array(x, float('NaN'), float('Infinity')), id + 1)) features");
+    MoeStage.Result result = STAGE.withChoices("e", "w").apply(input);
+    assertThat(
+            result
+                .rows()
+                .orderBy("id")
+                .selectExpr("concat_ws(' ', size(e), size(w), isnan(output[0]))")
+                .collectAsList())
+        .extracting(row -> row.getString(0))
+        .containsExactly("2 2 false", "0 0 true", "0 0 true");
+    assertThat(Arrays.stream(result.metrics().loadPerExpert()).sum()).isEqualTo(2);
   }
 
   /** Expert e multiplies by e + 1. */
@@ -238,7 +262,7 @@ class MoeStageTest {
             STAGE.withColumns("FEATURES", "ID"), "a column 'ID' already",
             STAGE.withRouting("features", "features"), "must be array<int>",
             STAGE.withBatchRows(1 << 30), "at most 8388608",
-            MoeStage.ofModel("/absent", 0), "/absent has no config.json",
+            MoeStage.ofModel("/absent", 0), "no such folder: /absent",
             MoeStage.ofExperts(2, 1, HIDDEN, MoeStageTest::scaling), "withRouting")
         .forEach(
             (stage, message) ->

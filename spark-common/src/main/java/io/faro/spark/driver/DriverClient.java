@@ -71,6 +71,19 @@ public final class DriverClient implements PeerDirectory {
     return (Boolean) ask(DriverEndpoint.SEVERAL_HOSTS, List.of());
   }
 
+  /** Gives a text to the next round of a group's {@link Meetings}. */
+  public void post(String group, int member, int members, String text) {
+    ask(
+        DriverEndpoint.POST,
+        List.of(group, Integer.toString(member), Integer.toString(members), text));
+  }
+
+  /** All members' texts of that round, or none while some are missing. */
+  public List<String> collect(String group, int member) {
+    return List.of(
+        (String[]) ask(DriverEndpoint.COLLECT, List.of(group, Integer.toString(member))));
+  }
+
   /** One message, with no reply, that reaches the driver ahead of the task's result. */
   public void report(Object[] report) {
     driver.send(report);

@@ -30,6 +30,8 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   static final String LOOK_UP = "lookUp";
   static final String MEMORY = "memory";
   static final String SEVERAL_HOSTS = "severalHosts";
+  static final String POST = "post";
+  static final String COLLECT = "collect";
   private static final String FLUSH = "flush";
 
   /** Executors come and go for as long as an application runs. The least asked for are dropped. */
@@ -40,6 +42,7 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   private final RpcEnv rpcEnv;
   private final String token = Secret.randomText();
   private final Map<String, String[]> executors = new LinkedHashMap<>(16, 0.75f, true);
+  private final Meetings meetings = new Meetings();
   private @Nullable String firstHost;
   private boolean hasSeveralHosts;
   private volatile Consumer<Object[]> observer = report -> {};
@@ -96,6 +99,15 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
               .map(executors::get)
               .filter(Objects::nonNull)
               .toArray(String[][]::new);
+      case POST -> {
+        meetings.post(
+            arguments[0],
+            Integer.parseInt(arguments[1]),
+            Integer.parseInt(arguments[2]),
+            arguments[3]);
+        yield true;
+      }
+      case COLLECT -> meetings.collect(arguments[0], Integer.parseInt(arguments[1]));
       case REGISTER -> register(arguments);
       default ->
           throw new IllegalArgumentException(

@@ -97,7 +97,7 @@ public final class Mailbox implements AutoCloseable {
 
   public byte[] take(long number, String phase, Deadline deadline) throws IOException {
     for (long startNanos = System.nanoTime(); ; ) {
-      boolean gone = !connections.connection(peer).isOpen();
+      boolean gone = connections.isGone(peer);
       byte[] note = noteIfWhole(number);
       if (note != null) {
         return note;

@@ -11,7 +11,9 @@ import io.faro.transport.Transport;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
+import java.util.Collection;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -19,6 +21,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +32,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RankConnections implements Receiver {
   public static final int SET_UP = 0;
+  // Messages on these channels have no body and no reader. They change the sender's state here.
+  private static final int LOADING = 253;
+  private static final int FAILED = 254;
+  private static final int DETACHED = 255;
+
   private static final int HEADER_BYTES = 3;
   private static final long SLICE_MS = 20;
 
@@ -35,6 +44,20 @@ public final class RankConnections implements Receiver {
   private final WaitPolicy waitPolicy;
   private final AtomicReferenceArray<@Nullable Connection> connections;
   private final Map<Integer, BlockingQueue<byte[]>> inboxes = new ConcurrentHashMap<>();
+
+  private final Map<Integer, Deadline> loadingUntil = new ConcurrentHashMap<>();
+  private final Set<Integer> failed = ConcurrentHashMap.newKeySet();
+
+  /**
+   * Peers in other processes that map this rank's device memory, and have not said that they
+   * stopped.
+   */
+  private final Set<Integer> attached = ConcurrentHashMap.newKeySet();
+
+  /** Peers that map this rank's memory or did so. They wait to hear the same of this rank. */
+  private final Set<Integer> sharingMemory = ConcurrentHashMap.newKeySet();
+
+  private volatile boolean aborted;
 
   public RankConnections(int rank, int ranks, WaitPolicy waitPolicy) {
     this.rank = rank;
@@ -73,8 +96,7 @@ public final class RankConnections implements Receiver {
     Deadline deadline = waitPolicy.deadline();
     try {
       while (true) {
-        Connection connection = connections.get(peer);
-        boolean gone = connection != null && !connection.isOpen();
+        boolean gone = isGone(peer);
         byte[] message = inbox(peer, channel).poll(SLICE_MS, TimeUnit.MILLISECONDS);
         if (message != null) {
           return ByteBuffer.wrap(message).position(HEADER_BYTES);
@@ -88,6 +110,12 @@ public final class RankConnections implements Receiver {
     }
   }
 
+  /** Whether nothing more will come from a peer. */
+  public boolean isGone(int peer) {
+    Connection connection = connections.get(peer);
+    return aborted || failed.contains(peer) || (connection != null && !connection.isOpen());
+  }
+
   /**
    * Ends a wait that is in vain. {@code gone} must have been found before the last look, or a
    * peer's last words could be missed.
@@ -96,7 +124,7 @@ public final class RankConnections implements Receiver {
       throws IOException {
     if (gone) {
       throw new IOException("Rank " + peer + " has failed or left, in " + phase);
-    } else if (deadline.hasPassed()) {
+    } else if (deadline.hasPassed() && loadingUntil.getOrDefault(peer, deadline).hasPassed()) {
       throw new IOException(
           "Rank " + peer + " did not answer within " + waitPolicy.timeoutMs() + " ms, in " + phase);
     }
@@ -126,11 +154,64 @@ public final class RankConnections implements Receiver {
             || connection.equals(connections.get(peer)))) {
       connection.close();
     } else {
-      inbox(peer, message[2] & 0xFF).add(message);
+      switch (message[2] & 0xFF) {
+        case LOADING -> loadingUntil.put(peer, waitPolicy.deadline());
+        case FAILED -> failed.add(peer);
+        case DETACHED -> attached.remove(peer);
+        default -> inbox(peer, message[2] & 0xFF).add(message);
+      }
     }
   }
 
-  /** Ends every wait here, and every peer's wait for this rank. */
+  /** Starts each peer's time-out for this rank again. */
+  void announceLoading() {
+    postToOpen(IntStream.range(0, connections.length()).boxed().toList(), LOADING);
+  }
+
+  private void postToOpen(Collection<Integer> peers, int channel) {
+    peers.stream().filter(this::isOpen).forEach(peer -> post(peer, channel));
+  }
+
+  private boolean isOpen(int peer) {
+    Connection connection = connections.get(peer);
+    return connection != null && connection.isOpen();
+  }
+
+  /** Notes that this rank and a peer in another process map each other's device memory. */
+  public void shareMemoryWith(int peer) {
+    sharingMemory.add(peer);
+    attached.add(peer);
+  }
+
+  /**
+   * Ends every wait here, and every peer's wait for this rank. Peers that map this rank's memory
+   * stay connected, since a closed connection tells them that they may free their own.
+   */
+  public synchronized void abort() {
+    if (!aborted) {
+      aborted = true;
+      postToOpen(sharingMemory, FAILED);
+      IntStream.range(0, connections.length())
+          .filter(peer -> !sharingMemory.contains(peer) && isOpen(peer))
+          .forEach(peer -> connection(peer).close());
+    }
+  }
+
+  public void announceDetached() {
+    postToOpen(sharingMemory, DETACHED);
+  }
+
+  /** Whether, by the deadline, each peer has let go of this rank's memory or has ended. */
+  public boolean awaitDetached(Deadline deadline) {
+    while (attached.stream().anyMatch(this::isOpen)) {
+      if (deadline.hasPassed() || Thread.currentThread().isInterrupted()) {
+        return false;
+      }
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(SLICE_MS));
+    }
+    return true;
+  }
+
   public void disconnect() {
     for (int peer = 0; peer < connections.length(); peer++) {
       Connection connection = connections.get(peer);

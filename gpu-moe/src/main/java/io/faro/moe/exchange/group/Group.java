@@ -9,8 +9,9 @@ import io.faro.moe.exchange.channel.SmallBatchChannel;
 import io.faro.moe.exchange.collective.Collectives;
 import io.faro.moe.exchange.collective.Mailbox;
 import io.faro.moe.exchange.collective.RankConnections;
-import io.faro.transport.Hosts;
+import io.faro.transport.Deadline;
 import io.faro.transport.PeerAddress;
+import io.faro.transport.Threads;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -27,6 +28,8 @@ import java.util.stream.Stream;
  * call.
  */
 public final class Group implements AutoCloseable {
+  private static final long DETACH_WAIT_MS = 2000;
+
   /**
    * The fields that a rank publishes: its memory's names inside and outside its process, then its
    * address.
@@ -80,21 +83,15 @@ public final class Group implements AutoCloseable {
           SetUpSteps.together(options, this::describeOwnRank).stream().map(RankInfo::of).toList();
       checkTerms();
       lowLatency = ranks.stream().allMatch(rank -> rank.allowsResidentKernel(ranks));
-      List<Boolean> staged = agreeOnStagedPeers();
+      PeerReach reach = new PeerReach(backend, options, ranks);
+      List<Boolean> staged = IntStream.range(0, shape.ranks()).mapToObj(reach::isStaged).toList();
       plan = new MemoryPlan(shape, Collections.frequency(staged, true));
       transports = new GroupTransports(options, ranks);
       List<Offer> offers =
           SetUpSteps.together(options, () -> allocateAndListen(staged).toFields()).stream()
               .map(Offer::of)
               .toList();
-      SetUpSteps.together(
-          options,
-          () -> {
-            for (int peer = 0; peer < shape.ranks(); peer++) {
-              join(peer, staged.get(peer), offers.get(peer));
-            }
-            return List.of();
-          });
+      joinAll(reach, offers);
       exchangeInboxes();
     } catch (IOException | RuntimeException e) {
       close();
@@ -138,31 +135,6 @@ public final class Group implements AutoCloseable {
     return ranks.get(options.rank());
   }
 
-  /**
-   * A peer is staged, which means reached through host memory, unless each device can reach the
-   * other's memory.
-   */
-  private List<Boolean> agreeOnStagedPeers() throws IOException {
-    List<List<String>> reach =
-        SetUpSteps.together(
-            options,
-            () -> ranks.stream().map(peer -> Boolean.toString(canReachDeviceOf(peer))).toList());
-    int rank = options.rank();
-    return IntStream.range(0, shape.ranks())
-        .mapToObj(
-            peer ->
-                peer != rank
-                    && !(Boolean.parseBoolean(reach.get(peer).get(rank))
-                        && Boolean.parseBoolean(reach.get(rank).get(peer))))
-        .toList();
-  }
-
-  private boolean canReachDeviceOf(RankInfo peer) {
-    return !options.transportOnly()
-        && Hosts.isThisHost(peer.host())
-        && backend.canReach(peer.device(), isInThisProcess(peer));
-  }
-
   private boolean isInThisProcess(RankInfo peer) {
     return peer.process().equals(own().process());
   }
@@ -178,7 +150,8 @@ public final class Group implements AutoCloseable {
               + backend.description()
               + " has "
               + free
-              + " free. Lower capacity, maxReceivedRows or batchesInFlight");
+              + " free. Lower capacity, maxReceivedRows or batchesInFlight"
+              + sharingNote(ranksOnThisGpu()));
     }
     String name = SharedDeviceMemory.publish(backend, memory);
     cleanup.add(() -> SharedDeviceMemory.release(name));
@@ -188,6 +161,26 @@ public final class Group implements AutoCloseable {
     cleanup.add(transports::close);
     PeerAddress address = transports.open(shared, connections);
     return new Offer(name, exported ? backend.export(memory) : "", address);
+  }
+
+  private void joinAll(PeerReach reach, List<Offer> offers) throws IOException {
+    try {
+      SetUpSteps.together(
+          options,
+          () -> {
+            for (int peer = 0; peer < shape.ranks(); peer++) {
+              join(peer, reach.isStaged(peer), offers.get(peer));
+            }
+            return List.of();
+          });
+    } catch (IOException | RuntimeException e) {
+      // Not all pairs are connected, so the ranks meet once more before any frees its memory.
+      attachments.close();
+      if (reach.crossesProcesses()) {
+        SetUpSteps.meetAfter(e, options, "");
+      }
+      throw e;
+    }
   }
 
   private void join(int peer, boolean staged, Offer offer) throws IOException {
@@ -202,6 +195,7 @@ public final class Group implements AutoCloseable {
     } else {
       long memory = backend.attach(offer.exportedMemory());
       attachments.add(() -> backend.detach(memory));
+      connections.shareMemoryWith(peer);
       peers.add(new PeerAccess(PeerAccess.Kind.IPC, via, memory));
       sharesDevice |= ranks.get(peer).device().equals(own().device());
     }
@@ -266,6 +260,24 @@ public final class Group implements AutoCloseable {
     }
   }
 
+  /** The other ranks that work on this rank's GPU. */
+  public List<Integer> ranksOnThisGpu() {
+    return IntStream.range(0, ranks.size())
+        .filter(
+            peer ->
+                peer != options.rank()
+                    && backend.isGpu()
+                    && ranks.get(peer).host().equals(own().host())
+                    && ranks.get(peer).device().equals(own().device()))
+        .boxed()
+        .toList();
+  }
+
+  /** The end of a message about a lack of device memory. */
+  public static String sharingNote(List<Integer> ranksOnThisGpu) {
+    return ranksOnThisGpu.isEmpty() ? "" : ". The ranks " + ranksOnThisGpu + " are on the same GPU";
+  }
+
   /** Whether a rank in another process works on the same device, through IPC. */
   public boolean sharesDevice() {
     return sharesDevice;
@@ -285,10 +297,31 @@ public final class Group implements AutoCloseable {
     attachments.close();
   }
 
+  /**
+   * No kernel of this rank may be running. Freeing memory that another process still maps is
+   * undefined, so if a peer is late, a thread of its own waits for that peer and frees it then.
+   */
   @Override
   public void close() {
-    connections.disconnect();
+    connections.abort();
     attachments.close();
+    connections.announceDetached();
+    if (connections.awaitDetached(Deadline.afterMs(DETACH_WAIT_MS))) {
+      free();
+    } else {
+      Threads.named("faro-moe-free")
+          .newThread(
+              () -> {
+                if (connections.awaitDetached(Deadline.afterMs(Long.MAX_VALUE))) {
+                  free();
+                }
+              })
+          .start();
+    }
+  }
+
+  private void free() {
+    connections.disconnect();
     cleanup.close();
   }
 }

@@ -42,8 +42,18 @@ final class GroupTransports implements AutoCloseable {
     if (areShared()) {
       opened.addAll(shared.orElseThrow().open(receiver));
     } else if (ranks.size() > 1) {
-      // On one host, the first transport that is asked for is enough.
-      openOwn(acrossHosts ? options.transports() : options.transports().subList(0, 1), receiver);
+      // Where all see one folder for shared memory, the first transport that is asked for is
+      // enough.
+      boolean apart = acrossHosts || ranks.stream().map(RankInfo::shmFolder).distinct().count() > 1;
+      List<String> names = options.transports();
+      openOwn(
+          names.stream()
+              .filter(
+                  name ->
+                      name.equals(names.get(0))
+                          || (apart && TransportType.named(name).whyAbsent().isEmpty()))
+              .toList(),
+          receiver);
     }
     return PeerAddress.of(opened);
   }
@@ -101,7 +111,7 @@ final class GroupTransports implements AutoCloseable {
               + peer
               + ". Let them share "
               + options.transportOptions().shmFolder()
-              + ", or put verbs first among the transports");
+              + ", or give both an RDMA device and allow verbs among the transports");
     }
     return reaching.get(0);
   }

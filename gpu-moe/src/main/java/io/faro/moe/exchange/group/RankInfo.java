@@ -4,6 +4,10 @@ import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Shape;
 import io.faro.transport.Hosts;
 import io.faro.transport.Secret;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
@@ -12,6 +16,8 @@ import java.util.UUID;
  * What a rank tells the others first.
  *
  * @param terms what must be equal on all ranks
+ * @param shmFolder equal where ranks see the same folder for shared memory, which pods on one host
+ *     may not
  * @param token rank 0's goes into the secret of a group that opens its own transports
  * @param sharedPinnedBytes what its process's shared transports can register, or {@link
  *     #NO_SHARED_TRANSPORTS}
@@ -19,6 +25,7 @@ import java.util.UUID;
 record RankInfo(
     String terms,
     String host,
+    String shmFolder,
     String process,
     String device,
     String token,
@@ -36,11 +43,20 @@ record RankInfo(
     return new RankInfo(
         shape + " on " + backend.name() + (options.transportOnly() ? " by transport only" : ""),
         Hosts.thisHost(),
+        identityOf(options.transportOptions().shmFolder()),
         THIS_PROCESS,
         backend.identity(),
         Secret.randomText(),
         residency(shape, backend, options.residency()),
         shared.map(TransportSource.Shared::maxPinnedBytes).orElse(NO_SHARED_TRANSPORTS));
+  }
+
+  private static String identityOf(Path folder) {
+    try {
+      return String.valueOf(Files.readAttributes(folder, BasicFileAttributes.class).fileKey());
+    } catch (IOException absent) {
+      return "";
+    }
   }
 
   private static ResidentPolicy residency(Shape shape, Backend backend, ResidentPolicy wanted) {
@@ -69,7 +85,14 @@ record RankInfo(
 
   List<String> toFields() {
     return List.of(
-        terms, host, process, device, token, residency.name(), Long.toString(sharedPinnedBytes));
+        terms,
+        host,
+        shmFolder,
+        process,
+        device,
+        token,
+        residency.name(),
+        Long.toString(sharedPinnedBytes));
   }
 
   static RankInfo of(List<String> fields) {
@@ -79,7 +102,8 @@ record RankInfo(
         fields.get(2),
         fields.get(3),
         fields.get(4),
-        ResidentPolicy.valueOf(fields.get(5)),
-        Long.parseLong(fields.get(6)));
+        fields.get(5),
+        ResidentPolicy.valueOf(fields.get(6)),
+        Long.parseLong(fields.get(7)));
   }
 }

@@ -37,17 +37,21 @@ public final class SetUpSteps {
     }
   }
 
+  static void meetAfter(Exception failure, ExchangeOptions options, String text) {
+    try {
+      options.allGather().of(text);
+    } catch (IOException | RuntimeException alsoFailed) {
+      failure.addSuppressed(alsoFailed);
+    }
+  }
+
   /** Returns every rank's fields. */
   static List<List<String>> together(ExchangeOptions options, Step step) throws IOException {
     String mine;
     try {
       mine = SEPARATOR + String.join(SEPARATOR, step.run());
     } catch (IOException | RuntimeException e) {
-      try {
-        options.allGather().of(e.toString().replace(SEPARATOR, " "));
-      } catch (IOException | RuntimeException alsoFailed) {
-        e.addSuppressed(alsoFailed);
-      }
+      meetAfter(e, options, e.toString().replace(SEPARATOR, " "));
       throw e;
     }
     List<List<String>> all = new ArrayList<>();

@@ -120,10 +120,7 @@ final class LaunchedPath implements RoundPath, AutoCloseable {
     runAll(work);
   }
 
-  /**
-   * Returns only when no lane runs any more. The first failure disconnects, which ends the others'
-   * waits.
-   */
+  /** Returns only when no lane runs any more. The first failure ends the others' waits. */
   private void runAll(List<Callable<@Nullable Void>> work) throws IOException {
     AtomicReference<@Nullable Exception> first = new AtomicReference<>();
     work.stream()
@@ -135,7 +132,7 @@ final class LaunchedPath implements RoundPath, AutoCloseable {
                         lane.call();
                       } catch (Exception e) {
                         first.compareAndSet(null, e);
-                        group.connections.disconnect();
+                        group.connections.abort();
                       }
                     },
                     threads))

@@ -1,0 +1,59 @@
+package io.faro.bench.moe;
+
+import static io.faro.bench.report.TextTable.format;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.faro.bench.report.ReportFiles;
+import io.faro.bench.report.TextTable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+
+/** A whole model on GPU 0, in turns with transformers. */
+@CommandLine.Command(
+    name = "moe-model",
+    description =
+        "A whole OLMoE-shaped model on GPU 0, beside transformers, and on a DataFrame. It needs 40 GB there.")
+public final class ModelBench implements Callable<Integer> {
+  private static final String NEEDS = "torch for CUDA, transformers 5, jpype1, pyspark and pyarrow";
+
+  @CommandLine.Option(
+      names = "--python",
+      paramLabel = "FILE",
+      description = "An interpreter that has " + NEEDS + " (default: python3).")
+  String python = "python3";
+
+  @CommandLine.Option(
+      names = "--json",
+      paramLabel = "FILE",
+      description = "Where to write the results (default: in target/bench).")
+  @Nullable Path json;
+
+  @Override
+  public Integer call() throws IOException {
+    ReportFiles.check(json);
+    String gpu = MoeBench.requireGpu();
+    JsonNode rates;
+    try (PythonProcess script = new PythonProcess(python, NEEDS, "moe_model.py")) {
+      rates = script.ask("");
+    }
+    TextTable table =
+        new TextTable(gpu + ", bf16, batches of 32 x 512 tokens", "way", "tokens/s", "of Faro's");
+    rates
+        .properties()
+        .forEach(
+            way ->
+                table.add(
+                    way.getKey(),
+                    format("%.0f", way.getValue().asDouble()),
+                    format(
+                        "%.0f%%",
+                        100 * way.getValue().asDouble() / rates.path("Faro").asDouble())));
+    System.out.print(table.toText());
+    System.out.println("Wrote " + ReportFiles.writeJson(json, "moe-model", Map.of(gpu, rates)));
+    return 0;
+  }
+}

@@ -1,0 +1,155 @@
+"""The ranks that share a model's experts."""
+
+from __future__ import annotations
+
+import atexit
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import jpype
+import torch
+
+from faro_moe.torch._java import java_class, python_errors
+
+if TYPE_CHECKING:
+    from faro_moe.torch._exchange import Exchange
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a rank waits for its peers and reaches them. The `spark.faro.*` settings of the same names say more."""
+
+    timeout: float = 600
+    """The most seconds that one wait for a peer or for the device takes."""
+    transport_only: bool = False
+    transports: str = "shm,verbs"
+    shm_folder: str = "/dev/shm"
+    interface: str = ""
+    traffic_class: int = -1
+    one_host_because: str = ""
+    """If not empty, ranks on different hosts are refused with this reason."""
+
+    def _to_java(self) -> Any:
+        options = (
+            java_class("io.faro.moe.MoeOptions")
+            .DEFAULTS.withTimeout(java_class("java.time.Duration").ofMillis(round(1000 * self.timeout)))
+            .withTransportOnly(self.transport_only)
+            .withTransports(java_class("java.util.ArrayList")(self.transports.split(",")))
+            .withShmFolder(java_class("java.io.File")(self.shm_folder).toPath())
+            .withRdma(self.interface, self.traffic_class)
+            # PyTorch allocates and loads kernels at any time, and both would wait for a resident kernel.
+            .withLowLatency(java_class("io.faro.moe.LowLatency").OFF)
+        )
+        return options.withinOneHost(self.one_host_because) if self.one_host_because else options
+
+
+class Group:
+    """This process as one rank, on one device. `Group()` is a lone rank. One thread uses it at a time.
+
+    `all_gather` takes this rank's text, waits for all ranks, and returns their texts by rank. It is used only while an
+    exchange opens. The texts include a secret, so keep them among the ranks.
+    """
+
+    def __init__(
+        self,
+        rank: int = 0,
+        ranks: int = 1,
+        all_gather: Callable[[str], Sequence[str]] | None = None,
+        *,
+        device: torch.device | str | None = None,
+        options: Options | None = None,
+    ) -> None:
+        if not 0 <= rank < ranks or (ranks > 1 and all_gather is None):
+            raise ValueError(f"Got rank {rank} of {ranks}. Ranks count from 0, and several of them need all_gather")
+        self.rank = rank
+        self.ranks = ranks
+        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        if self.device.type not in ("cpu", "cuda"):
+            raise ValueError(f"The device is {self.device}, but Faro runs on cpu or cuda")
+        if self.device.type == "cuda" and not torch.cuda.is_available():
+            raise RuntimeError(
+                f"The rank is to run on {self.device}, but PyTorch {torch.__version__} sees no GPU. "
+                "Install its build for CUDA, or use the CPU"
+            )
+        if self.device.type == "cuda" and self.device.index is None:
+            self.device = torch.device("cuda", torch.cuda.current_device())
+        self.options = options or Options()
+        self._all_gather = all_gather or (lambda text: [text])
+        self._exchanges: list[Exchange] = []
+
+    @classmethod
+    def from_torchrun(cls, *, device: torch.device | str | None = None, options: Options | None = None) -> Group:
+        """The processes of `torch.distributed`, which is started if need be. Outside torchrun it is a lone rank."""
+        distributed = torch.distributed
+        if device is None and torch.cuda.is_available():
+            device = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
+        if not distributed.is_initialized():
+            if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+                return cls(device=device, options=options)
+            distributed.init_process_group("gloo")
+            atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
+
+        def all_gather(text: str) -> list[str]:
+            texts = [""] * distributed.get_world_size()
+            distributed.all_gather_object(texts, text)
+            return texts
+
+        return cls(distributed.get_rank(), distributed.get_world_size(), all_gather, device=device, options=options)
+
+    def experts_of(self, experts: int) -> range:
+        """This rank's share of so many experts. If they do not divide evenly, the first ranks get one more."""
+        each, larger = divmod(experts, self.ranks)
+        first = self.rank * each + min(self.rank, larger)
+        return range(first, first + each + (self.rank < larger))
+
+    def any_rank(self, mine: bool) -> bool:
+        """Whether any rank says true, such as that it has another batch. All ranks call it together."""
+        if self._exchanges:
+            return self._exchanges[0].any_rank(mine)
+        return str(True) in self._all_gather(str(bool(mine)))
+
+    def _open_context(self, config: Any) -> Any:
+        failures: list[BaseException] = []
+
+        def all_gather(text: Any) -> Any:
+            try:
+                return java_class("java.util.ArrayList")(list(self._all_gather(str(text))))
+            except BaseException as failure:
+                failures.append(failure)
+                raise java_class("java.io.IOException")(str(failure)) from None
+
+        device = java_class("io.faro.moe.Device")
+        rendezvous = jpype.JProxy(
+            java_class("io.faro.moe.Rendezvous"), dict={"rank": lambda: self.rank, "allGather": all_gather}
+        )
+        try:
+            with python_errors():
+                return java_class("io.faro.moe.MoeContext").open(
+                    config,
+                    device.cuda(self.device.index) if self.device.type == "cuda" else device.cpu(),
+                    rendezvous,
+                    self.options._to_java(),
+                )
+        except OSError:
+            if failures:
+                raise failures[0] from None
+            raise
+
+    def close(self) -> None:
+        """Closes the group's exchanges. All ranks call it together."""
+        for exchange in list(self._exchanges):
+            exchange.close()
+
+    def __enter__(self) -> Group:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+
+@cache
+def default_group(device: torch.device | None) -> Group:
+    return Group.from_torchrun(device=device)

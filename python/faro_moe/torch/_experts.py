@@ -101,19 +101,23 @@ def _run_experts(module: Any, exchange: Exchange, batch: Batch) -> None:
     held = slice(None) if hasattr(module, "faro_share") else slice(own.start, own.stop)
     first = "gate_up_proj" if module.has_gate else "up_proj"
     up, down = getattr(module, first)[held], module.down_proj[held]
-    rows = batch.rows
-    if len(rows) == 0:
+    if not own:
         return
     can_group = (
-        rows.is_cuda
-        and rows.dtype == torch.bfloat16
+        down.is_cuda
+        and down.dtype == torch.bfloat16
         and hasattr(functional, "grouped_mm")
         and all(size % 8 == 0 for size in down.shape[1:])
     )
-    suits_cublas = rows.is_cuda and (not can_group or len(rows) * down[0].numel() >= _LEAST_WORK_FOR_CUBLAS * len(own))
+    # On a lone rank, asking for the number of rows would leave the GPU idle until the experts start.
+    mean_rows = (sum(batch.counts) if exchange.group.ranks > 1 else batch._tokens * exchange.top_k) / len(own)
+    suits_cublas = down.is_cuda and (not can_group or mean_rows * down[0].numel() >= _LEAST_WORK_FOR_CUBLAS)
     if suits_cublas and _is_plain(module, up, down) and exchange._run_gated_experts(batch, up, down):
         return
 
+    rows = batch.rows
+    if len(rows) == 0:
+        return
     up_bias, down_bias = (
         getattr(module, f"{name}_bias")[held] if module.has_bias else None for name in (first, "down_proj")
     )

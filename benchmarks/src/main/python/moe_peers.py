@@ -8,6 +8,7 @@ import json
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 
 import torch
 import triton
@@ -111,6 +112,12 @@ def device_microseconds(call: Callable[[], object], ballast: Tensor) -> float:
     return sorted(turns)[TURNS // 2]
 
 
+def in_turn(combine: Callable[..., Tensor], outputs: Tensor, *routing: Tensor) -> Callable[[], Tensor]:
+    """Each call reads another batch's rows, so that even a small batch is not in the cache."""
+    batches = cycle([outputs.clone() for _ in range(CALLS)])
+    return lambda: combine(next(batches), *routing)
+
+
 def measure(count: int, hidden: int, top_k: int, experts: int, file: str) -> dict[str, dict[str, float]]:
     ids = torch.from_file(file, size=count * top_k, dtype=torch.int32).view(count, top_k).cuda()
     tokens = torch.randn(count, hidden, device="cuda", dtype=torch.bfloat16)
@@ -130,6 +137,7 @@ def measure(count: int, hidden: int, top_k: int, experts: int, file: str) -> dic
         results[name] = {
             "dispatch": device_microseconds(partial(dispatch, tokens, ids, experts), ballast),
             "combine": device_microseconds(partial(combine, outputs, rows, weights), ballast),
+            "combine, batches in turn": device_microseconds(in_turn(combine, outputs, rows, weights), ballast),
         }
     return results
 

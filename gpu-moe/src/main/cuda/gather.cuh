@@ -7,9 +7,6 @@
 
 #include "job.cuh"
 
-constexpr int GATHER_UNITS = 2;
-constexpr int ROWS_AT_ONCE = 2;
-
 template <typename T, int N>
 __device__ inline float widen(const Pack<T, N> &unit, int j) {
   if constexpr (std::is_same_v<T, __nv_bfloat16> && N > 1) {
@@ -20,67 +17,67 @@ __device__ inline float widen(const Pack<T, N> &unit, int j) {
   return float(unit.values[j]);
 }
 
-template <typename T, int N, int AT_ONCE, int UNITS>
-__device__ inline void add_rows(float (&sums)[UNITS][N], unsigned lanes, const char *source,
-                                float weight, Segment me, int units) {
+// What a token's sum is multiplied by, from the sum of its weights, which is 0 unless it
+// normalises.
+__device__ inline float factor_of(bool invalid, float total) {
+  return invalid ? nanf("") : total == 0 ? 1 : 1 / total;
+}
+
+// What a token's routes say beside its rows.
+struct RouteSummary {
+  unsigned kinds;
+  float total;
+};
+
+// Adds this thread's unit of each row whose route is of this kind.
+template <typename T, int N, RouteKind KIND>
+__device__ inline RouteSummary add_unit(float (&sums)[N], const Route *routes, int top_k,
+                                        int unit) {
   // As whole words, because the compiler would give each 16-bit value a register of its own.
   using Held = std::conditional_t<sizeof(Pack<T, N>) == sizeof(uint4), uint4, Pack<T, N>>;
-  while (lanes) {
-    // All loads are on their way before the first is used.
-    Held held[AT_ONCE][UNITS] = {};
+  constexpr int AT_ONCE = KIND == ROW ? 2 : 1;
+  RouteSummary summary = {};
+#pragma unroll 1
+  for (int first = 0; first < top_k; first += AT_ONCE) {
+    Held held[AT_ONCE] = {};
     float weights[AT_ONCE] = {};
 #pragma unroll
     for (int r = 0; r < AT_ONCE; r++) {
-      bool present = lanes != 0;
-      int lane = present ? take_lane(lanes) : 0;
-      const Held *row = reinterpret_cast<const Held *>(from_lane(source, lane));
-      float theirs = __shfl_sync(ALL_LANES, weight, lane);
-      weights[r] = present ? theirs : 0;
-#pragma unroll
-      for (int i = 0; i < UNITS; i++) {
-        if (present && me.first + i * WARP < units) held[r][i] = row[me.first + i * WARP];
+      Route route = first + r < top_k ? routes[first + r] : Route{};
+      if (route.kind == KIND) {
+        __builtin_assume(__isGlobal(route.source));
+        held[r] = reinterpret_cast<const Held *>(route.source)[unit];
+        weights[r] = KIND == ROW ? route.weight : 1;
       }
+      summary.kinds |= 1 << route.kind;
+      if (route.kind != SKIPPED) summary.total += route.weight;
     }
 #pragma unroll
     for (int r = 0; r < AT_ONCE; r++) {
+      Pack<T, N> values;
+      memcpy(&values, &held[r], sizeof values);
 #pragma unroll
-      for (int i = 0; i < UNITS; i++) {
-        Pack<T, N> unit;
-        memcpy(&unit, &held[r][i], sizeof unit);
-#pragma unroll
-        for (int j = 0; j < N; j++) sums[i][j] = fmaf(weights[r], widen(unit, j), sums[i][j]);
-      }
+      for (int j = 0; j < N; j++) sums[j] = fmaf(weights[r], widen(values, j), sums[j]);
     }
   }
+  return summary;
 }
 
-// Returns false if the batch has no segment for this warp.
-template <typename T, typename Out, int N, int AT_ONCE = ROWS_AT_ONCE, int UNITS = GATHER_UNITS>
-__device__ inline bool gather(const Job &job, unsigned warp) {
+// A thread for each N values of the output. With more for each, the device's memory is less busy.
+template <typename T, typename Out, int N>
+__device__ inline void gather(const Job &job, unsigned warp) {
   int units = job.hidden / N;
-  Segment me = segment_of<UNITS>(warp, units);
-  if (me.token >= job.count) return false;
-  Route route = me.lane < job.top_k ? job.routes[me.token * job.top_k + me.lane] : Route{};
-  float sums[UNITS][N] = {};
-  add_rows<T, N, AT_ONCE>(sums, __ballot_sync(ALL_LANES, route.kind == ROW), route.source,
-                          route.weight, me, units);
-  add_rows<float, N, 1>(sums, __ballot_sync(ALL_LANES, route.kind == PARTIAL), route.source, 1, me,
-                        units);
+  Segment me = segment_of<1>(warp, units);
+  if (me.token >= job.count || me.first >= units) return;
+  const Route *routes = job.routes + me.token * job.top_k;
 
-  float total = 0;
-  for (unsigned lanes = __ballot_sync(ALL_LANES, job.normalise && route.kind != SKIPPED); lanes;) {
-    total += __shfl_sync(ALL_LANES, route.weight, take_lane(lanes));
-  }
-  float factor = __any_sync(ALL_LANES, route.kind == INVALID) ? nanf("")
-                 : total == 0                                 ? 1
-                                                              : 1 / total;
-  Pack<Out, N> *output = reinterpret_cast<Pack<Out, N> *>(job.output) + size_t(me.token) * units;
+  float sums[N] = {};
+  RouteSummary summary = add_unit<T, N, ROW>(sums, routes, job.top_k, me.first);
+  if (summary.kinds & 1 << PARTIAL) add_unit<float, N, PARTIAL>(sums, routes, job.top_k, me.first);
+
+  float factor = factor_of(summary.kinds & 1 << INVALID, job.normalise ? summary.total : 0);
+  Pack<Out, N> result;
 #pragma unroll
-  for (int i = 0; i < UNITS; i++) {
-    Pack<Out, N> result;
-#pragma unroll
-    for (int j = 0; j < N; j++) result.values[j] = Out(sums[i][j] * factor);
-    if (me.first + i * WARP < units) output[me.first + i * WARP] = result;
-  }
-  return true;
+  for (int j = 0; j < N; j++) result.values[j] = Out(sums[j] * factor);
+  reinterpret_cast<Pack<Out, N> *>(job.output)[size_t(me.token) * units + me.first] = result;
 }

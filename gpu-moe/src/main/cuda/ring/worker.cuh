@@ -1,8 +1,8 @@
 // Every block but the first. It takes commands from the leader, does its share, and says when that
 // is done.
 #pragma once
-#include "../gather.cuh"
 #include "channel.cuh"
+#include "gather.cuh"
 #include "small.cuh"
 
 constexpr int WIDE_BYTES = sizeof(uint4);
@@ -41,8 +41,8 @@ __device__ inline void share_scatter(const Job &job) {
 template <typename T, typename Out>
 __device__ inline void share_gather(const Job &job) {
   is_wide(job.output, job.output_bytes)
-      ? share<gather<T, Out, WIDE_BYTES / sizeof(T), RESIDENT_ROWS_AT_ONCE>>(job)
-      : share<gather<T, Out, 1>>(job);
+      ? share<gather_by_warp<T, Out, WIDE_BYTES / sizeof(T), RESIDENT_ROWS_AT_ONCE>>(job)
+      : share<gather_by_warp<T, Out, 1>>(job);
 }
 
 template <typename T>

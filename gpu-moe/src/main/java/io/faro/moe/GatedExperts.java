@@ -16,6 +16,7 @@ public final class GatedExperts implements AutoCloseable {
 
   private final MoeContext context;
   private final int inner;
+  private final DeviceStream offsetsStream;
   private final List<LayerStream> workers = new ArrayList<>();
 
   /**
@@ -33,6 +34,7 @@ public final class GatedExperts implements AutoCloseable {
     }
     this.context = context;
     this.inner = inner;
+    offsetsStream = context.newStream();
     try {
       while (workers.size() < (context.backend().equals(CpuBackend.NAME) ? 1 : GPU_WORKERS)) {
         workers.add(new LayerStream(context, inner));
@@ -85,7 +87,7 @@ public final class GatedExperts implements AutoCloseable {
   void run(Dispatched batch, List<DeviceWeights.Expert> experts, DeviceStream stream)
       throws IOException {
     batch.checkInFlight(context);
-    int[] offsets = batch.offsets();
+    int[] offsets = context.resources.earlyOffsets(batch.slot, offsetsStream.handle());
     int rowBytes = context.config().shape.outputBytes();
     workers.forEach(worker -> worker.stream.waitFor(stream));
     int turn = 0;
@@ -108,5 +110,6 @@ public final class GatedExperts implements AutoCloseable {
     for (LayerStream worker : workers) {
       worker.close();
     }
+    offsetsStream.close();
   }
 }

@@ -18,6 +18,9 @@ final class Perftest {
   private static final int MIN_ITERATIONS = 5;
   private static final int MAX_ATTEMPTS = 50;
 
+  /** Nothing else would end a server that no client reaches, or a client that polls in vain. */
+  private static final List<String> TIME_LIMIT = List.of("timeout", "120");
+
   private Perftest() {}
 
   /** Moves about as many bytes as Faro did at {@code like} in a turn, from the same address. */
@@ -36,9 +39,8 @@ final class Perftest {
             "--noPeak",
             "--size=" + like.sizeBytes(),
             "--iters=" + iterations);
-    // On another host, nothing else would end a server that no client reaches.
     Process server =
-        peer.command(Stream.concat(Stream.of("timeout", "120"), command.stream()).toList())
+        peer.command(Stream.concat(TIME_LIMIT.stream(), command.stream()).toList())
             .redirectErrorStream(true)
             .redirectOutput(ProcessBuilder.Redirect.DISCARD)
             .start();
@@ -49,7 +51,9 @@ final class Perftest {
         LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(200));
         Process client =
             new ProcessBuilder(
-                    Stream.concat(command.stream(), Stream.of(address.getHostAddress())).toList())
+                    Stream.of(TIME_LIMIT, command, List.of(address.getHostAddress()))
+                        .flatMap(List::stream)
+                        .toList())
                 .redirectErrorStream(true)
                 .start();
         output = new String(client.getInputStream().readAllBytes(), StandardCharsets.UTF_8);

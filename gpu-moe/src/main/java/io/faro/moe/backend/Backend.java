@@ -46,6 +46,12 @@ public interface Backend extends AutoCloseable {
   /** Work that is put on {@code later} from now on waits for all that is on {@code earlier} now. */
   void order(long earlier, long later);
 
+  /** Remembers what is on a stream now, in place of the last mark. */
+  void mark(long stream);
+
+  /** Work that is put on {@code later} from now on waits for what was marked. */
+  void orderAfterMark(long later);
+
   boolean isIdle(long stream);
 
   void copy(long target, long source, long bytes, long stream);

@@ -128,6 +128,12 @@ public final class CpuBackend implements Backend {
   public void order(long earlier, long later) {}
 
   @Override
+  public void mark(long stream) {}
+
+  @Override
+  public void orderAfterMark(long later) {}
+
+  @Override
   public boolean isIdle(long stream) {
     return true;
   }

@@ -46,6 +46,7 @@ public final class CudaBackend implements Backend {
   private final CUdevice device;
   private final CUcontext context = new CUcontext();
   private final CUevent marker = new CUevent();
+  private final CUevent lastMark = new CUevent();
   private final Kernels kernels;
 
   public CudaBackend(int ordinal) {
@@ -65,6 +66,7 @@ public final class CudaBackend implements Backend {
     enter();
     kernels = new Kernels(image, device);
     check(JCudaDriver.cuEventCreate(marker, CUevent_flags.CU_EVENT_DISABLE_TIMING));
+    check(JCudaDriver.cuEventCreate(lastMark, CUevent_flags.CU_EVENT_DISABLE_TIMING));
     users = USERS.computeIfAbsent(ordinal, key -> new AtomicInteger());
     users.incrementAndGet();
   }
@@ -275,6 +277,18 @@ public final class CudaBackend implements Backend {
   }
 
   @Override
+  public void mark(long stream) {
+    enter();
+    check(JCudaDriver.cuEventRecord(lastMark, stream(stream)));
+  }
+
+  @Override
+  public void orderAfterMark(long later) {
+    enter();
+    check(JCudaDriver.cuStreamWaitEvent(stream(later), lastMark, 0));
+  }
+
+  @Override
   public boolean isIdle(long stream) {
     // A stream that was created knows its context, and small batches feel every call.
     if (stream >= 0 && stream <= LAST_IMPLICIT_STREAM) {
@@ -349,6 +363,7 @@ public final class CudaBackend implements Backend {
     users.decrementAndGet();
     JCudaDriver.cuCtxSetCurrent(context);
     JCudaDriver.cuEventDestroy(marker);
+    JCudaDriver.cuEventDestroy(lastMark);
     kernels.close();
   }
 }

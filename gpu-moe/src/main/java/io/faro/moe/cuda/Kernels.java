@@ -33,10 +33,9 @@ final class Kernels implements AutoCloseable {
 
   private static final int MAX_LAYOUT_SHARED_BYTES = 80 << 10;
 
-  // How many accesses a lane makes, as in scatter.cuh and gather.cuh.
+  // How many accesses a lane makes, as in scatter.cuh.
   private static final int SCATTER_UNITS = 2;
   private static final int FP8_UNITS = 4;
-  private static final int GATHER_UNITS = 2;
 
   private record Variants(CUfunction wide, CUfunction any) {}
 
@@ -131,13 +130,7 @@ final class Kernels implements AutoCloseable {
       boolean wide = (job.output | shape.outputBytes()) % WIDE_BYTES == 0;
       Variants variants =
           requireNonNull((kernel == KernelJob.Kernel.GATHER ? gather : reduce).get(shape.type()));
-      launchOverRows(
-          variants,
-          wide,
-          job.count,
-          shape.hidden(),
-          (wide ? wideValues : 1) * GATHER_UNITS,
-          stream);
+      launchOverRows(variants, wide, job.count, shape.hidden(), wide ? wideValues : 1, stream);
     } else if (kernel == KernelJob.Kernel.SCATTER && shape.fp8()) {
       boolean wide = (job.tokens | shape.outputBytes()) % WIDE_BYTES == 0;
       launchOverRows(

@@ -53,6 +53,8 @@ public final class Exchange {
       } else {
         RoundPath path = pathAlone(slot, stream, refusal);
         slot.lowLatency = paths.isResident(path);
+        rank.slots().forEach(each -> each.markLayout = false);
+        slot.markLayout = rank.wantsEarlyOffsets && !slot.lowLatency;
         path.dispatchAlone(slot, stream);
       }
     } catch (IllegalArgumentException refused) {

@@ -41,6 +41,9 @@ public final class RankResources {
   /** Streams whose work had not ended when a wait for it timed out. */
   private final Set<Long> lateStreams = new HashSet<>();
 
+  /** From the first call of {@link #earlyOffsets} on, so that other users pay for no mark. */
+  boolean wantsEarlyOffsets;
+
   private boolean abandoned;
   private @Nullable Exception failure;
 
@@ -138,21 +141,38 @@ public final class RankResources {
     table.raiseFault();
   }
 
-  /** Waits for the batch's layout. */
+  /** Waits for the batch's dispatch. */
   public int[] offsets(BatchSlot slot) throws IOException {
+    return offsetsOn(slot.stream, slot);
+  }
+
+  /**
+   * The same, but where it can, it waits only for the layout. The host then launches the experts
+   * while the rows still move.
+   */
+  public int[] earlyOffsets(BatchSlot slot, long idleStream) throws IOException {
+    wantsEarlyOffsets = true;
+    if (!slot.markLayout) {
+      return offsets(slot);
+    }
+    group.backend.orderAfterMark(idleStream);
+    return offsetsOn(idleStream, slot);
+  }
+
+  private int[] offsetsOn(long stream, BatchSlot slot) throws IOException {
     int[] offsets = new int[group.shape.expertsOf(slot.job.rank) + 1];
-    download(slot, slot.job.offsets, 4 * offsets.length).asIntBuffer().get(offsets);
+    download(stream, slot.job.offsets, 4 * offsets.length).asIntBuffer().get(offsets);
     return offsets;
   }
 
   public long deviceClockNanos(BatchSlot slot) throws IOException {
-    return download(slot, slot.job.stamps, 8).getLong(0);
+    return download(slot.stream, slot.job.stamps, 8).getLong(0);
   }
 
-  private ByteBuffer download(BatchSlot slot, long address, int bytes) throws IOException {
+  private ByteBuffer download(long stream, long address, int bytes) throws IOException {
     checkUsable();
-    group.backend.copy(table.address(), address, bytes, slot.stream);
-    synchronize(slot.stream);
+    group.backend.copy(table.address(), address, bytes, stream);
+    synchronize(stream);
     return table.bytes();
   }
 

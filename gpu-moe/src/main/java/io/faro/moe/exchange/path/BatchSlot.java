@@ -30,6 +30,9 @@ public final class BatchSlot {
   /** Whether the resident kernel dispatched the batch. */
   public boolean lowLatency;
 
+  /** Whether a lone rank's dispatch sets the back end's mark between the layout and the rows. */
+  public boolean markLayout;
+
   /** The stream that last worked on these buffers. */
   public long stream;
 

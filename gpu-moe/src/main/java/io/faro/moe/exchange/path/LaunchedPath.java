@@ -40,6 +40,9 @@ final class LaunchedPath implements RoundPath, AutoCloseable {
   @Override
   public void dispatchAlone(BatchSlot slot, long stream) {
     group.backend.run(KernelJob.Kernel.LAYOUT, slot.job, stream);
+    if (slot.markLayout) {
+      group.backend.mark(stream);
+    }
     group.backend.run(KernelJob.Kernel.SCATTER, slot.job, stream);
   }
 

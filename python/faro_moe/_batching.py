@@ -12,7 +12,7 @@ import pyarrow
 import pyarrow.compute
 
 _WINDOW_ROWS = 8192
-_WINDOW_TEXT_BYTES = 2 << 20
+_WINDOW_TEXT_BYTES_FOR_A_BATCH_TOKEN = 128
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,14 @@ class Window:
     cut_texts: int
 
 
-def group_by_length(lengths: list[int], batch_tokens: int) -> list[list[int]]:
+def group_by_length(lengths: list[int], batch_tokens: int, boundary: int = 0) -> list[list[int]]:
     """The positions of each batch, longest first. Texts without tokens are in none."""
     batches: list[list[int]] = []
     for position in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
         if lengths[position] == 0:
             break
-        if not batches or (len(batches[-1]) + 1) * lengths[batches[-1][0]] > batch_tokens:
+        longest = lengths[batches[-1][0]] if batches else 0
+        if not batches or (len(batches[-1]) + 1) * longest > batch_tokens or lengths[position] <= boundary < longest:
             batches.append([])
         batches[-1].append(position)
     return batches
@@ -51,6 +52,8 @@ class Batcher:
     text_index: int
     max_length: int
     batch_tokens: int
+    boundary: int
+    """Some models encode positions otherwise in a batch longer than this, so no batch has texts of both sides."""
 
     def windows(self, source: Iterable[pyarrow.RecordBatch]) -> Iterator[Window]:
         """A thread tokenises the next window while the caller runs the model on this one."""
@@ -67,9 +70,10 @@ class Batcher:
     def _split(self, rows: pyarrow.RecordBatch) -> Iterator[pyarrow.RecordBatch]:
         sizes = pyarrow.compute.binary_length(rows.column(self.text_index)).fill_null(0).to_numpy()
         ends = numpy.cumsum(sizes)
+        most_bytes = _WINDOW_TEXT_BYTES_FOR_A_BATCH_TOKEN * self.batch_tokens
         first = 0
         while first < len(rows):
-            fitting = int(numpy.searchsorted(ends, ends[first] - sizes[first] + _WINDOW_TEXT_BYTES)) - first
+            fitting = int(numpy.searchsorted(ends, ends[first] - sizes[first] + most_bytes)) - first
             count = max(1, min(fitting, _WINDOW_ROWS))
             yield rows.slice(first, count)
             first += count
@@ -89,7 +93,7 @@ class Batcher:
             tokens[position] = self._tokenise([texts[position]], self.max_length)[0][: self.max_length]
         lengths = [len(ids) for ids in tokens]
         batches = []
-        for positions in group_by_length(lengths, self.batch_tokens):
+        for positions in group_by_length(lengths, self.batch_tokens, self.boundary):
             padded = numpy.full((len(positions), lengths[positions[0]]), tokens[positions[0]][0], dtype=numpy.int64)
             for row, position in enumerate(positions):
                 padded[row, : lengths[position]] = tokens[position]

@@ -28,7 +28,9 @@ from faro_moe.torch._loading import ModelSource
 _TYPES = {None: "auto", "bf16": "bfloat16", "fp16": "float16", "fp32": "float32"}
 _BATCH_TOKENS = {"cuda": 16_384, "cpu": 2048}
 _MAX_LOGITS = 1 << 29
+_MAX_LOGITS_OF_A_TEXT = 1 << 32
 _NO_LIMIT = 1 << 30
+_PEERS_ERROR_FIRST_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,15 @@ class TextJob:
             raise ValueError(f"dtype is {dtype!r}, but it must be 'bf16', 'fp16' or 'fp32'")
         source = _source(model, output, {})
         # All ranks get the same files, even if the Hub's change meanwhile.
-        revision = getattr(source.config, "_commit_hash", None)
+        revision = source.commit
         tokenizer = _tokenizer(source.name, revision)
         if os.path.isdir(source.name):
             source.load(Group(device="cpu"), torch.device("meta"))
         positions = getattr(source.config.get_text_config(), "max_position_embeddings", None) or _NO_LIMIT
         if max_length is not None and max_length > positions:
             raise ValueError(f"max_length is {max_length}, but the model takes at most {positions} tokens")
-        max_length = max_length or int(min(positions, tokenizer.model_max_length))
+        fitting = _MAX_LOGITS_OF_A_TEXT // len(tokenizer) if output == "score" else _NO_LIMIT
+        max_length = max_length or int(min(positions, tokenizer.model_max_length, fitting))
         return cls(
             source.name,
             revision,
@@ -100,6 +103,10 @@ class TextJob:
                 options=options,
             ) as group:
                 yield from self._results(group, source)
+        except OSError:
+            # Spark reports the first task that fails, which should be the rank with the cause and not its peers.
+            time.sleep(_PEERS_ERROR_FIRST_SECONDS)
+            raise
         finally:
             # Spark keeps the worker for other tasks.
             gc.collect()
@@ -129,6 +136,8 @@ class TextJob:
 
     def _results(self, group: Group, source: Iterator[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
         start = time.monotonic()
+        if group.device.type == "cuda":
+            torch.cuda.set_device(group.device)
         options = {"dtype": self.dtype, "revision": self.revision or "main"}
         model = _source(self.model, self.output, options).load(group, group.device)
         runner = ModelRunner(model, group, self.output)
@@ -137,9 +146,10 @@ class TextJob:
         batch_tokens = _BATCH_TOKENS[group.device.type]
         if self.output == "score":
             batch_tokens = min(batch_tokens, _MAX_LOGITS // len(model.get_input_embeddings().weight))
-        batcher = Batcher(
-            _tokenizer(self.model, self.revision), self.text_index, self.max_length, self.batch_tokens or batch_tokens
-        )
+        rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+        boundary = rope.get("original_max_position_embeddings", 0) if rope.get("rope_type") == "longrope" else 0
+        tokenizer = _tokenizer(self.model, self.revision)
+        batcher = Batcher(tokenizer, self.text_index, self.max_length, self.batch_tokens or batch_tokens, boundary)
         opening = {"rank": _describe(group, model), "openMs": round(1000 * (time.monotonic() - start))}
         print(f"faro_moe: {opening['rank']}", file=sys.stderr)
 
@@ -152,9 +162,10 @@ class TextJob:
             ]
             results = pyarrow.RecordBatch.from_arrays(columns, self.schema.names)
             schema = results.schema
-            yield results
             tokens = sum(int(batch.lengths.sum()) for batch in window.batches)
             yield _report(schema, {"tokens": tokens, "cutTexts": window.cut_texts, "load": runner.take_load()})
+            # The results push the small report out of the worker's buffer.
+            yield results
         runner.serve_others()
         yield _report(schema or to_arrow_schema(self.schema), opening)
 
@@ -176,9 +187,9 @@ class TextJob:
 
 def _source(model: str | os.PathLike[str], output: str, options: dict[str, Any]) -> ModelSource:
     require_transformers()
-    from transformers import AutoModel, AutoModelForCausalLM
+    from transformers import AutoModel
 
-    return ModelSource.resolve(model, AutoModelForCausalLM if output == "score" else AutoModel, options)
+    return ModelSource.resolve(model, None if output == "score" else AutoModel, options)
 
 
 def _tokenizer(model: str, revision: str | None) -> Any:

@@ -39,7 +39,7 @@ def embed(
         model: a folder that the driver and all executors see, or a Hub id.
         pooling: "mean" over all tokens, or the "last" token's.
         ranks: how many tasks share the experts. By default one for each GPU, or without GPUs for each executor.
-        max_length: longer texts are cut to this many tokens. By default the model's own limit.
+        max_length: longer texts are cut to this many tokens. By default the model's own limit; see `score`.
         batch_tokens: the most tokens in one call of the model, with padding. A longer text gets a call of its own.
         dtype: "bf16", "fp16" or "fp32". By default that of the checkpoint.
     """
@@ -61,7 +61,8 @@ def score(
 ) -> DataFrame:
     """Adds each text's log-probability as a double: the sum over all tokens after the first, given those before.
 
-    A text of one token gives 0. Everything else is as in `embed`.
+    A text of one token gives 0. By default `max_length` is at most 2^32 divided by the vocabulary's size, since all
+    of a text's logits are in memory at once. Everything else is as in `embed`.
     """
     return _apply(df, model, input_col, output_col, "score", ranks, max_length, batch_tokens, dtype)[0]
 
@@ -92,7 +93,7 @@ def _apply(
 
     spark = df.sparkSession.sparkContext._jsc.sc()
     with _driver.python_errors():
-        placement = faro.cluster.RankPlacement(spark)
+        placement = faro.cluster.RankPlacement(spark, False)
         settings = dict(faro.cluster.RankSettings.of(spark))
         job = _job_type().plan(
             model, output, text_index, schema, settings, spark.isLocal(), max_length, batch_tokens, dtype

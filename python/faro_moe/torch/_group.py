@@ -76,6 +76,7 @@ class Group:
             )
         if self.device.type == "cuda" and self.device.index is None:
             self.device = torch.device("cuda", torch.cuda.current_device())
+        _require_access(self.device)
         self.options = options or Options()
         self._all_gather = all_gather or (lambda text: [text])
         self._exchanges: list[Exchange] = []
@@ -86,6 +87,8 @@ class Group:
         distributed = torch.distributed
         if device is None and torch.cuda.is_available():
             device = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
+            if "LOCAL_RANK" in os.environ:
+                torch.cuda.set_device(device)
         if not distributed.is_initialized():
             if int(os.environ.get("WORLD_SIZE", 1)) == 1:
                 return cls(device=device, options=options)
@@ -148,6 +151,18 @@ class Group:
 
     def __exit__(self, *failure: object) -> None:
         self.close()
+
+
+def _require_access(device: torch.device) -> None:
+    try:
+        torch.zeros(1, device=device)
+    except RuntimeError as error:
+        if "busy or unavailable" not in str(error):
+            raise
+        raise RuntimeError(
+            f"{device} refuses this process, as a GPU in exclusive-process mode does when another has it. "
+            "Give each rank a GPU of its own, or run nvidia-smi -c DEFAULT"
+        ) from None
 
 
 @cache

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor
 
-from faro_moe.torch._experts import NAME, Share, experts_modules, require_transformers
+from faro_moe.torch._experts import NAME, experts_modules, require_transformers
 from faro_moe.torch._group import Group, default_group
+from faro_moe.torch._weights import own_tensors
 
 _MAX_EXPERTS = 1024
+_MAX_TOP_K = 32
 
 
 def load_model(
@@ -38,13 +39,17 @@ class ModelSource:
     config: Any
     model_class: Any
     options: dict[str, Any]
+    commit: str | None
+    """Of a model of the Hub."""
     experts: int
     """Of the layer that has the fewest."""
+    drops_head: bool
+    """Whether only the base model of `model_class` is wanted."""
 
     @classmethod
     def resolve(cls, model: str | os.PathLike[str], auto_class: Any, options: dict[str, Any]) -> ModelSource:
         require_transformers()
-        from transformers import AutoConfig, AutoModelForCausalLM
+        from transformers import AutoConfig, AutoModel
 
         name = _folder_or_hub_id(model)
         hub = {
@@ -53,51 +58,52 @@ class ModelSource:
             if key in options
         }
         config = AutoConfig.from_pretrained(name, trust_remote_code=False, **hub)
-        if getattr(config, "quantization_config", None) or getattr(
-            config.get_text_config(), "quantization_config", None
-        ):
+        text = config.get_text_config()
+        if any(getattr(each, "quantization_config", None) for each in (config, text)):
             raise ValueError(f"{name} is a quantised model. Use a checkpoint in bf16, fp16 or fp32")
-        auto_class = auto_class or AutoModelForCausalLM
-        if type(config) not in auto_class._model_mapping:
-            raise ValueError(
-                f"{name} has the model_type {config.model_type!r}, for which transformers has no {auto_class.__name__}"
-            )
-        # Of a model for text and images, a class for text alone takes only that part of the configuration.
-        own = (
-            config.get_text_config()
-            if auto_class._model_mapping[type(config)].config_class is type(config.get_text_config())
-            else config
+        # Some families' names of weights are converted rightly only for the class that saved them.
+        drops_head = auto_class is AutoModel and any(
+            each.endswith("ForCausalLM") for each in config.architectures or []
         )
+        model_class = _class_for(name, config, None if drops_head else auto_class)
+        # Of a model for text and images, a class for text alone takes only that part of the configuration.
+        own = text if model_class.config_class is type(text) else config
         with torch.device("meta"):
-            skeleton = auto_class.from_config(copy.deepcopy(own))
-        counts = [len(module.down_proj) for module in experts_modules(skeleton).values()]
+            counts = [
+                len(module.down_proj)
+                for module in experts_modules(model_class._from_config(copy.deepcopy(own))).values()
+            ]
         if not counts:
             raise ValueError(
                 f"{name} has the model_type {config.model_type!r}, "
                 "which has no experts that use the experts interface of transformers"
             )
-        if max(counts) > _MAX_EXPERTS:
-            raise ValueError(f"{name} has {max(counts)} experts in a layer, and Faro's limit is {_MAX_EXPERTS}")
-        return cls(name, own, type(skeleton), options, min(counts))
+        top_k = getattr(text, "num_experts_per_tok", None)
+        if max(counts) > _MAX_EXPERTS or (isinstance(top_k, int) and top_k > _MAX_TOP_K):
+            raise ValueError(
+                f"{name} chooses {top_k} of {max(counts)} experts, and Faro's limit is {_MAX_TOP_K} of {_MAX_EXPERTS}"
+            )
+        return cls(name, own, model_class, options, getattr(config, "_commit_hash", None), min(counts), drops_head)
 
     def load(self, group: Group, device: torch.device) -> Any:
         """On the device "meta" it checks the files' headers, and reads no weight."""
         base = self.model_class
 
-        # transformers has no public way to load a part of a tensor, so a subclass steps in where the files are read.
-        def load_files(
-            model: Any, state_dict: Any, files: list[str], load_config: Any, *more: Any, **named: Any
-        ) -> Any:
-            model.__class__ = base
-            wanted = _own_tensors(model, files, load_config.weight_mapping or [], group, device.type == "meta")
-            return base._load_pretrained_model(
-                model, wanted, None, dataclasses.replace(load_config, device_map={"": device}), *more, **named
-            )
+        def on_device(load_config: Any) -> Any:
+            return dataclasses.replace(load_config, device_map={"": device})
 
-        partial = type(
-            base.__name__, (base,), {"_load_pretrained_model": staticmethod(load_files), "__module__": base.__module__}
-        )
-        model, report = partial.from_pretrained(  # type: ignore[attr-defined]
+        # transformers has no public way to load a part of a tensor, so a subclass steps in where the files are read.
+        def load_files(model: Any, state_dict: Any, files: list[str], load_config: Any) -> Any:
+            model.__class__ = base
+            wanted = own_tensors(model, files, load_config.weight_mapping or [], group, device.type == "meta")
+            return base._load_pretrained_model(model, wanted, None, on_device(load_config))
+
+        def finish(model: Any, load_config: Any, report: Any) -> Any:
+            return base._finalize_model_loading(model, on_device(load_config), report)
+
+        steps = {"_load_pretrained_model": staticmethod(load_files), "_finalize_model_loading": staticmethod(finish)}
+        partial: Any = type(base.__name__, (base,), {**steps, "__module__": base.__module__})
+        model, report = partial.from_pretrained(
             self.name,
             config=self.config,
             experts_implementation=NAME,
@@ -107,12 +113,31 @@ class ModelSource:
             **self.options,
         )
         lacking = sorted(report["missing_keys"]) + sorted(name for name, *_ in report["mismatched_keys"])
+        if self.drops_head:
+            lacking = [name for name in lacking if name.startswith(f"{model.base_model_prefix}.")]
+            model = model.base_model
         if lacking:
             raise ValueError(
                 f"{self.name} has no weights of the right shape for {', '.join(lacking[:3])}. "
                 "Check that the checkpoint is whole, and that config.json belongs to it"
             )
-        return model.to(device).requires_grad_(False)
+        return model.requires_grad_(False)
+
+
+def _class_for(name: str, config: Any, auto_class: Any) -> Any:
+    """Without an `auto_class`, one that predicts the next token."""
+    import transformers
+
+    for each in (
+        [auto_class] if auto_class else [transformers.AutoModelForCausalLM, transformers.AutoModelForImageTextToText]
+    ):
+        if type(config) in each._model_mapping:
+            return each._model_mapping[type(config)]
+    for saved_by in [] if auto_class else config.architectures or []:
+        if saved_by.endswith("ForCausalLM") and hasattr(transformers, saved_by):
+            return getattr(transformers, saved_by)
+    wanted = auto_class.__name__ if auto_class else "class that predicts tokens"
+    raise ValueError(f"{name} has the model_type {config.model_type!r}, for which transformers has no {wanted}")
 
 
 def _folder_or_hub_id(model: str | os.PathLike[str]) -> str:
@@ -124,82 +149,3 @@ def _folder_or_hub_id(model: str | os.PathLike[str]) -> str:
     if isinstance(model, str) and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
         return name
     raise FileNotFoundError(f"There is no such folder: {name}. Name a local or mounted folder, or a model of the Hub")
-
-
-@dataclass(frozen=True)
-class _StoredTensor:
-    """Some rows of a tensor in a file. The file is mapped only while they are copied, so its pages do not pile up."""
-
-    file: str
-    key: str
-    rows: slice | None
-
-    def __getitem__(self, everything: Any) -> Tensor:
-        from safetensors import safe_open
-
-        with safe_open(self.file, framework="pt") as opened:
-            return opened.get_slice(self.key)[self.rows or everything].clone()
-
-
-def _own_tensors(
-    model: Any, files: list[str], conversions: list[Any], group: Group, only_shapes: bool
-) -> dict[str, Any]:
-    """Shrinks the model's experts to this rank's, and returns the stored tensors that it still needs."""
-    from transformers.core_model_loading import WeightConverter, dot_natural_key, rename_source_key
-
-    expected = model.state_dict()
-    shared = _shrink_experts(model, group)
-    conversions = copy.deepcopy(conversions)
-    converters = [each for each in conversions if isinstance(each, WeightConverter)]
-    renamings = [each for each in conversions if not isinstance(each, WeightConverter)]
-    stored = _shapes(files)
-    wanted: dict[str, Any] = {}
-    for key in sorted(stored, key=dot_natural_key):
-        file, shape = stored[key]
-        target = rename_source_key(key, renamings, converters, model.base_model_prefix, expected)[0]
-        if target not in expected:
-            target = rename_source_key(key, [], [], model.base_model_prefix, expected)[0]
-        rows = None
-        if target in shared:
-            experts = shared[target]
-            own = group.experts_of(experts)
-            if len(shape) == expected[target].ndim:
-                # With another number of experts in the file, the whole tensor then has the wrong shape.
-                rows = slice(own.start, own.stop) if shape[0] == experts else None
-            elif int(re.findall(r"\.(\d+)\.", key)[-1]) % experts not in own:
-                continue
-        elif target not in expected:
-            continue
-        wanted[key] = torch.empty(shape, device="meta")[rows or ...] if only_shapes else _StoredTensor(file, key, rows)
-    return wanted
-
-
-def _shrink_experts(model: Any, group: Group) -> dict[str, int]:
-    """Returns the number of all ranks' experts, by the name of each parameter that is shared out."""
-    shared = {}
-    for prefix, module in experts_modules(model).items():
-        experts = len(module.down_proj)
-        if experts < group.ranks:
-            raise ValueError(f"There are {group.ranks} ranks, but a layer has only {experts} experts. Use fewer ranks")
-        module.faro_share = Share(group, experts)
-        for name, whole in list(module.named_parameters(recurse=False)):
-            setattr(module, name, torch.nn.Parameter(whole.new_empty(len(group.experts_of(experts)), *whole.shape[1:])))
-            shared[f"{prefix}.{name}"] = experts
-    return shared
-
-
-def _shapes(files: list[str]) -> dict[str, tuple[str, list[int]]]:
-    """Each tensor's file and shape."""
-    from safetensors import SafetensorError, safe_open
-
-    shapes = {}
-    for file in files:
-        try:
-            with safe_open(file, framework="pt") as opened:
-                keys = opened.keys()
-                shapes.update({key: (file, opened.get_slice(key).get_shape()) for key in keys})
-        except SafetensorError as error:
-            raise OSError(
-                f"{file} is damaged ({error}). Download or copy it again; in a Git clone, run git lfs pull"
-            ) from None
-    return shapes

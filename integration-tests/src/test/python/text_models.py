@@ -20,6 +20,7 @@ from faro_moe._batching import group_by_length
 from faro_moe._rank import TextJob
 from pyspark import BarrierTaskContext
 from pyspark.sql import SparkSession
+from safetensors.torch import load_file, save_file
 from tiny_models import save_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -129,8 +130,14 @@ class Texts(unittest.TestCase):
             (OSError, "huggingface.co", {"model": "absent/model"}),
             (ValueError, "'llama', which has no experts", {"model": model_of("llama")}),
             (ValueError, "quantised", {"model": changed_config(quantization_config={"quant_method": "fp8"})}),
-            (ValueError, "no weights of the right shape for layers.2", {"model": changed_config(num_hidden_layers=3)}),
+            (
+                ValueError,
+                "no weights of the right shape for model.layers.2",
+                {"model": changed_config(num_hidden_layers=3)},
+            ),
             (ValueError, "no weights of the right shape .*experts", {"model": changed_config(intermediate_size=8)}),
+            (ValueError, "quantised to F8_E4M3", {"model": changed_files("*.safetensors", quantise)}),
+            (ValueError, "gate.bias', which this", {"model": changed_files("*.safetensors", add_router_bias)}),
             (ValueError, "has no tokenizer", {"model": changed_files("token*", Path.unlink)}),
             (OSError, "is damaged", {"model": changed_files("*.safetensors", lambda file: os.truncate(file, 999))}),
         ]:
@@ -142,7 +149,8 @@ class Texts(unittest.TestCase):
     def test_batches_hold_each_text_once_within_their_size(self):
         for _ in range(200):
             lengths = [RANDOM.choice([0, RANDOM.randint(1, 60)]) for _ in range(RANDOM.randint(0, 40))]
-            batches = group_by_length(lengths, 50)
+            batches = group_by_length(lengths, 50, boundary=9)
+            self.assertTrue(all(len({lengths[at] > 9 for at in batch}) == 1 for batch in batches))
             self.assertEqual(sorted(sum(batches, [])), [at for at, length in enumerate(lengths) if length])
             self.assertTrue(
                 all(len(batch) == 1 or len(batch) * max(lengths[at] for at in batch) <= 50 for batch in batches)
@@ -154,6 +162,18 @@ def changed_files(pattern, change):
     for file in folder.glob(pattern):
         change(file)
     return folder
+
+
+def quantise(file):
+    save_file({name: each.to(torch.float8_e4m3fn) for name, each in load_file(file).items()}, file)
+
+
+def add_router_bias(file):
+    save_file(
+        {name: each.clone() for name, each in load_file(file).items()}
+        | {"model.layers.0.mlp.gate.bias": torch.ones(7)},
+        file,
+    )
 
 
 def changed_config(**changes):

@@ -89,6 +89,9 @@ public final class GatedExperts implements AutoCloseable {
     batch.checkInFlight(context);
     int[] offsets = context.resources.earlyOffsets(batch.slot, offsetsStream.handle());
     int rowBytes = context.config().shape.outputBytes();
+    if (batch.slot.stream != stream.handle()) {
+      context.backend.order(batch.slot.stream, stream.handle());
+    }
     workers.forEach(worker -> worker.stream.waitFor(stream));
     int turn = 0;
     for (int expert = 0; expert < experts.size(); expert++) {

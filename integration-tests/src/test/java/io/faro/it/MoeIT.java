@@ -6,8 +6,10 @@ import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import io.faro.moe.Fixture;
 import io.faro.moe.Gpu;
+import io.faro.moe.PlacementJob;
 import io.faro.moe.SparkMoeJob;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
@@ -17,6 +19,7 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -75,6 +78,31 @@ class MoeIT {
   void aRankThatDiesInMidRoundCostsOneStageRetry() throws Exception {
     assertThat(run("die", SparkHome.NEWEST, Map.of(), "50", "die").succeeded().output())
         .contains("@rank 0 attempt 1 cpu", "@rank 1 attempt 1 cpu");
+  }
+
+  @Test
+  @Tag("slow")
+  void byDefaultEachGpuOfEachExecutorGetsOneRank(@TempDir Path folder) throws Exception {
+    Path script =
+        Files.writeString(
+            folder.resolve("gpus"),
+            "#!/bin/sh\necho '{\"name\": \"gpu\", \"addresses\": [\"0\", \"1\"]}'\n");
+    assertThat(script.toFile().setExecutable(true)).isTrue();
+    Map<String, String> settings =
+        Map.of(
+            "spark.master", "local-cluster[2,4,1024]",
+            "spark.executor.cores", "4",
+            "spark.scheduler.minRegisteredResourcesRatio", "0",
+            "spark.worker.resource.gpu.discoveryScript", script.toString(),
+            "spark.worker.resource.gpu.amount", "2",
+            "spark.executor.resource.gpu.amount", "2",
+            "spark.task.resource.gpu.amount", "0.5",
+            "spark.faro.moe.backend", "cpu");
+    List<String> words = command(SparkHome.NEWEST, settings);
+    words.replaceAll(
+        word -> word.replace(SparkMoeJob.class.getName(), PlacementJob.class.getName()));
+    assertThat(Command.run("moe-placement", words, Duration.ofMinutes(5)).succeeded().output())
+        .contains("@gpus [[0], [1], [10], [11]]");
   }
 
   @Test

@@ -179,7 +179,8 @@ class TwoHostFaults {
   void aHostThatDiesFailsItsConnections() throws Exception {
     Connection connection = connect();
     assertReads(connection);
-    Guests.runOnPeer("setsid -f sh -c 'sleep 2; busybox reboot -n -f' > /dev/null");
+    Guests.runOnPeer(
+        "setsid -f sh -c 'sleep 5; busybox reboot -n -f' < /dev/null > /dev/null 2>&1");
     await().atMost(PATIENCE).until(() -> catchThrowable(() -> assertReads(connection)) != null);
     assertThat(connection.isOpen()).isFalse();
     assertThatThrownBy(transport.connect(peer.address, Deadline.afterMs(8000))::get)

@@ -16,10 +16,11 @@ final class Perftest {
   private static final Pattern RESULT =
       Pattern.compile("(?m)^\\s*\\d+\\s+\\d+\\s+[0-9.]+\\s+([0-9.]+)\\s+[0-9.]+\\s*$");
   private static final int MIN_ITERATIONS = 5;
+  private static final int MAX_PAIRS = 3;
   private static final int MAX_ATTEMPTS = 50;
 
   /** Nothing else would end a server that no client reaches, or a client that polls in vain. */
-  private static final List<String> TIME_LIMIT = List.of("timeout", "120");
+  private static final List<String> TIME_LIMIT = List.of("timeout", "60");
 
   private Perftest() {}
 
@@ -39,6 +40,23 @@ final class Perftest {
             "--noPeak",
             "--size=" + like.sizeBytes(),
             "--iters=" + iterations);
+    String output = "";
+    // On a busy host the two programs can miss each other in their set-up, and then wait in vain.
+    for (int pair = 0; pair < MAX_PAIRS; pair++) {
+      output = runPair(command, peer, address);
+      Matcher result = RESULT.matcher(output);
+      if (result.find()) {
+        return new Rate(
+            tool, like.sizeBytes(), Double.parseDouble(result.group(1)) * (1 << 20), -1);
+      }
+    }
+    throw new IOException(
+        tool + " gave no result; is perftest installed on both hosts?\n" + output);
+  }
+
+  /** Returns the client's last output. */
+  private static String runPair(List<String> command, PeerHost peer, InetAddress address)
+      throws IOException {
     Process server =
         peer.command(Stream.concat(TIME_LIMIT.stream(), command.stream()).toList())
             .redirectErrorStream(true)
@@ -57,15 +75,12 @@ final class Perftest {
                 .redirectErrorStream(true)
                 .start();
         output = new String(client.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-        Matcher result = RESULT.matcher(output);
-        if (result.find()) {
+        if (RESULT.matcher(output).find()) {
           server.onExit().completeOnTimeout(server, 10, TimeUnit.SECONDS).join();
-          return new Rate(
-              tool, like.sizeBytes(), Double.parseDouble(result.group(1)) * (1 << 20), -1);
+          break;
         }
       }
-      throw new IOException(
-          tool + " gave no result; is perftest installed on both hosts?\n" + output);
+      return output;
     } finally {
       server.destroy();
       server.onExit().join();

@@ -31,8 +31,11 @@ public final class RankPlacement {
 
   private final SparkContext spark;
   private final SparkConf conf;
+  private final boolean needsCublas;
 
-  public RankPlacement(SparkContext spark) {
+  /** Ranks in Python do not need cuBLAS in the JVM. */
+  public RankPlacement(SparkContext spark, boolean needsCublas) {
+    this.needsCublas = needsCublas;
     requireBarrierTasks(spark);
     this.spark = spark;
     conf = spark.getConf();
@@ -75,7 +78,9 @@ public final class RankPlacement {
     if (spark.isLocal()
         || gpusOfATask() == 0
         || gpusOfATask() >= 1
-        || ranks <= executors()
+        || ranks == 1
+        // It takes such a profile only from a standalone cluster.
+        || spark.version().startsWith("3.5.0")
         || ranks > devices()) {
       return Optional.empty();
     }
@@ -138,7 +143,7 @@ public final class RankPlacement {
     if (Settings.of(conf).get(MoeSettings.BACKEND).equals("cpu") && gpusOfATask() == 0) {
       return executors();
     } else if (spark.isLocal()) {
-      return CudaBackend.whyUnusable().isEmpty() ? CudaBackend.count() : 1;
+      return CudaBackend.whyUnusable(needsCublas).isEmpty() ? CudaBackend.count() : 1;
     }
     int gpus = gpusOfATask() == 0 ? 1 : conf.getInt("spark.executor.resource.gpu.amount", 1);
     return executors() * Math.max(1, gpus / (int) Math.max(1, gpusOfATask()));

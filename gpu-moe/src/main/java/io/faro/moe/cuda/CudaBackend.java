@@ -86,13 +86,15 @@ public final class CudaBackend implements Backend {
     check(status);
   }
 
-  /** Says why whole layers cannot run on this host's GPUs, if they cannot. */
-  public static Optional<String> whyUnusable() {
+  /** Says why ranks cannot run on this host's GPUs, if they cannot. */
+  public static Optional<String> whyUnusable(boolean needsCublas) {
     try {
       if (count() == 0) {
         return Optional.of("This process sees no GPU");
       }
-      Cublas.load();
+      if (needsCublas) {
+        Cublas.load();
+      }
       return Optional.empty();
     } catch (IllegalStateException e) {
       return Optional.of(String.valueOf(e.getMessage()));

@@ -96,7 +96,7 @@ final class MoeRelation extends BaseRelation implements TableScan {
     SparkContext spark = input.sparkSession().sparkContext();
     // The ranks meet there and get their secret, also where Faro is not the shuffle manager.
     var unused = DriverEndpoint.of(spark.env());
-    RankPlacement placement = new RankPlacement(spark);
+    RankPlacement placement = new RankPlacement(spark, true);
     int ranks = placement.ranks(askedRanks, shape.experts());
     MoeConfig config =
         MoeConfig.of(

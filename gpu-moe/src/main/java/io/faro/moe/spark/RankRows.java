@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.faro.moe.Experts;
 import io.faro.moe.MoeConfig;
 import io.faro.moe.MoeContext;
+import io.faro.moe.exchange.group.SetUpSteps;
 import io.faro.moe.spark.MoeMetrics.Phase;
 import io.faro.spark.conf.Settings;
 import java.io.Closeable;
@@ -12,6 +13,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
 import java.util.Iterator;
+import java.util.List;
 import java.util.NoSuchElementException;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
@@ -58,16 +60,20 @@ final class RankRows implements Iterator<Tuple2<Integer, InternalRow>> {
     this.metrics = metrics;
     flatten = UnsafeProjection.create(plan.packedOutput());
     context = SparkRanks.open(config, true);
-    Experts experts = layer.open(context);
-    closeWithTask(experts::close);
-    for (int i = 0; i < BATCHES; i++) {
-      free.add(new MicroBatch(context, plan, experts, metrics));
-      closeWithTask(free.getLast()::close);
-    }
-    // A rank's own experts may take any time to open, and this wait has no time-out.
-    var unused =
-        new BarrierRendezvous(BarrierTaskContext.get(), Settings.of(SparkEnv.get().conf()), true)
-            .allGather("");
+    // A rank's own experts may take any time to open, and this meeting has no time-out.
+    BarrierRendezvous ranks =
+        new BarrierRendezvous(BarrierTaskContext.get(), Settings.of(SparkEnv.get().conf()), true);
+    SetUpSteps.together(
+        ranks::allGather,
+        () -> {
+          Experts experts = layer.open(context);
+          closeWithTask(experts::close);
+          for (int i = 0; i < BATCHES; i++) {
+            free.add(new MicroBatch(context, plan, experts, metrics));
+            closeWithTask(free.getLast()::close);
+          }
+          return List.of();
+        });
     metrics.addRank(context);
     lap(Phase.OPEN);
   }

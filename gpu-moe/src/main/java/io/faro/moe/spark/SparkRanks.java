@@ -85,7 +85,7 @@ public final class SparkRanks {
 
   /** Spark's local mode offers tasks no GPU, so there the ranks take this host's in turn. */
   private static Device deviceInLocalMode(String backend, int rank) {
-    Optional<String> obstacle = CudaBackend.whyUnusable();
+    Optional<String> obstacle = CudaBackend.whyUnusable(true);
     if (obstacle.isPresent() && backend.equals("auto")) {
       LOG.info("The MoE rank runs on the CPU. {}", obstacle.get());
       return Device.cpu();

@@ -254,6 +254,20 @@ class MoeStageTest {
   }
 
   @Test
+  void aRankThatCannotOpenItsExpertsFailsAllWithItsCause() {
+    MoeStage failing =
+        OWN.withExperts(
+            context -> {
+              if (context.rank() == 1) {
+                throw new IOException("no weights here");
+              }
+              return scaling(context);
+            });
+    assertThatThrownBy(failing.transform(routed("(1, array(1, 2), array(0), array(1))"))::count)
+        .hasMessageContaining("no weights here");
+  }
+
+  @Test
   void aBadPlanIsRefusedAtOnce() throws IOException {
     Dataset<Row> input = tokens("array<float>", 1);
     Map.of(

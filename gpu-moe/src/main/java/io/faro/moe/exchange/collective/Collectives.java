@@ -73,7 +73,14 @@ public final class Collectives {
             new DataInputStream(
                 new ByteArrayInputStream(mailbox.getValue().take(number, phase.label, deadline)));
         String theirs = in.readUTF();
-        if (!theirs.equals(agenda)) {
+        if (!theirs.equals(agenda) && theirs.startsWith(Phase.CLOSE.label)) {
+          throw new IOException(
+              "Rank "
+                  + peer
+                  + " has left, in "
+                  + phase.label
+                  + ". Look for an error in its log; otherwise, all ranks must make the same calls in the same order");
+        } else if (!theirs.equals(agenda)) {
           throw new IOException(
               "Rank "
                   + peer

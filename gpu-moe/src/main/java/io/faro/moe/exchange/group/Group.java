@@ -80,7 +80,9 @@ public final class Group implements AutoCloseable {
     connections = new RankConnections(options.rank(), shape.ranks(), options.waitPolicy());
     try {
       ranks =
-          SetUpSteps.together(options, this::describeOwnRank).stream().map(RankInfo::of).toList();
+          SetUpSteps.together(options.allGather(), this::describeOwnRank).stream()
+              .map(RankInfo::of)
+              .toList();
       checkTerms();
       lowLatency = ranks.stream().allMatch(rank -> rank.allowsResidentKernel(ranks));
       PeerReach reach = new PeerReach(backend, options, ranks);
@@ -88,7 +90,8 @@ public final class Group implements AutoCloseable {
       plan = new MemoryPlan(shape, Collections.frequency(staged, true));
       transports = new GroupTransports(options, ranks);
       List<Offer> offers =
-          SetUpSteps.together(options, () -> allocateAndListen(staged).toFields()).stream()
+          SetUpSteps.together(options.allGather(), () -> allocateAndListen(staged).toFields())
+              .stream()
               .map(Offer::of)
               .toList();
       joinAll(reach, offers);
@@ -166,7 +169,7 @@ public final class Group implements AutoCloseable {
   private void joinAll(PeerReach reach, List<Offer> offers) throws IOException {
     try {
       SetUpSteps.together(
-          options,
+          options.allGather(),
           () -> {
             for (int peer = 0; peer < shape.ranks(); peer++) {
               join(peer, reach.isStaged(peer), offers.get(peer));
@@ -177,7 +180,7 @@ public final class Group implements AutoCloseable {
       // Not all pairs are connected, so the ranks meet once more before any frees its memory.
       attachments.close();
       if (reach.crossesProcesses()) {
-        SetUpSteps.meetAfter(e, options, "");
+        SetUpSteps.meetAfter(e, options.allGather(), "");
       }
       throw e;
     }

@@ -47,7 +47,7 @@ final class PeerReach {
     rank = options.rank();
     reach =
         SetUpSteps.together(
-            options,
+            options.allGather(),
             () -> ranks.stream().map(peer -> Boolean.toString(driverReports(peer))).toList());
     if (anyPair(this::needsTest)) {
       try (Cleanup cleanup = new Cleanup()) {
@@ -96,10 +96,11 @@ final class PeerReach {
   }
 
   private void test(Cleanup cleanup) throws IOException {
-    List<List<String>> offers = SetUpSteps.together(options, () -> offerTestMemory(cleanup));
+    List<List<String>> offers =
+        SetUpSteps.together(options.allGather(), () -> offerTestMemory(cleanup));
     ByteBuffer found = HostMemory.wholePages((1 + 2 * ranks.size()) * PATTERN_BYTES);
     SetUpSteps.together(
-        options,
+        options.allGather(),
         () -> {
           for (int peer = 0; peer < ranks.size(); peer++) {
             if (needsTest(rank, peer)) {
@@ -111,7 +112,7 @@ final class PeerReach {
     List<Boolean> passed = new ArrayList<>();
     reach =
         SetUpSteps.together(
-            options,
+            options.allGather(),
             () -> {
               backend.copy(
                   HostMemory.addressOf(found), memory, (1L + 2L * ranks.size()) * PATTERN_BYTES, 0);

@@ -13,7 +13,7 @@ import java.util.function.Supplier;
 public final class SetUpSteps {
   private static final String SEPARATOR = "\0";
 
-  interface Step {
+  public interface Step {
     List<String> run() throws IOException;
   }
 
@@ -25,7 +25,7 @@ public final class SetUpSteps {
     List<Backend> opened = new ArrayList<>();
     try {
       together(
-          options,
+          options.allGather(),
           () -> {
             opened.add(opener.get());
             return List.of();
@@ -37,25 +37,26 @@ public final class SetUpSteps {
     }
   }
 
-  static void meetAfter(Exception failure, ExchangeOptions options, String text) {
+  static void meetAfter(Exception failure, ExchangeOptions.AllGather ranks, String text) {
     try {
-      options.allGather().of(text);
+      ranks.of(text);
     } catch (IOException | RuntimeException alsoFailed) {
       failure.addSuppressed(alsoFailed);
     }
   }
 
   /** Returns every rank's fields. */
-  static List<List<String>> together(ExchangeOptions options, Step step) throws IOException {
+  public static List<List<String>> together(ExchangeOptions.AllGather ranks, Step step)
+      throws IOException {
     String mine;
     try {
       mine = SEPARATOR + String.join(SEPARATOR, step.run());
     } catch (IOException | RuntimeException e) {
-      meetAfter(e, options, e.toString().replace(SEPARATOR, " "));
+      meetAfter(e, ranks, e.toString().replace(SEPARATOR, " "));
       throw e;
     }
     List<List<String>> all = new ArrayList<>();
-    for (String text : options.allGather().of(mine)) {
+    for (String text : ranks.of(mine)) {
       if (!text.startsWith(SEPARATOR)) {
         throw new IOException("Rank " + all.size() + " cannot start: " + text);
       }

@@ -2,6 +2,7 @@
 #include "faro.h"
 /* faro.h selects the feature set, so it comes first. */
 #include <fcntl.h>
+#include <unistd.h>
 
 FARO(jlong, context, jlong id) { return (jlong)(intptr_t)ID(id)->verbs; }
 
@@ -50,6 +51,16 @@ FARO(jboolean, takeFatalEvents, jlong id) {
     ibv_ack_async_event(&event);
   }
   return fatal;
+}
+
+FARO(void, releaseRemovedDevice, jlong id) {
+  struct ibv_context *context = ID(id)->verbs;
+  int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+  if (nothing < 0) return;
+  // The numbers stay taken, since librdmacm may close them later.
+  dup3(nothing, context->cmd_fd, O_CLOEXEC);
+  dup3(nothing, context->async_fd, O_CLOEXEC);
+  close(nothing);
 }
 
 FARO(void, forgetRemovedDevices) {

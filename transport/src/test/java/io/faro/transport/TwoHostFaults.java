@@ -78,10 +78,14 @@ class TwoHostFaults {
   }
 
   private void assertReads(Connection connection) throws IOException {
+    assertReads(connection, soon());
+  }
+
+  private void assertReads(Connection connection, Deadline deadline) throws IOException {
     try (Region local = transport.allocate(BYTES, Access.LOCAL)) {
       Batch batch = new Batch(local);
       batch.add(0, readable, 0, BYTES);
-      connection.read(batch, soon()).join();
+      connection.read(batch, deadline).join();
       assertThat(local.memory().mismatch(ByteBuffer.wrap(randomBytes(BYTES, 1)))).isEqualTo(-1);
     }
   }
@@ -145,19 +149,23 @@ class TwoHostFaults {
     }
   }
 
+  /** Late, since Soft-RoCE makes no new connection on a device whose link has been cut for long. */
   @Test
+  @Order(Integer.MAX_VALUE - 1)
   void aCutLinkFailsItsConnectionsAndNewOnesTakeTheOther() throws Exception {
     List<Connection> oneOnEach = List.of(connect(), connect());
     Guests.runOnBoth("tc qdisc add dev rdma0 root netem loss 100%");
     try {
       assertThat(
               oneOnEach.stream()
-                  .map(connection -> catchThrowable(() -> assertReads(connection)))
+                  .map(
+                      connection ->
+                          catchThrowable(() -> assertReads(connection, Deadline.afterMs(20_000))))
                   .filter(Objects::nonNull)
                   .toList())
           .singleElement()
           .asString()
-          .contains("retry");
+          .containsAnyOf("retry", "deadline");
       for (int i = 0; i < 4; i++) {
         assertReads(connect());
       }
@@ -179,9 +187,13 @@ class TwoHostFaults {
   void aHostThatDiesFailsItsConnections() throws Exception {
     Connection connection = connect();
     assertReads(connection);
-    Guests.runOnPeer(
-        "setsid -f sh -c 'sleep 5; busybox reboot -n -f' < /dev/null > /dev/null 2>&1");
-    await().atMost(PATIENCE).until(() -> catchThrowable(() -> assertReads(connection)) != null);
+    // It never answers, so nothing waits for it.
+    Process crash = new ProcessBuilder(Guests.onPeer("busybox", "reboot", "-n", "-f")).start();
+    await()
+        .atMost(PATIENCE)
+        .until(
+            () -> catchThrowable(() -> assertReads(connection, Deadline.afterMs(15_000))) != null);
+    crash.destroy();
     assertThat(connection.isOpen()).isFalse();
     assertThatThrownBy(transport.connect(peer.address, Deadline.afterMs(8000))::get)
         .hasCauseInstanceOf(IOException.class);

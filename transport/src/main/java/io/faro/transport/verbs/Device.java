@@ -8,7 +8,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -21,12 +23,16 @@ final class Device {
 
   private static final AtomicInteger OPENED = new AtomicInteger();
 
+  /** How many transports of this process have each device open, by its context. */
+  private static final Map<Long, Integer> USERS = new HashMap<>();
+
   private final RdmaCmId anchor;
   private final DeviceLimits limits;
   private final ProtectionDomain domain;
   private final List<CompletionLoop> loops = new ArrayList<>();
   private @Nullable IbvPd emptyDomain;
   private volatile boolean gone;
+  private volatile boolean removed;
 
   /**
    * @param anchor an id on the device that does nothing else. It keeps librdmacm from closing the
@@ -42,6 +48,9 @@ final class Device {
             1 + Math.floorMod(OPENED.getAndIncrement(), KeyTable.MAX_DEVICE),
             Native.isIwarp(handle),
             slots);
+    synchronized (USERS) {
+      USERS.merge(Native.context(handle), 1, Integer::sum);
+    }
   }
 
   /**
@@ -88,7 +97,8 @@ final class Device {
     id.createQP(requireNonNull(emptyDomain), loops.get(0).queuePairAttributes(1, 1));
   }
 
-  void markGone() {
+  void markRemoved() {
+    removed = true;
     gone = true;
   }
 
@@ -108,6 +118,16 @@ final class Device {
     domain.close();
     if (emptyDomain != null) {
       ProtectionDomain.free(emptyDomain);
+    }
+    long handle = Native.handle(anchor);
+    synchronized (USERS) {
+      if (USERS.compute(
+                  Native.context(handle),
+                  (context, users) -> users == null || users == 1 ? null : users - 1)
+              == null
+          && removed) {
+        Native.releaseRemovedDevice(handle);
+      }
     }
   }
 }

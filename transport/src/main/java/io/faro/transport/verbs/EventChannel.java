@@ -30,7 +30,7 @@ final class EventChannel implements AutoCloseable {
 
   EventChannel(VerbsOptions options) throws IOException {
     this.options = options;
-    channel = (NatRdmaEventChannel) RdmaEventChannel.createEventChannel();
+    channel = (NatRdmaEventChannel) DeviceDiscovery.run(RdmaEventChannel::createEventChannel);
     try {
       Field field = NatRdmaEventChannel.class.getDeclaredField("idMap");
       field.setAccessible(true);

@@ -110,6 +110,13 @@ final class Native {
    */
   static native boolean takeFatalEvents(long id);
 
+  /**
+   * Closes the kernel's side of an id's removed device, which nothing in this process may use any
+   * more. librdmacm never closes a host's last device, and some drivers wait for that before they
+   * finish its removal.
+   */
+  static native void releaseRemovedDevice(long id);
+
   /** Lets librdmacm close the removed devices on which no id is left. */
   static native void forgetRemovedDevices();
 

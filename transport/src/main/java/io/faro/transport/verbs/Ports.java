@@ -107,7 +107,7 @@ final class Ports {
     if (isRemoval) {
       devicesByContext.values().stream()
           .filter(device -> device.anchor().equals(id))
-          .forEach(Device::markGone);
+          .forEach(Device::markRemoved);
     }
   }
 
@@ -128,7 +128,11 @@ final class Ports {
     }
     gone.forEach(this::closeDevice);
     if (!gone.isEmpty()) {
-      Native.forgetRemovedDevices();
+      DeviceDiscovery.run(
+          () -> {
+            Native.forgetRemovedDevices();
+            return true;
+          });
     }
     listeners.all().forEach(listener -> addresses.remove(listener.address()));
     listenOn(addresses);
@@ -191,7 +195,7 @@ final class Ports {
   private Optional<Found> bind(LocalAddress address) throws IOException {
     RdmaCmId id;
     try {
-      id = bindToLastPort(address);
+      id = DeviceDiscovery.run(() -> bindToLastPort(address));
     } catch (IOException e) {
       if (Native.hasErrno(e, EADDRINUSE)) {
         portInUse =

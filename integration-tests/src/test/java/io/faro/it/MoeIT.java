@@ -90,14 +90,24 @@ class MoeIT {
     assertThat(script.toFile().setExecutable(true)).isTrue();
     Map<String, String> settings =
         Map.of(
-            "spark.master", "local-cluster[2,4,1024]",
-            "spark.executor.cores", "4",
-            "spark.scheduler.minRegisteredResourcesRatio", "0",
-            "spark.worker.resource.gpu.discoveryScript", script.toString(),
-            "spark.worker.resource.gpu.amount", "2",
-            "spark.executor.resource.gpu.amount", "2",
-            "spark.task.resource.gpu.amount", "0.5",
-            "spark.faro.moe.backend", "cpu");
+            "spark.master",
+            "local-cluster[2,4,1024]",
+            "spark.executor.cores",
+            "4",
+            "spark.cores.max",
+            "8",
+            "spark.scheduler.minRegisteredResourcesRatio",
+            "0",
+            "spark.worker.resource.gpu.discoveryScript",
+            script.toString(),
+            "spark.worker.resource.gpu.amount",
+            "2",
+            "spark.executor.resource.gpu.amount",
+            "2",
+            "spark.task.resource.gpu.amount",
+            "0.5",
+            "spark.faro.moe.backend",
+            "cpu");
     List<String> words = command(SparkHome.NEWEST, settings);
     words.replaceAll(
         word -> word.replace(SparkMoeJob.class.getName(), PlacementJob.class.getName()));

@@ -202,6 +202,27 @@ class JoinFiltersTest extends LocalSpark {
   }
 
   @Test
+  void twinsStayTwinsBesidePruningThatSparkDrops(@TempDir Path folder) {
+    spark
+        .sql("select id % 4 as day, id as ticket from range(100)")
+        .write()
+        .mode("overwrite")
+        .partitionBy("day")
+        .parquet(folder.toString());
+    spark.read().parquet(folder.toString()).createOrReplaceTempView("by_day");
+    spark.conf().set("spark.sql.adaptive.enabled", false);
+    spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
+    forceFilters();
+    String sql =
+        "with shared as (select * from by_day left semi join range(50) r on ticket = r.id)"
+            + " select ticket from shared left semi join range(3) s on day = s.id"
+            + " union all select ticket from shared join days on day = days.id where month = 3";
+    assertThat(withoutRules(sql).plan().toString()).contains("ReusedExchange");
+    assertThat(checked(sql).operators(ReusedExchangeExec.class))
+        .hasSameSizeAs(withoutRules(sql).operators(ReusedExchangeExec.class));
+  }
+
+  @Test
   void aSourceWithTooManyKeysLetsEveryRowPass() {
     forceFilters();
     spark.conf().set("spark.faro.sql.joinFilters.maxSize", "1k");

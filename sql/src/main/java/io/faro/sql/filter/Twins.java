@@ -1,11 +1,15 @@
 package io.faro.sql.filter;
 
+import io.faro.sql.compat.Nodes;
+import io.faro.sql.compat.Trees;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.optimizer.InjectRuntimeFilter;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
@@ -13,6 +17,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
 
 /**
  * Finds the scans that Spark may run only once, because they feed equal exchanges or subqueries.
@@ -44,7 +49,31 @@ final class Twins {
       path.add(node.parent.children.indexOf(node));
       node = node.parent;
     }
-    return new Position(node.plan.canonicalized(), path);
+    return new Position(withoutIdlePruning(node.plan).canonicalized(), path);
+  }
+
+  /**
+   * Spark drops partition pruning that waits for a broadcast if there is none, so it tells no twins
+   * apart.
+   */
+  private static LogicalPlan withoutIdlePruning(LogicalPlan plan) {
+    if (!plan.containsPattern(TreePattern.DYNAMIC_PRUNING_SUBQUERY())) {
+      return plan;
+    }
+    LogicalPlan done = plan.mapChildren(Twins::withoutIdlePruning);
+    if (done instanceof Filter filter) {
+      List<Expression> kept =
+          Trees.conjuncts(filter.condition()).stream()
+              .filter(
+                  condition ->
+                      !(condition instanceof DynamicPruningSubquery pruning
+                          && pruning.onlyInBroadcast()
+                          && !InjectRuntimeFilter.canBroadcastBySize(
+                              pruning.buildQuery(), plan.conf())))
+              .toList();
+      return kept.isEmpty() ? filter.child() : Nodes.filter(kept, filter.child());
+    }
+    return done;
   }
 
   private static boolean mayBeExchanged(PlanNode input, PlanNode parent) {

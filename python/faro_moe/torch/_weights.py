@@ -67,6 +67,7 @@ def own_tensors(
     stored = _headers(files)
     opened = _OpenFiles()
     wanted: dict[str, Any] = {}
+    key_of: dict[str, str] = {}
     for key in sorted(stored, key=dot_natural_key):
         file, shape, dtype = stored[key]
         target = rename_source_key(key, renamings, converters, model.base_model_prefix, expected)[0]
@@ -81,6 +82,7 @@ def own_tensors(
                 )
         elif expected[target].is_floating_point() and dtype not in _FLOATS:
             raise ValueError(f"{key!r} in {file} is quantised to {dtype}. Use a checkpoint in bf16, fp16 or fp32")
+        key_of[target] = key
         rows: Any = ...
         if target in shared:
             experts = shared[target]
@@ -91,6 +93,10 @@ def own_tensors(
             elif shape[0] == experts:
                 rows = slice(own.start, own.stop)
         wanted[key] = torch.empty(shape, device="meta")[rows] if only_shapes else _StoredTensor(opened, file, key, rows)
+    # transformers compares tied weights that are both stored, which older versions cannot do without their values.
+    for copy_name, original in model.all_tied_weights_keys.items():
+        if only_shapes and copy_name in key_of and original in key_of:
+            del wanted[key_of[copy_name]]
     return wanted
 
 

@@ -106,7 +106,9 @@ class Texts(unittest.TestCase):
         self.assertEqual(rows[0][:-1], tuple(one.first()))
 
     def test_no_rows(self):
-        self.assertEqual(faro_moe.embed(ROWS.where("id < 0"), model_of("olmoe")).collect(), [])
+        """The model's tied weights are both in its files."""
+        tied = changed_config(tie_word_embeddings=True)
+        self.assertEqual(faro_moe.embed(ROWS.where("id < 0"), tied).collect(), [])
 
     def test_a_rank_that_dies_costs_one_retry(self):
         with mock.patch.object(text, "_job_type", lambda: DyingJob):

@@ -1,6 +1,5 @@
 package io.faro.moe;
 
-import io.faro.moe.cpu.CpuBackend;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -36,7 +35,7 @@ public final class GatedExperts implements AutoCloseable {
     this.inner = inner;
     offsetsStream = context.newStream();
     try {
-      while (workers.size() < (context.backend().equals(CpuBackend.NAME) ? 1 : GPU_WORKERS)) {
+      while (workers.size() < (context.backend.isGpu() ? GPU_WORKERS : 1)) {
         workers.add(new LayerStream(context, inner));
       }
     } catch (RuntimeException e) {

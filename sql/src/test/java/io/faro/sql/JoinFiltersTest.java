@@ -182,8 +182,7 @@ class JoinFiltersTest extends LocalSpark {
         .doesNotContain("faro");
   }
 
-  @Test
-  void partitionPruningIsKeptAndNotRepeated(@TempDir Path folder) {
+  private void createPartitionedTable(Path folder) {
     spark
         .sql("select id % 4 as day, id as ticket from range(100)")
         .write()
@@ -191,6 +190,11 @@ class JoinFiltersTest extends LocalSpark {
         .partitionBy("day")
         .parquet(folder.toString());
     spark.read().parquet(folder.toString()).createOrReplaceTempView("by_day");
+  }
+
+  @Test
+  void partitionPruningIsKeptAndNotRepeated(@TempDir Path folder) {
+    createPartitionedTable(folder);
     forceFilters();
     Result result =
         checked(
@@ -203,13 +207,7 @@ class JoinFiltersTest extends LocalSpark {
 
   @Test
   void twinsStayTwinsBesidePruningThatSparkDrops(@TempDir Path folder) {
-    spark
-        .sql("select id % 4 as day, id as ticket from range(100)")
-        .write()
-        .mode("overwrite")
-        .partitionBy("day")
-        .parquet(folder.toString());
-    spark.read().parquet(folder.toString()).createOrReplaceTempView("by_day");
+    createPartitionedTable(folder);
     spark.conf().set("spark.sql.adaptive.enabled", false);
     spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
     forceFilters();
@@ -217,9 +215,10 @@ class JoinFiltersTest extends LocalSpark {
         "with shared as (select * from by_day left semi join range(50) r on ticket = r.id)"
             + " select ticket from shared left semi join range(3) s on day = s.id"
             + " union all select ticket from shared join days on day = days.id where month = 3";
-    assertThat(withoutRules(sql).plan().toString()).contains("ReusedExchange");
+    Result stock = withoutRules(sql);
+    assertThat(stock.plan().toString()).contains("ReusedExchange");
     assertThat(checked(sql).operators(ReusedExchangeExec.class))
-        .hasSameSizeAs(withoutRules(sql).operators(ReusedExchangeExec.class));
+        .hasSameSizeAs(stock.operators(ReusedExchangeExec.class));
   }
 
   @Test

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # The Debian and Ubuntu packages that the faro script needs, and how it gets them.
-BUILD_PACKAGES=(gcc libc6-dev libibverbs-dev librdmacm-dev)
-LINT_PACKAGES=(shellcheck clang-format python3-venv)
+BUILD_PACKAGES=(gcc g++ libc6-dev libibverbs-dev librdmacm-dev python3-venv)
+LINT_PACKAGES=(shellcheck clang-format)
 BROWSER_PACKAGES=(chromium fonts-dejavu-core)
 GUEST_PACKAGES=(make qemu-system-x86 busybox-static cpio kmod xz-utils zstd e2fsprogs iproute2 ibverbs-providers librdmacm1)
 

@@ -101,7 +101,7 @@ final class Kernels implements AutoCloseable {
     try (InputStream in = Kernels.class.getResourceAsStream(name + ".fatbin")) {
       if (in == null) {
         throw new IllegalStateException(
-            "This faro-moe.jar is CPU only, because it was built without nvcc. Build it with nvcc on the PATH, or use the CPU back end");
+            "This faro-moe.jar is CPU only, because it was built without kernels. Build it on x86-64 without NVCC=none, or use the CPU back end");
       }
       return in.readAllBytes();
     } catch (IOException e) {

@@ -151,15 +151,36 @@ final class TransferScheduler implements AutoCloseable {
   }
 
   /** The oldest transfer that needs no more waiting, and that is its owner's next. */
-  private static @Nullable RunningTransfer firstDone(ArrayDeque<RunningTransfer> queue) {
+  private @Nullable RunningTransfer firstDone(ArrayDeque<RunningTransfer> queue) {
     Set<OwnerProgress> awaited = new HashSet<>();
     for (RunningTransfer running : queue) {
       if (awaited.add(running.owner)
-          && (running.done.isDone() || running.owner.failure().isPresent())) {
+          && (hasArrived(running, queue) || running.owner.failure().isPresent())) {
         return running;
       }
     }
     return null;
+  }
+
+  /**
+   * Whoever takes the first part of a large range must wait for the others, and an owner may send
+   * them in any order. So while other owners have data, all parts that were requested must be here.
+   */
+  private boolean hasArrived(RunningTransfer first, ArrayDeque<RunningTransfer> queue) {
+    if (!first.done.isDone()) {
+      return false;
+    }
+    boolean partIsMissing = false;
+    boolean othersHaveData = false;
+    for (RunningTransfer running : queue) {
+      if (running.owner != first.owner) {
+        othersHaveData = true;
+      } else if (running.transfer.from() == first.transfer.from() && !running.done.isDone()) {
+        partIsMissing = true;
+      }
+    }
+    return !partIsMissing
+        || !(othersHaveData || active.stream().anyMatch(owner -> owner != first.owner));
   }
 
   /**

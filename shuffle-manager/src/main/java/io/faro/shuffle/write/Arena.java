@@ -23,12 +23,18 @@ final class Arena {
   /** What a writer gets when the allowance is used up, and so the least size of a spill. */
   static final int LEAST_BYTES = 8 * PagePool.PAGE_BYTES;
 
+  /** Pages of which only the last has room. */
+  private static final class Lane {
+    final List<byte[]> pages = new ArrayList<>();
+    byte[] page = new byte[0];
+    int top;
+  }
+
   private final PagePool pool;
   private final Funding funding;
-  private final List<byte[]> pages = new ArrayList<>();
-  private byte[] page = new byte[0];
-  private int top;
-  private long exemptBytes;
+  private final Lane spillable = new Lane();
+  private final Lane alwaysGiven = new Lane();
+  private Lane current = spillable;
   private boolean leastOnly;
 
   Arena(PagePool pool, Funding funding) {
@@ -36,11 +42,16 @@ final class Arena {
     this.funding = funding;
   }
 
+  /** Whether staging buffers have pages of their own, which {@link #clearFrames} leaves. */
+  boolean keepsStaging() {
+    return funding == Funding.BYPASS;
+  }
+
   /** Makes {@code bytes} free at {@link #top} of {@link #page}. False if it is time to spill. */
   boolean ensure(int bytes, boolean forStaging) {
-    boolean exempt = forStaging && funding == Funding.BYPASS;
-    exemptBytes += exempt ? bytes : 0;
-    if (page.length - top >= bytes) {
+    boolean exempt = forStaging && keepsStaging();
+    current = exempt ? alwaysGiven : spillable;
+    if (current.page.length - current.top >= bytes) {
       return true;
     }
     if (funding != Funding.EXECUTION_MEMORY) {
@@ -51,18 +62,18 @@ final class Arena {
       }
     }
     try {
-      page = pool.take();
+      current.page = pool.take();
     } catch (OutOfMemoryError e) {
       pool.giveBack(List.of(), funding == Funding.EXECUTION_MEMORY ? 0 : 1);
       throw e;
     }
-    pages.add(page);
-    top = 0;
+    current.pages.add(current.page);
+    current.top = 0;
     return true;
   }
 
   boolean isAboveLeast() {
-    return sizeBytes() >= LEAST_BYTES + exemptBytes;
+    return (long) spillable.pages.size() * PagePool.PAGE_BYTES >= LEAST_BYTES;
   }
 
   /** From now on it takes no more than the least from the allowance. */
@@ -71,26 +82,34 @@ final class Arena {
   }
 
   byte[] page() {
-    return page;
+    return current.page;
   }
 
   int top() {
-    return top;
+    return current.top;
   }
 
   void advance(int bytes) {
-    top += bytes;
+    current.top += bytes;
   }
 
   long sizeBytes() {
-    return (long) pages.size() * PagePool.PAGE_BYTES;
+    return (long) (spillable.pages.size() + alwaysGiven.pages.size()) * PagePool.PAGE_BYTES;
+  }
+
+  void clearFrames() {
+    clear(spillable);
   }
 
   void clear() {
-    pool.giveBack(pages, funding == Funding.EXECUTION_MEMORY ? 0 : pages.size());
-    pages.clear();
-    page = new byte[0];
-    top = 0;
-    exemptBytes = 0;
+    clear(spillable);
+    clear(alwaysGiven);
+  }
+
+  private void clear(Lane lane) {
+    pool.giveBack(lane.pages, funding == Funding.EXECUTION_MEMORY ? 0 : lane.pages.size());
+    lane.pages.clear();
+    lane.page = new byte[0];
+    lane.top = 0;
   }
 }

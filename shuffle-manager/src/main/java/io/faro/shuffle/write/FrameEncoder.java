@@ -44,6 +44,11 @@ final class FrameEncoder {
     return lz4 != null ? Lz4Frames.encodeEnd(target, at) : 0;
   }
 
+  /** Whether encoded frames are stored as they are, so that a stream may be written in pieces. */
+  boolean storesFrames() {
+    return otherCodec == null;
+  }
+
   /** The stream that takes one partition's encoded frames. The caller closes it. */
   OutputStream open(OutputStream file) {
     return otherCodec == null ? file : otherCodec.apply(file);

@@ -119,16 +119,26 @@ final class MapOutputBuilder implements AutoCloseable {
   }
 
   private void spill() throws IOException {
-    if (arena.sizeBytes() > 0) {
-      if (spills == null) {
-        File file = writers.env.blockManager().diskBlockManager().createTempShuffleBlock()._2();
-        temporaryFiles.add(file);
-        spills = new OutputSpills(file, partitions);
+    long heldBytes = arena.sizeBytes();
+    if (heldBytes > 0 && buffers.canSpillFramesAlone() && !isAtAThreshold()) {
+      addSpill(buffers::drainFrames);
+      buffers.clearFrames();
+    } else {
+      if (heldBytes > 0) {
+        addSpill(buffers::drain);
       }
-      context.taskMetrics().incDiskBytesSpilled(spills.add(buffers));
-      context.taskMetrics().incMemoryBytesSpilled(arena.sizeBytes());
+      clear();
     }
-    clear();
+    context.taskMetrics().incMemoryBytesSpilled(heldBytes - arena.sizeBytes());
+  }
+
+  private void addSpill(OutputSpills.Drain drain) throws IOException {
+    if (spills == null) {
+      File file = writers.env.blockManager().diskBlockManager().createTempShuffleBlock()._2();
+      temporaryFiles.add(file);
+      spills = new OutputSpills(file, partitions);
+    }
+    context.taskMetrics().incDiskBytesSpilled(spills.add(drain));
   }
 
   private void clear() {

@@ -43,12 +43,17 @@ final class OutputSpills {
     return spills.size();
   }
 
-  /** Appends what the buffers hold, and returns its size. Only a complete spill is listed. */
-  long add(PartitionBuffers buffers) throws IOException {
+  /** Writes what one partition has to spill. */
+  interface Drain {
+    void to(int partition, OutputStream out) throws IOException;
+  }
+
+  /** Appends a spill, and returns its size. Only a complete spill is listed. */
+  long add(Drain drain) throws IOException {
     long offset = file.length();
     try (PartitionedFile out = new PartitionedFile(file, partitions, null)) {
       for (int partition = 0; partition < partitions; partition++) {
-        buffers.drain(partition, out.out);
+        drain.to(partition, out.out);
         out.endPartition();
       }
       out.finish(false);

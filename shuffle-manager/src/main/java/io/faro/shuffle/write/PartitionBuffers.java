@@ -18,7 +18,10 @@ import org.jspecify.annotations.Nullable;
  * than their bytes. After that the buffer holds a whole frame, and is encoded and used again.
  */
 final class PartitionBuffers implements RecordFormat.Output {
-  /** Called when memory has run out. It must {@link #drain} every partition and {@link #clear}. */
+  /**
+   * Called when memory has run out. It must {@link #drain} every partition and {@link #clear}, or
+   * do the same for their frames alone.
+   */
   interface Overflow {
     void spill() throws IOException;
   }
@@ -35,6 +38,9 @@ final class PartitionBuffers implements RecordFormat.Output {
   private static final int START = 2;
   private static final int RAW_BYTES = 3; // What its earlier buffers hold.
   private static final int STRIDE = 4;
+
+  /** In place of the raw bytes, once the earlier buffers have been gathered into one frame. */
+  private static final int GATHERED = -1;
 
   /** An encoded frame, or one of the full buffers before the first. */
   private static final class Frame {
@@ -129,7 +135,8 @@ final class PartitionBuffers implements RecordFormat.Output {
   private void makeRoom(int partition) throws IOException {
     int at = partition * STRIDE;
     int filled = bounds[at + LIMIT] - bounds[at + START];
-    boolean isFrame = bounds[at + RAW_BYTES] == encoder.frameBytes();
+    boolean isFrame =
+        bounds[at + RAW_BYTES] == encoder.frameBytes() || bounds[at + RAW_BYTES] == GATHERED;
     int wanted =
         isFrame ? encoder.maxEncodedBytes() : bufferBytesAfter(bounds[at + RAW_BYTES] + filled);
     if (!arena.ensure(wanted, !isFrame)) {
@@ -156,6 +163,56 @@ final class PartitionBuffers implements RecordFormat.Output {
       bounds[at + POSITION] = arena.top();
       bounds[at + LIMIT] = arena.top() + wanted;
       arena.advance(wanted);
+      if (bounds[at + RAW_BYTES] == encoder.frameBytes() && canSpillFramesAlone()) {
+        bounds[at + POSITION] = bounds[at + LIMIT];
+        gather(partition, buffers[partition], bounds[at + START]);
+        bounds[at + RAW_BYTES] = GATHERED;
+        firstFrames[partition] = null;
+        lastFrames[partition] = null;
+      }
+    }
+  }
+
+  /** Copies a partition's earlier buffers, and returns the encoded frame that follows them. */
+  private @Nullable Frame gather(int partition, byte[] target, int from) {
+    Frame frame = firstFrames[partition];
+    for (int raw = 0;
+        frame != null && raw < bounds[partition * STRIDE + RAW_BYTES];
+        frame = frame.next) {
+      System.arraycopy(frame.page, frame.offset, target, from + raw, frame.length);
+      raw += frame.length;
+    }
+    return frame;
+  }
+
+  /**
+   * Such spills change no byte of the output. That matters because they depend on other tasks,
+   * while the blocks' sizes decide how Spark deals rows to the next stage's tasks.
+   */
+  boolean canSpillFramesAlone() {
+    return arena.keepsStaging() && encoder.storesFrames();
+  }
+
+  /** Writes a partition's encoded frames, as the start of a stream that {@link #drain} ends. */
+  void drainFrames(int partition, OutputStream file) throws IOException {
+    if (bounds[partition * STRIDE + RAW_BYTES] == GATHERED) {
+      write(firstFrames[partition], file);
+    }
+  }
+
+  void clearFrames() {
+    for (int partition = 0; partition < buffers.length; partition++) {
+      if (bounds[partition * STRIDE + RAW_BYTES] == GATHERED) {
+        firstFrames[partition] = null;
+        lastFrames[partition] = null;
+      }
+    }
+    arena.clearFrames();
+  }
+
+  private static void write(@Nullable Frame first, OutputStream out) throws IOException {
+    for (Frame frame = first; frame != null; frame = frame.next) {
+      out.write(frame.page, frame.offset, frame.length);
     }
   }
 
@@ -189,22 +246,18 @@ final class PartitionBuffers implements RecordFormat.Output {
       scratch = new byte[encoder.maxEncodedBytes() + Lz4Frames.HEADER_BYTES];
       firstFrame = new byte[encoder.frameBytes()];
     }
-    Frame frame = firstFrames[partition];
-    int raw = 0;
-    for (; frame != null && raw < bounds[at + RAW_BYTES]; frame = frame.next) {
-      System.arraycopy(frame.page, frame.offset, firstFrame, raw, frame.length);
-      raw += frame.length;
-    }
-    if (raw < firstFrame.length) {
+    Frame frames = gather(partition, firstFrame, 0);
+    int raw = bounds[at + RAW_BYTES];
+    if (raw != GATHERED && raw < firstFrame.length) {
       System.arraycopy(buffers[partition], bounds[at + START], firstFrame, raw, buffered);
       raw += buffered;
       buffered = 0;
     }
     try (OutputStream out = encoder.open(file)) {
-      out.write(scratch, 0, encoder.encode(firstFrame, 0, raw, recordBytes, scratch, 0));
-      for (; frame != null; frame = frame.next) {
-        out.write(frame.page, frame.offset, frame.length);
+      if (raw != GATHERED) {
+        out.write(scratch, 0, encoder.encode(firstFrame, 0, raw, recordBytes, scratch, 0));
       }
+      write(frames, out);
       int length =
           buffered == 0
               ? 0

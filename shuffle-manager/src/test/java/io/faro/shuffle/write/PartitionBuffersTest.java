@@ -7,9 +7,12 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.io.CompressionCodec;
 import org.apache.spark.unsafe.Platform;
@@ -72,5 +75,46 @@ class PartitionBuffersTest {
                   .readAllBytes())
           .isEqualTo(expected.get(partition).toByteArray());
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1", "7", "200"})
+  void spillsThatDependOnOtherTasksChangeNoByte(int partitions) throws IOException {
+    Map<Integer, String> roomy = writtenWithAllowance(1 << 30, partitions);
+    assertThat(spills).isZero();
+    assertThat(writtenWithAllowance(0, partitions).equals(roomy)).isTrue();
+    assertThat(spills).isGreaterThan(1);
+  }
+
+  private Map<Integer, String> writtenWithAllowance(int bytes, int partitions) throws IOException {
+    List<ByteArrayOutputStream> files =
+        Stream.generate(ByteArrayOutputStream::new).limit(partitions).toList();
+    buffers =
+        new PartitionBuffers(
+            partitions,
+            new Arena(new PagePool(bytes), Arena.Funding.BYPASS),
+            new FrameEncoder(Settings.of(conf).spark(), out -> out),
+            () -> {
+              for (int partition = 0; partition < partitions; partition++) {
+                buffers.drainFrames(partition, files.get(partition));
+              }
+              buffers.clearFrames();
+              spills++;
+            });
+    SplittableRandom random = new SplittableRandom(partitions);
+    byte[] record = new byte[400];
+    for (int i = 0; i < 60_000; i++) {
+      for (int changes = i % 9000 / 20; changes > 0; changes--) {
+        record[random.nextInt(record.length)] = (byte) random.nextInt();
+      }
+      int partition = random.nextInt(random.nextInt(partitions) + 1);
+      buffers.appendSized(partition, record, Platform.BYTE_ARRAY_OFFSET, record.length);
+    }
+    Map<Integer, String> written = new HashMap<>();
+    for (int partition = 0; partition < partitions; partition++) {
+      buffers.drain(partition, files.get(partition));
+      written.put(partition, files.get(partition).toString(StandardCharsets.ISO_8859_1));
+    }
+    return written;
   }
 }

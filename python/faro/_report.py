@@ -1,4 +1,4 @@
-"""What Faro has done in a session, in plain words."""
+"""What Faro has done in a session or decided for a query, in plain words."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ class Report:
         indent = max((len(topic) for topic, _ in self.topics), default=0) + 4
         rows = [
             textwrap.fill(text, _WIDTH, initial_indent=f"  {topic}".ljust(indent), subsequent_indent=" " * indent)
+            or f"  {topic}"
             for topic, text in self.topics
         ]
         return "\n".join([textwrap.fill(self.headline, _WIDTH), *rows])
@@ -38,8 +39,35 @@ class Report:
         return f"<p>{html.escape(self.headline)}</p><table>{rows}</table>"
 
 
+_INACTIVE = Report(
+    "Faro is not active: this Spark session started without it. "
+    "Call spark.stop(), and then faro.configure(SparkSession.builder).getOrCreate()."
+)
+
+
+def _from_rows(rows: Any) -> Report:
+    return Report(rows[0][0], tuple((row[0], row[1]) for row in list(rows)[1:]))
+
+
+def explain(df: Any) -> Report:
+    """Says where the SQL rules act on a DataFrame, where they do not, and why. It runs no job."""
+    if type(df).__module__.startswith("pyspark.sql.connect"):
+        return Report("Under Spark Connect, the server plans the query. Run it, and open the Faro tab in its Spark UI.")
+    if not hasattr(type(df), "sparkSession"):
+        raise TypeError(f"faro.explain needs a DataFrame, such as spark.sql(...), but got a {type(df).__name__}")
+    context = df.sparkSession.sparkContext
+    if context._jsc is None:
+        raise RuntimeError("This Spark session has stopped. Call faro.explain before spark.stop()")
+    if not uses_faro(context):
+        return _INACTIVE
+    explanation = context._jvm.io.faro.sql.explain.Explanation
+    if type(explanation).__name__ == "JavaPackage":
+        return Report("Spark has loaded an older faro.jar, whose rules do not explain themselves.")
+    return _from_rows(explanation.of(df._jdf.queryExecution()))
+
+
 def report(spark: Any) -> Report:
-    """Says which paths have carried the session's shuffles, what the SQL rules saved, and what fell back to TCP."""
+    """Says which paths have carried the session's shuffles, what the SQL rules did, and what fell back to TCP."""
     if type(spark).__module__.startswith("pyspark.sql.connect"):
         return Report("Under Spark Connect, Faro's figures are on the server. Open the Faro tab in its Spark UI.")
     if not hasattr(spark, "sparkContext"):
@@ -48,10 +76,7 @@ def report(spark: Any) -> Report:
     if context._jsc is None:
         raise RuntimeError("This Spark session has stopped. Call faro.report before spark.stop()")
     if not uses_faro(context):
-        return Report(
-            "Faro is not active: this Spark session started without it. "
-            "Call spark.stop(), and then faro.configure(SparkSession.builder).getOrCreate()."
-        )
+        return _INACTIVE
     view = context._jvm.io.faro.shuffle.ui.DriverView
     if type(view).__name__ == "JavaPackage":
         return Report("Spark has loaded an older faro.jar, which has no report. Open the Faro tab in Spark's UI.")
@@ -61,4 +86,4 @@ def report(spark: Any) -> Report:
         if time.monotonic() > deadline:
             return Report("Faro is not active: it has not started in this Spark session. The driver's log may say why.")
         time.sleep(0.05)
-    return Report(rows[0][0], tuple((row[0], row[1]) for row in list(rows)[1:]))
+    return _from_rows(rows)

@@ -58,6 +58,10 @@ topics = dict(report.topics)
 assert report.headline.startswith("Faro is active") and "0% by TCP" in report.headline
 assert not topics["Shared memory"].startswith("0.0 B") and topics["RDMA"] == "0.0 B (0%)"
 assert "dropped 1,800,000 rows" in topics["SQL rules"] and topics["Fell back to TCP"] == "Nothing"
+assert "the join" in topics.values() and "A filter on a range" in str(report)
+explained = faro.explain(spark.range(900).join(spark.range(9), "id", "left"))
+print(explained)
+assert ("Join filters", "No filter on a range: the join keeps its rows that have no partner.") in explained.topics
 assert "<table>" in report._repr_html_()
 with warnings.catch_warnings():
     warnings.simplefilter("error", UserWarning)

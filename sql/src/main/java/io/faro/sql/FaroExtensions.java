@@ -1,11 +1,16 @@
 package io.faro.sql;
 
 import io.faro.spark.compat.SparkLinkage;
+import io.faro.spark.ui.SqlNames;
+import io.faro.sql.conf.CheckSessionSettings;
 import io.faro.sql.conf.SqlSettings;
+import io.faro.sql.explain.Decisions;
+import io.faro.sql.explain.RuleGauges;
 import io.faro.sql.expression.PlanJoinFilters;
-import io.faro.sql.filter.RestartJoinFilters;
-import io.faro.sql.join.ConfirmHashJoins;
-import io.faro.sql.join.PreferHashJoins;
+import io.faro.sql.filter.KeepUnfilteredSizes;
+import io.faro.sql.join.UseHashJoins;
+import io.faro.sql.plan.Guard;
+import java.util.Optional;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.SparkSessionExtensions;
@@ -27,6 +32,9 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
     try {
+      CheckSessionSettings.declareFixedSettings();
+      extensions.injectPlanNormalizationRule(
+          session -> new CheckSessionSettings(session.sparkContext().conf()));
       SqlSettings.otherEngine(SparkEnv.get().conf())
           .ifPresentOrElse(
               engine ->
@@ -43,9 +51,36 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
    */
   private static void inject(SparkSessionExtensions extensions) {
     extensions.injectColumnar(session -> new BeforeEachStage(session.sparkContext()));
-    extensions.injectQueryStagePrepRule(session -> new PlanJoinFilters());
-    extensions.injectRuntimeOptimizerRule(session -> new PreferHashJoins());
-    extensions.injectPlanNormalizationRule(RestartJoinFilters::new);
+    extensions.injectQueryStagePrepRule(session -> new AfterEachPlanning(session.sparkContext()));
+    extensions.injectRuntimeOptimizerRule(session -> new KeepUnfilteredSizes());
+    extensions.injectPlanNormalizationRule(RestartRules::new);
+  }
+
+  /** Adaptive execution calls this with all that is left of the query. */
+  private static final class AfterEachPlanning extends Rule<SparkPlan> {
+    private final SparkContext context;
+
+    AfterEachPlanning(SparkContext context) {
+      this.context = context;
+    }
+
+    @Override
+    public SparkPlan apply(SparkPlan plan) {
+      SparkPlan planned = new PlanJoinFilters().apply(plan);
+      // A query that is only explained has no id.
+      return context.getLocalProperty(SqlNames.QUERY_PROPERTY) == null
+          ? planned
+          : published(planned, context);
+    }
+  }
+
+  private static SparkPlan published(SparkPlan plan, SparkContext context) {
+    return Guard.orElse(
+        plan,
+        () -> {
+          Decisions.publishFor(plan, context);
+          return plan;
+        });
   }
 
   /** Spark's only hook that sees each stage as it will run, with or without adaptive execution. */
@@ -54,6 +89,7 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
 
     BeforeEachStage(SparkContext context) {
       this.context = context;
+      var unused = Guard.orElse(Optional.empty(), () -> Optional.of(RuleGauges.of(context)));
     }
 
     @Override
@@ -61,7 +97,7 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
       return new Rule<>() {
         @Override
         public SparkPlan apply(SparkPlan stage) {
-          return ConfirmHashJoins.in(new PlanJoinFilters().apply(stage), context);
+          return published(UseHashJoins.in(new PlanJoinFilters().apply(stage), context), context);
         }
       };
     }

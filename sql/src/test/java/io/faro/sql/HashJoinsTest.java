@@ -3,25 +3,29 @@ package io.faro.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Pattern;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.execution.SortExec;
-import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A task can count on about 38 MB here. */
 class HashJoinsTest extends LocalSpark {
+  private static final String JOINED = "big join small using (k)";
+
   @BeforeEach
   void tables() {
     spark.conf().set("spark.faro.sql.joinFilters", "off");
-    view("big", "select id % 50000 as k, id as t from range(600000)");
-    view("small", "select id as k, id % 7 as v from range(40000)");
+    view("big", "select id % 50000 as k, id as t from range(260000)");
+    view("small", "select id as k, id % 7 as v from range(20000)");
   }
 
   private static void assertJoins(Result result, int hashing, int merging) {
@@ -29,156 +33,152 @@ class HashJoinsTest extends LocalSpark {
     assertThat(result.operators(SortMergeJoinExec.class)).hasSize(merging);
   }
 
+  private void assertMerged(String sql, String reason) {
+    Result result = run(sql);
+    assertJoins(result, 0, 1);
+    assertThat(result.decisions())
+        .containsPattern("No hash join of .*: .*" + Pattern.quote(reason));
+  }
+
   @ParameterizedTest
-  @ValueSource(strings = {"inner", "right", "full", "left anti"})
-  void aSideThatFitsIsHashed(String type) {
-    Result result = checked("select count(*), sum(t) from big " + type + " join small using (k)");
+  @CsvSource({
+    "big inner join small, BuildRight",
+    "small inner join big, BuildLeft",
+    "small left join big, BuildLeft",
+    "big right join small, BuildRight",
+    "big full join small, BuildRight",
+    "big left anti join small, BuildRight"
+  })
+  void theSmallerSideIsBuiltAndTheLargerIsNotSorted(String join, String built) {
+    Result result = checked("select count(*), sum(t) from " + join + " using (k)");
     assertJoins(result, 1, 0);
-    assertThat(result.operators(SortExec.class)).isEmpty();
+    assertThat(result.operators(ShuffledHashJoinExec.class).get(0).buildSide()).hasToString(built);
+    assertThat(result.operators(SortExec.class)).hasSize(1);
+    assertThat(result.decisions())
+        .contains("20,000 rows fit in memory, so the other's 260,000 need no sort");
   }
 
   @Test
-  void aSideThatOnlyLooksSmallWhenCompressedIsMerged() {
-    // Each key has one row, and those of one partition hold 60 MB.
-    view(
-        "wide",
-        "select id as k, repeat('x', if(pmod(hash(id), 64) = 0, 100000, 1)) as text from range(40000)");
-    spark.conf().set("spark.sql.shuffle.partitions", 64);
-    spark.conf().set("spark.sql.adaptive.coalescePartitions.enabled", false);
-    assertJoins(
-        run(
-            "select count(*) from big left anti join wide on big.k = wide.k and cast(t as string) > text"),
-        0,
-        1);
-  }
-
-  @Test
-  void aHotKeyIsMerged() {
-    view("hot", "select if(id % 4 = 0, -1, id) as k, id as v from range(40000)");
-    assertJoins(checked("select count(*), sum(t + v) from big join hot using (k)"), 0, 1);
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"left semi", "left anti"})
-  void repeatedKeysTakeNoRoomInASemiOrAntiJoin(String type) {
-    // The rows of the one task hold 90 MB.
-    spark.conf().set("spark.sql.shuffle.partitions", 1);
-    String query =
-        "select count(*) from (select repeat('0', 200) || k as k from small) "
-            + type
-            + " join names using (k)";
-    view("names", "select repeat('0', 200) || (id % 100) as k from range(0, 470000, 1, 2)");
-    assertJoins(checked(query), 1, 0);
-    view("names", "select repeat('0', 200) || id as k from range(0, 470000, 1, 2)");
-    assertJoins(run(query), 0, 1);
-  }
-
-  @Test
-  void aHotKeyDoesNotSlowAJoinThatStopsAtItsFirstRow() {
-    view("hot", "select if(id % 4 = 0, -1, id) as k, id as v from range(40000)");
-    assertJoins(checked("select count(*) from big left semi join hot using (k)"), 1, 0);
-    assertJoins(
-        checked("select count(*) from big left semi join hot on big.k = hot.k and t < v"), 0, 1);
-  }
-
-  @Test
-  void tablesThatMayShareATaskMustFitTogether() {
-    spark.conf().set("spark.sql.shuffle.partitions", 40);
-    spark.conf().set("spark.sql.adaptive.coalescePartitions.enabled", false);
-    assertJoins(run("select sum(t + v) from big join small using (k)"), 1, 0);
-    assertJoins(
-        run("select sum(t + v) from (select /*+ coalesce(1) */ * from big join small using (k))"),
-        0,
-        1);
-    assertJoins(run("select * from big join small using (k) where t + v = 9"), 0, 1);
-  }
-
-  @Test
-  void theBuildSideOfASharedSubplanIsMeasuredOnce() throws Exception {
-    view("sums", "select v, sum(t) as s from big join small using (k) group by v");
-    String query = "select * from sums union all select * from sums union all select * from sums";
-    assertJoins(checked(query), 1, 0);
-    assertThat(shuffleRowsRead(() -> run(query)) - shuffleRowsRead(() -> withoutRules(query)))
-        .isEqualTo(40_000);
-  }
-
-  @Test
-  void aSharedShuffleIsMeasuredAgainForAnotherKindOfJoin() {
-    view("probes", "select 'key' || k as k from big");
-    view("hot", "select 'key' || if(id % 4 = 0, -1, id) as k from range(40000)");
-    // The semi join's table has one row of the hot key, and the inner join's would have all.
-    Result result =
-        checked(
-            "select count(*) from probes left semi join hot using (k) union all select count(*) from probes join hot using (k)");
-    assertThat(result.operators(ReusedExchangeExec.class)).hasSize(2);
-    assertJoins(result, 1, 1);
-  }
-
-  private long shuffleRowsRead(Runnable query) throws Exception {
+  void eachRowIsFetchedOnce() throws Exception {
     AtomicLong rows = new AtomicLong();
-    SparkListener listener =
+    listen(
         new SparkListener() {
           @Override
           public void onTaskEnd(SparkListenerTaskEnd end) {
             rows.addAndGet(end.taskMetrics().shuffleReadMetrics().recordsRead());
           }
-        };
-    spark.sparkContext().listenerBus().waitUntilEmpty();
-    spark.sparkContext().addSparkListener(listener);
-    query.run();
-    spark.sparkContext().listenerBus().waitUntilEmpty();
-    spark.sparkContext().removeSparkListener(listener);
-    return rows.get();
+        },
+        () -> assertJoins(run("select sum(t + v) from " + JOINED), 1, 0));
+    assertThat(rows.get()).isBetween(280_000L, 280_002L);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "select v, sum(t) from %s group by v order by v",
+        "select v, sum(t) s from %s group by v order by s limit 3",
+        "select * from range(9) where id in (select max(t) - v from %s group by v)"
+      })
+  void anAggregatesOrderMayBeHiddenFurtherUp(String query) {
+    assertThat(checked(query.formatted(JOINED)).operators(ShuffledHashJoinExec.class)).hasSize(1);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          select * from %s where t + v = 9                                      | an RDD, a cache or a file
+          select k, sum(t + v) from %s group by k                               | an RDD, a cache or a file
+          select k, v, sum(t) from %s group by k, v order by v                  | an RDD, a cache or a file
+          select k, v, sum(t) s from %s group by k, v order by s limit 3         | with ties
+          select * from %s order by v limit 3                                   | a limit
+          select first(t + v) from %s                                           | such as `first`
+          select percentile_approx(t + v, 0.5) from %s                          | such as `first`
+          select sum(t / 3d + v) from %s                                        | floating-point sum
+          select sum(n) from (select t * rank() over (partition by k order by v) n from %s) | a window
+          select sum(t + v) from (select * from %s) tablesample (9 percent)     | a sample
+          select /*+ merge(small) */ sum(t + v) from %s                         | has a hint
+          select sum(t + v) from (select * from %s distribute by t)             | straight into a hash aggregate
+          select max(concat(t, v)) from %s                                     | straight into a hash aggregate
+          select sum(s * s) from (select /*+ coalesce(1) */ * from (select k, sum(t + v) s from %s group by k)) | a repartitioning
+          """)
+  void aJoinWhoseOrderCanBeSeenOrIsNeededIsMerged(String query, String reason) {
+    assertMerged(query.formatted(JOINED), reason);
   }
 
   @Test
-  void aParentThatNeedsOrderGetsIt() {
-    Result merged =
-        checked(
-            "select /*+ merge(c) */ count(*), sum(t + a.v + c.v) from big join small a using (k) join small c using (k)");
-    assertJoins(merged, 1, 1);
-    Result window =
-        checked(
-            "select sum(t * n) from (select t, count(*) over (partition by k) as n from big join small using (k))");
-    assertJoins(window, 1, 0);
+  void rowsThatGeneratedCodeWouldPileUpAreMerged() {
+    // Too many fields for the aggregate's code, but not for the join's.
+    spark.conf().set("spark.sql.codegen.maxFields", 4);
+    assertMerged(
+        "select sum(t), sum(v), max(t), min(t), max(v), min(v) from " + JOINED,
+        "straight into a hash aggregate");
+    spark.conf().set("spark.sql.codegen.wholeStage", false);
+    assertJoins(checked("select sum(t), sum(v) from " + JOINED), 1, 0);
   }
 
   @Test
-  void aJoinThatIsTurnedBackKeepsTheOrderThatItsParentReliesOn() {
-    view("hot", "select if(id % 4 = 0, -1, id div 8) as k, id as v from range(40000)");
-    view("ranked", "select *, row_number() over (partition by k order by t) as n from big");
-    Result result =
-        checked(
-            "select sum(n * r) from (select n, rank() over (partition by ranked.k order by t) as r from hot join ranked on hot.k = ranked.k)");
-    assertJoins(result, 0, 1);
-  }
-
-  @Test
-  void smallJoinsHintsAndSamplesAreLeftAlone() {
-    assertJoins(run("select sum(a.v) from small a join small b on a.k = b.v"), 0, 1);
-    assertJoins(run("select /*+ merge(small) */ sum(t + v) from big join small using (k)"), 0, 1);
+  void aHotKeyWithAWidePartnerTakesNoMemory() {
+    // The partners of one row have 3 GB, which is more than the heap.
+    view("clicks", "select if(id < 3000, 0, id) as k, id as who from range(20000)");
+    view("pages", "select id as k, repeat('x', if(id = 0, 1000000, 1)) as body from range(260000)");
     assertJoins(
         run(
-            "select sum(t + v) from (select * from big join small using (k)) tablesample (9 percent)"),
-        0,
-        1);
+            "select sum(ascii(body) + who) from clicks join pages using (k) where ascii(body) <> who"),
+        1,
+        0);
+    assertThat(
+            spark.sql("select * from clicks join pages using (k)").javaRDD().map(Row::size).count())
+        .isEqualTo(20_000);
+  }
+
+  @Test
+  void aSideThatOnlyLooksSmallWhenCompressedIsMerged() {
+    view(
+        "wide", "select id as k, repeat('x', if(id % 64 = 0, 50000, 1)) as text from range(20000)");
+    view("names", "select k, repeat('y', 100) || t as name from big");
+    assertMerged(
+        "select count(*) from names left anti join wide on names.k = wide.k and name < text",
+        "a task can count on");
+  }
+
+  @Test
+  void theLargerSideIsNeverBuilt() {
+    assertMerged(
+        "select count(*) from small left semi join big using (k)",
+        "cannot build a table of the smaller side");
+  }
+
+  @Test
+  void aSharedSubplanStillRunsOnceIfOneUseSeesItsOrder() {
+    view("sums", "select v, sum(t) as s from " + JOINED + " group by v");
+    Result hidden =
+        checked("select sum(s * v) from (select * from sums union all select * from sums)");
+    assertJoins(hidden, 1, 0);
+    assertThat(hidden.decisions()).containsOnlyOnce("A hash join");
+    assertJoins(checked("select sum(s * v) from sums union all select s + v from sums"), 0, 1);
+  }
+
+  @Test
+  void smallAndEvenJoinsAreLeftAlone() {
+    assertMerged("select sum(a.v) from small a join small b on a.k = b.v", "too few rows");
+    assertMerged(
+        "select count(*) from big a join big b on a.t = b.t + 1", "neither side is much smaller");
   }
 
   @Test
   void aSemiJoinOnAComputedKeyWithAnotherConditionIsMerged() {
-    assertJoins(
-        run(
-            "select count(*) from big left semi join small on big.k = small.k % 30000 and t > small.k"),
-        0,
-        1);
+    assertMerged(
+        "select count(*) from big left semi join small on big.k = small.k % 30000 and t > small.k",
+        "its condition");
   }
 
   @Test
   void aBroadcastStillComesFirst() {
     spark.conf().set("spark.sql.adaptive.autoBroadcastJoinThreshold", "2m");
-    assertThat(
-            run("select sum(t + v) from big join small using (k)")
-                .operators(BroadcastHashJoinExec.class))
-        .hasSize(1);
+    Result result = run("select sum(t + v) from " + JOINED);
+    assertThat(result.operators(BroadcastHashJoinExec.class)).hasSize(1);
+    assertThat(result.decisions()).contains("a join that needs no sort");
   }
 }

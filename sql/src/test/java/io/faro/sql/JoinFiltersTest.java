@@ -1,7 +1,6 @@
 package io.faro.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.faro.sql.expression.FaroJoinFilterExec;
@@ -184,17 +183,6 @@ class JoinFiltersTest extends LocalSpark {
                   .contains("number of rows dropped: Some(990,000)")
                   .anyMatch(text -> text.matches("bytes of the filter: Some.[1-9].*"));
             });
-  }
-
-  @Test
-  void aSessionCanSwitchTheRulesOffAndOn() {
-    spark.sql("set spark.faro.sql.enabled = FALSE");
-    assertThat(explain(LATE_DIMENSION)).doesNotContain("faro");
-    spark.sql("set spark.faro.sql.enabled = no");
-    assertThatThrownBy(() -> explain(LATE_DIMENSION))
-        .hasMessage("spark.faro.sql.enabled is 'no', but it must be true or false");
-    spark.sql("set spark.faro.sql.enabled = true");
-    assertThat(explain(LATE_DIMENSION)).contains("FaroJoinFilter");
   }
 
   @Test

@@ -3,14 +3,19 @@ package io.faro.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.sql.compat.Trees;
+import io.faro.sql.explain.Explanation;
 import io.faro.sql.expression.FaroJoinFilterExec;
 import io.faro.sql.plan.Guard;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
@@ -53,10 +58,18 @@ public abstract class LocalSpark {
   }
 
   /** A query that has run. */
-  record Result(List<Row> rows, SparkPlan plan) {
+  record Result(List<Row> rows, QueryExecution query) {
+    SparkPlan plan() {
+      return query.executedPlan();
+    }
+
+    String decisions() {
+      return decisionsOf(query);
+    }
+
     /** Those of the main query. */
     <T> List<T> operators(Class<T> type) {
-      return flattened(plan).filter(type::isInstance).map(type::cast).toList();
+      return flattened(plan()).filter(type::isInstance).map(type::cast).toList();
     }
 
     private static Stream<SparkPlan> flattened(SparkPlan top) {
@@ -86,8 +99,41 @@ public abstract class LocalSpark {
   }
 
   Result run(String sql) {
-    Dataset<Row> query = spark.sql(sql);
-    return new Result(query.collectAsList(), query.queryExecution().executedPlan());
+    return run(spark.sql(sql));
+  }
+
+  Result run(Dataset<Row> query) {
+    return new Result(query.collectAsList(), query.queryExecution());
+  }
+
+  /** What {@code faro.explain} would show. */
+  static String decisionsOf(QueryExecution query) {
+    return Explanation.of(query).stream()
+        .map(row -> String.join(": ", row))
+        .collect(Collectors.joining("\n"));
+  }
+
+  /** Without running the query. */
+  String decisions(String sql) {
+    return decisionsOf(spark.sql(sql).queryExecution());
+  }
+
+  /** What a listener hears while some work runs. */
+  void listen(SparkListener listener, Runnable work) throws TimeoutException {
+    spark.sparkContext().listenerBus().waitUntilEmpty();
+    spark.sparkContext().addSparkListener(listener);
+    try {
+      work.run();
+      spark.sparkContext().listenerBus().waitUntilEmpty();
+    } finally {
+      spark.sparkContext().removeSparkListener(listener);
+    }
+  }
+
+  /** Writes a query's rows as Parquet files, and makes a view of them. */
+  void table(Path folder, String name, String sql) {
+    spark.sql(sql).write().parquet(folder.resolve(name).toString());
+    spark.read().parquet(folder.resolve(name).toString()).createOrReplaceTempView(name);
   }
 
   Result withoutRules(String sql) {

@@ -50,9 +50,10 @@ class ArchitectureTest {
           sql.keys                  | sql.keys
           sql.compat                | spark.compat
           sql.plan                  | spark.compat sql.compat
-          sql.expression            | spark.compat spark.ui sql.compat sql.plan sql.keys
-          sql.filter                | spark.conf sql.conf sql.compat sql.plan sql.keys sql.expression
-          sql.join                  | spark.conf spark.compat spark.ui sql.conf sql.compat sql.plan
+          sql.explain               | spark.ui sql.conf sql.compat sql.plan
+          sql.expression            | spark.compat spark.ui sql.explain sql.compat sql.plan sql.keys
+          sql.filter                | spark.conf sql.conf sql.compat sql.plan sql.keys sql.expression sql.explain
+          sql.join                  | spark.compat sql.conf sql.compat sql.plan sql.explain
           moe..                     | transport.. spark..
           moe.plugin                | spark.conf spark.ui
           moe.exchange.collective   | transport moe.backend

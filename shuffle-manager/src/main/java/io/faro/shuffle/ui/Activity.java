@@ -32,12 +32,19 @@ public final class Activity {
     }
   }
 
+  /**
+   * What the SQL rules have decided for a query, in sentences.
+   *
+   * @param description Spark's, or empty
+   */
+  public record Verdicts(String description, List<String> acted, List<String> declined) {}
+
   private final Map<String, Long> totals;
   private final Map<String, Executor> executors;
   private final Map<Integer, Shuffle> shuffles;
   private final Map<String, Map<Integer, List<Long>>> sections = new HashMap<>();
 
-  // Stores and logs of the first release have none of these three.
+  // Stores and logs of earlier releases lack some or all of these.
   @JsonProperty
   @JsonInclude(JsonInclude.Include.NON_NULL)
   @Nullable StatusEvent status;
@@ -49,6 +56,10 @@ public final class Activity {
   @JsonProperty
   @JsonInclude(JsonInclude.Include.NON_EMPTY)
   Map<Long, Savings> savingsByQuery = Map.of();
+
+  @JsonProperty
+  @JsonInclude(JsonInclude.Include.NON_EMPTY)
+  Map<Long, Verdicts> verdictsByQuery = Map.of();
 
   @JsonCreator
   Activity(
@@ -87,7 +98,14 @@ public final class Activity {
 
   private List<Object> parts() {
     return Arrays.asList(
-        totals, executors, shuffles, sections, status, originByShuffle, savingsByQuery);
+        totals,
+        executors,
+        shuffles,
+        sections,
+        status,
+        originByShuffle,
+        savingsByQuery,
+        verdictsByQuery);
   }
 
   @Override

@@ -1,6 +1,8 @@
 package io.faro.shuffle.ui;
 
 import io.faro.spark.ui.HashJoinEvent;
+import io.faro.spark.ui.RuleEvent;
+import io.faro.spark.ui.SqlNames;
 import io.faro.spark.ui.TabSection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -29,11 +31,13 @@ final class ActivityListener extends SparkListener {
   private final Map<String, TreeMap<Integer, List<Long>>> figures = new HashMap<>();
   private final TreeMap<Integer, OriginsEvent.Origin> origins = new TreeMap<>();
   private final SqlSavings savings = new SqlSavings();
+  private final SqlVerdicts verdicts = new SqlVerdicts();
   private @Nullable StatusEvent status;
   private int pairs;
 
   @Override
   public synchronized void onOtherEvent(SparkListenerEvent event) {
+    verdicts.onEvent(event);
     if (event instanceof FaroEvent faro && faro.format() == FaroEvent.FORMAT) {
       faro.entries().forEach(this::add);
       dropOldest();
@@ -45,6 +49,10 @@ final class ActivityListener extends SparkListener {
       }
     } else if (event instanceof HashJoinEvent join) {
       savings.add(join.query(), new Activity.Savings(0, 1));
+    } else if (event instanceof RuleEvent decision
+        && decision.rule().equals(SqlNames.HASH_JOINS)
+        && decision.outcome().equals(RuleEvent.FIRED)) {
+      savings.add(decision.query(), new Activity.Savings(0, 1));
     } else if (event instanceof StatusEvent started) {
       status = started;
     }
@@ -146,6 +154,7 @@ final class ActivityListener extends SparkListener {
     activity.status = status;
     activity.originByShuffle = Map.copyOf(origins);
     activity.savingsByQuery = savings.byQuery();
+    activity.verdictsByQuery = verdicts.byQuery(activity.savingsByQuery.keySet());
     return activity;
   }
 }

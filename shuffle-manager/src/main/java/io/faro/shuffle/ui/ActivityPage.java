@@ -5,12 +5,14 @@ import static io.faro.spark.ui.Html.text;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.spark.driver.PeerInfo;
 import io.faro.spark.ui.Html;
+import io.faro.spark.ui.SqlNames;
 import io.faro.spark.ui.TabSection;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class ActivityPage {
   static final String PARAMETER = "shuffle";
 
+  private static final int MOST_UNFOLDED = 3;
   private static final List<TabSection> SECTIONS = TabSection.all();
 
   private final Activity activity;
@@ -57,22 +60,55 @@ final class ActivityPage {
     parts.add(text("SQL rules").in("h4"));
     parts.add(text(overview.sqlRules()).in("p"));
     List<List<Html>> rows = new ArrayList<>();
-    new TreeMap<>(activity.savingsByQuery)
-        .descendingMap()
-        .forEach(
-            (query, saved) ->
-                rows.add(
-                    List.of(
-                        query == OriginsEvent.NO_QUERY ? text("Others") : queryLink(query),
-                        text(String.format(Locale.ROOT, "%,d", saved.droppedRows())),
-                        text(saved.hashJoins()))));
+    TreeSet<Long> queries = new TreeSet<>(activity.savingsByQuery.keySet());
+    queries.addAll(activity.verdictsByQuery.keySet());
+    for (long query : queries.descendingSet()) {
+      Activity.Savings saved =
+          activity.savingsByQuery.getOrDefault(query, new Activity.Savings(0, 0));
+      Activity.Verdicts said =
+          activity.verdictsByQuery.getOrDefault(
+              query, new Activity.Verdicts("", List.of(), List.of()));
+      rows.add(
+          List.of(
+              query == SqlNames.NO_QUERY ? text("Others") : queryLink(query),
+              said.description().isEmpty() ? text("") : queryLink(query, said.description()),
+              text(String.format(Locale.ROOT, "%,d", saved.droppedRows())),
+              text(saved.hashJoins()),
+              decisions(said)));
+    }
     if (!rows.isEmpty()) {
-      parts.add(Html.table("faro-queries", List.of("Query", "Rows dropped", "Hash joins"), rows));
+      parts.add(
+          Html.table(
+              "faro-queries",
+              List.of(
+                  "Query", "Description", "Rows dropped", "Hash joins", "What the rules decided"),
+              rows));
     }
   }
 
+  /** A large query has dozens of places where nothing is to be gained, so those are folded. */
+  private static Html decisions(Activity.Verdicts said) {
+    List<Html> lines = new ArrayList<>(lines(said.acted()));
+    if (said.declined().size() > MOST_UNFOLDED) {
+      List<Html> folded = new ArrayList<>(lines(said.declined()));
+      folded.add(0, text("Where they declined, and why").in("summary"));
+      lines.add(Html.all(folded).in("details"));
+    } else {
+      lines.addAll(lines(said.declined()));
+    }
+    return Html.all(lines);
+  }
+
+  private static List<Html> lines(List<String> sentences) {
+    return sentences.stream().map(sentence -> text(sentence).in("div")).toList();
+  }
+
   private static Html queryLink(long query) {
-    return Html.link("../SQL/execution/?id=" + query, query);
+    return queryLink(query, query);
+  }
+
+  private static Html queryLink(long query, Object label) {
+    return Html.link("../SQL/execution/?id=" + query, label);
   }
 
   private void paths() {
@@ -128,7 +164,7 @@ final class ActivityPage {
     return origin == null
         ? List.of(text(""), text(""))
         : List.of(
-            origin.query() == OriginsEvent.NO_QUERY ? text("") : queryLink(origin.query()),
+            origin.query() == SqlNames.NO_QUERY ? text("") : queryLink(origin.query()),
             Html.link("../stages/stage/?id=" + origin.stage() + "&attempt=0", origin.stage()));
   }
 

@@ -1,6 +1,7 @@
 package io.faro.shuffle.ui;
 
 import io.faro.spark.ui.HashJoinEvent;
+import io.faro.spark.ui.RuleEvent;
 import org.apache.spark.deploy.history.EventFilter;
 import org.apache.spark.deploy.history.EventFilterBuilder;
 import org.apache.spark.scheduler.SparkListener;
@@ -32,6 +33,7 @@ public final class CompactionFilter extends SparkListener
       public boolean isDefinedAt(SparkListenerEvent event) {
         return event instanceof FaroEvent
             || event instanceof OriginsEvent
+            || event instanceof RuleEvent
             || event instanceof HashJoinEvent;
       }
 

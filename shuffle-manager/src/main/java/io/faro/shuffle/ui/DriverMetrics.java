@@ -1,9 +1,9 @@
 package io.faro.shuffle.ui;
 
 import io.faro.shuffle.metrics.Counters;
-import io.faro.shuffle.metrics.FaroSource;
 import io.faro.shuffle.metrics.TaskReport;
 import io.faro.spark.driver.DriverEndpoint;
+import io.faro.spark.ui.FaroSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -8,9 +8,6 @@ import org.apache.spark.scheduler.SparkListenerEvent;
  * under the class's name, so the names of the class and its fields must stay.
  */
 public record OriginsEvent(List<Origin> origins) implements SparkListenerEvent {
-  /** Stands for the query of a job that is not SQL. */
-  public static final long NO_QUERY = -1;
-
   /** The stage that writes a shuffle, and the id of its SQL execution. */
   public record Origin(int shuffle, int stage, long query) {}
 }

@@ -1,13 +1,18 @@
 package io.faro.shuffle.ui;
 
 import io.faro.shuffle.metrics.Counter;
+import io.faro.spark.ui.SqlNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.TreeMap;
 
 /** What Faro has done, in the plain words of the tab's first lines and of Python's report. */
 final class Overview {
+  private static final int LATEST_QUERIES = 3;
+  private static final int MOST_SENTENCES = 8;
+
   private final Activity activity;
   private final StatusEvent status;
   private final CounterText counters;
@@ -99,6 +104,7 @@ final class Overview {
       topics.add(path("TCP", Counter.TCP_BYTES));
     }
     topics.add(List.of("SQL rules", sqlRules()));
+    topics.addAll(latestDecisions());
     for (Counter reason : counters.fallbacks()) {
       String blocks = count(counters.get(reason), "block");
       topics.add(
@@ -107,6 +113,32 @@ final class Overview {
     if (!standsAside() && counters.fallbacks().isEmpty()) {
       topics.add(List.of("Fell back to TCP", "Nothing"));
     }
+    return topics;
+  }
+
+  /** Those of the last few queries with a join. The tab has the rest. */
+  private List<List<String>> latestDecisions() {
+    List<List<String>> topics = new ArrayList<>();
+    new TreeMap<>(activity.verdictsByQuery)
+        .descendingMap().entrySet().stream()
+            .limit(LATEST_QUERIES)
+            .forEach(
+                query -> {
+                  Activity.Verdicts said = query.getValue();
+                  List<String> sentences = new ArrayList<>(said.acted());
+                  sentences.addAll(said.declined());
+                  String topic =
+                      query.getKey() == SqlNames.NO_QUERY
+                          ? "Other jobs"
+                          : "Query " + query.getKey();
+                  topics.add(List.of(topic, said.description()));
+                  sentences.stream()
+                      .limit(MOST_SENTENCES)
+                      .forEach(sentence -> topics.add(List.of("", sentence)));
+                  if (sentences.size() > MOST_SENTENCES) {
+                    topics.add(List.of("", "The Faro tab and faro.explain(df) have the rest."));
+                  }
+                });
     return topics;
   }
 

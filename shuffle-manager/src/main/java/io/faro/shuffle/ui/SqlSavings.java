@@ -18,14 +18,14 @@ final class SqlSavings {
   /** A stage reports a filter's total so far, and several stages may run one filter. */
   private final Map<Long, Long> droppedByFilter = new LinkedHashMap<>();
 
-  /** Older queries are summed under {@link OriginsEvent#NO_QUERY}. */
+  /** Older queries are summed under {@link SqlNames.NO_QUERY}. */
   private final TreeMap<Long, Activity.Savings> byQuery = new TreeMap<>();
 
   static long queryOf(SparkListenerStageSubmitted stage) {
     return stage.properties() == null
-        ? OriginsEvent.NO_QUERY
+        ? SqlNames.NO_QUERY
         : SqlNames.queryOf(stage.properties().getProperty(SqlNames.QUERY_PROPERTY))
-            .orElse(OriginsEvent.NO_QUERY);
+            .orElse(SqlNames.NO_QUERY);
   }
 
   void onSubmitted(SparkListenerStageSubmitted stage) {
@@ -34,7 +34,7 @@ final class SqlSavings {
   }
 
   void onCompleted(StageInfo stage) {
-    long query = queryByStage.getOrDefault(stage.stageId(), OriginsEvent.NO_QUERY);
+    long query = queryByStage.getOrDefault(stage.stageId(), SqlNames.NO_QUERY);
     queryByStage.remove(stage.stageId());
     for (var each = stage.accumulables().valuesIterator(); each.hasNext(); ) {
       AccumulableInfo metric = each.next();
@@ -52,8 +52,8 @@ final class SqlSavings {
   void add(long query, Activity.Savings more) {
     byQuery.merge(query, more, Activity.Savings::plus);
     if (byQuery.size() > MAX_QUERIES) {
-      var oldest = byQuery.tailMap(OriginsEvent.NO_QUERY, false).pollFirstEntry();
-      add(OriginsEvent.NO_QUERY, oldest.getValue());
+      var oldest = byQuery.tailMap(SqlNames.NO_QUERY, false).pollFirstEntry();
+      add(SqlNames.NO_QUERY, oldest.getValue());
     }
   }
 

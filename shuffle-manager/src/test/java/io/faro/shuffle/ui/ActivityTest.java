@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.shuffle.metrics.Counter;
 import io.faro.spark.ui.HashJoinEvent;
+import io.faro.spark.ui.RuleEvent;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.OutputStream;
@@ -128,9 +129,41 @@ class ActivityTest {
     assertThat(new Overview(listener.snapshot()).sqlRules()).contains("2,000 joins");
   }
 
+  private static final String DECISION =
+      """
+      {"Event":"io.faro.spark.ui.RuleEvent","query":9,"rule":"hashJoins","outcome":"fired","subject":"hash join of `<b>`","reason":"it fits"}""";
+  private static final String QUERY_START =
+      """
+      {"Event":"org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart","executionId":9,"description":"daily <i>\\n sums","time":1}""";
+
+  @Test
+  void aQuerysDecisionsAreShownAsTextUnderItsDescription() {
+    replay(STATUS, DECISION, QUERY_START);
+    assertThat(ActivityPage.render(listener.snapshot(), null))
+        .contains(
+            "<a href=\"../SQL/execution/?id=9\">daily &lt;i&gt; sums</a>",
+            "A hash join of `&lt;b&gt;`: it fits.",
+            "replaced the sorts of 1 join");
+    assertThat(new Overview(listener.snapshot()).topics())
+        .contains(
+            List.of("Query 9", "daily <i> sums"), List.of("", "A hash join of `<b>`: it fits."));
+  }
+
+  @Test
+  void onlyTheLatestDecisionsAreKept() {
+    for (int i = 0; i < 3 * SqlVerdicts.MAX_QUERIES; i++) {
+      listener.onOtherEvent(new RuleEvent(i, "joinFilters", RuleEvent.DECLINED, "filter", "why"));
+      listener.onOtherEvent(
+          new RuleEvent(9999, "joinFilters", RuleEvent.DECLINED, "filter", "" + i));
+    }
+    assertThat(listener.snapshot().verdictsByQuery).hasSize(SqlVerdicts.MAX_QUERIES);
+    assertThat(listener.snapshot().verdictsByQuery.get(9999L).declined())
+        .hasSize(SqlVerdicts.MAX_OF_A_KIND);
+  }
+
   @Test
   void theHistoryServersDiskStoreKeepsIt() throws Exception {
-    replay(STATUS, ORIGINS, HASH_JOIN);
+    replay(STATUS, ORIGINS, HASH_JOIN, DECISION, QUERY_START);
     listener.onOtherEvent(JsonProtocol.sparkEventFromJson(STORED));
     var serializer = new KVUtils.KVStoreScalaSerializer();
     StoredActivity stored = new StoredActivity(listener.snapshot());

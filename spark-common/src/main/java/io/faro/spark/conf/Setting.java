@@ -3,12 +3,12 @@ package io.faro.spark.conf;
 import io.faro.transport.registry.TransportType;
 import io.faro.transport.verbs.VerbsOptions;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.ServiceLoader;
 import java.util.concurrent.TimeUnit;
@@ -17,7 +17,6 @@ import java.util.stream.Stream;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.apache.spark.SparkConf;
 import org.apache.spark.network.util.JavaUtils;
-import scala.Tuple2;
 
 /**
  * One of Faro's settings. Each is declared once, here or by a {@link SettingsProvider}, and the
@@ -200,14 +199,24 @@ public final class Setting<T> {
   }
 
   public static Setting<String> autoOr(String name, String one, String other, String meaning) {
+    return choice(
+        name,
+        "auto, " + one + " or " + other,
+        Map.of("auto", "auto", one, one, other, other),
+        meaning);
+  }
+
+  /** One of some words, by default {@code auto}. {@code values} says what each word stands for. */
+  public static Setting<String> choice(
+      String name, String allowed, Map<String, String> values, String meaning) {
     return new Setting<>(
         name,
         "auto",
-        "auto, " + one + " or " + other,
+        allowed,
         text -> {
-          String choice = text.toLowerCase(Locale.ROOT);
-          require(List.of("auto", one, other).contains(choice));
-          return choice;
+          String value = values.getOrDefault(text.toLowerCase(Locale.ROOT), "");
+          require(!value.isEmpty());
+          return value;
         },
         meaning);
   }
@@ -289,20 +298,24 @@ public final class Setting<T> {
 
   /** A warning for each key under Faro's prefix that Faro does not know. */
   public static List<String> unknownKeys(SparkConf conf) {
-    List<String> keys = all().stream().map(Setting::key).toList();
-    List<String> warnings = new ArrayList<>();
-    for (Tuple2<String, String> entry : conf.getAll()) {
-      String key = entry._1();
-      if (key.startsWith(PREFIX) && !keys.contains(key)) {
-        String nearest =
-            Collections.min(
-                keys,
-                Comparator.comparing(
-                    known -> LevenshteinDistance.getDefaultInstance().apply(key, known)));
-        warnings.add("Faro has no setting " + key + ". Did you mean " + nearest + "?");
-      }
+    return Stream.of(conf.getAll()).flatMap(entry -> whyUnknown(entry._1()).stream()).toList();
+  }
+
+  /** Empty unless the key is under Faro's prefix and Faro does not know it. */
+  public static Optional<String> whyUnknown(String key) {
+    if (!key.regionMatches(true, 0, PREFIX, 0, PREFIX.length())) {
+      return Optional.empty();
     }
-    return warnings;
+    List<String> keys = all().stream().map(Setting::key).toList();
+    if (keys.contains(key)) {
+      return Optional.empty();
+    }
+    String nearest =
+        Collections.min(
+            keys,
+            Comparator.comparing(
+                known -> LevenshteinDistance.getDefaultInstance().apply(key, known)));
+    return Optional.of("Faro has no setting " + key + ". Did you mean " + nearest + "?");
   }
 
   public String key() {

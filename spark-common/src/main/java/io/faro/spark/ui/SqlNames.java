@@ -11,6 +11,12 @@ public final class SqlNames {
   /** The property in which Spark gives each job the id of its query. */
   public static final String QUERY_PROPERTY = "spark.sql.execution.id";
 
+  /** Stands for the query of a job that Spark does not count as SQL. */
+  public static final long NO_QUERY = -1;
+
+  /** The rule whose events count as hash joins. */
+  public static final String HASH_JOINS = "hashJoins";
+
   private SqlNames() {}
 
   /** The id in the value of {@link #QUERY_PROPERTY}, if there is one. */

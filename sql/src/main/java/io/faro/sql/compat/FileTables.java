@@ -2,22 +2,63 @@ package io.faro.sql.compat;
 
 import java.lang.reflect.Method;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
 
 /** What Spark knows about the files of a table. */
 public final class FileTables {
   private static final Method ALL_FILES =
       Reflection.method(PartitioningAwareFileIndex.class, "allFiles", 0);
+  private static final Method ROOT_PATHS = Reflection.method(FileIndex.class, "rootPaths", 0);
 
   private FileTables() {}
+
+  /** Empty unless the node is a scan of files. */
+  public static Optional<FileIndex> listing(LogicalPlan node) {
+    return node instanceof LogicalRelation table
+            && table.relation() instanceof HadoopFsRelation files
+        ? Optional.of(files.location())
+        : Optional.empty();
+  }
+
+  /** The same scan of files, with another listing. */
+  public static LogicalPlan withListing(LogicalPlan scan, FileIndex listing) {
+    HadoopFsRelation files = (HadoopFsRelation) ((LogicalRelation) scan).relation();
+    Object[] fields =
+        IntStream.range(0, scan.productArity()).mapToObj(scan::productElement).toArray();
+    fields[0] =
+        new HadoopFsRelation(
+            listing,
+            files.partitionSchema(),
+            files.dataSchema(),
+            files.bucketSpec(),
+            files.fileFormat(),
+            files.options(),
+            files.sparkSession());
+    return scan.makeCopy(fields);
+  }
+
+  static List<Path> rootPaths(FileIndex listing) {
+    return Reflection.list(ROOT_PATHS, listing);
+  }
+
+  /** The last part of the table's path, or of the first if it has several. */
+  public static Optional<String> folderName(HadoopFsRelation files) {
+    return rootPaths(files.location()).stream().findFirst().map(Path::getName);
+  }
 
   /** Zero unless Spark has listed them already. */
   public static int fileCount(HadoopFsRelation files) {
     return files.location() instanceof PartitioningAwareFileIndex listing
-        ? Reflection.list(ALL_FILES, listing).size()
+        ? ((scala.collection.Seq<?>) Reflection.call(ALL_FILES, listing)).size()
         : 0;
   }
 

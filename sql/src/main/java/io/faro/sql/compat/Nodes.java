@@ -8,7 +8,6 @@ import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression$;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.expressions.XxHash64;
-import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodeBlock;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.expressions.codegen.FalseLiteral$;
@@ -52,13 +51,11 @@ public final class Nodes {
         List.of());
   }
 
-  /** A subquery for one aggregate over all rows of a plan. */
-  public static Expression aggregateSubquery(
-      AggregateFunction function, String name, LogicalPlan input) {
-    Alias result = alias(function.toAggregateExpression(), name);
+  /** A subquery for one value that is aggregated over all rows of a plan. */
+  public static ScalarSubquery aggregateSubquery(Expression value, String name, LogicalPlan input) {
     return Reflection.create(
         ScalarSubquery.class,
-        Reflection.create(Aggregate.class, List.of(), List.of(result), input));
+        Reflection.create(Aggregate.class, List.of(), List.of(alias(value, name)), input));
   }
 
   public static Expression hash(List<Expression> values) {

@@ -9,6 +9,7 @@ import org.apache.spark.sql.ExperimentalMethods;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.SQLExecution$;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -38,6 +39,11 @@ public final class Sessions {
                 rules);
       }
     }
+  }
+
+  public static SparkSession sessionOf(QueryExecution query) {
+    return (SparkSession)
+        Reflection.call(Reflection.method(QueryExecution.class, "sparkSession", 0), query);
   }
 
   /** Runs work for a plan in another thread, as part of the caller's query and job group. */

@@ -11,6 +11,7 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.ExpressionSet;
 import org.apache.spark.sql.catalyst.plans.QueryPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -18,6 +19,8 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Window;
 import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import scala.Option;
 import scala.runtime.BoxedUnit;
 
 /** Reads the parts of plans and expressions that are sequences. */
@@ -71,6 +74,17 @@ public final class Trees {
       return Reflection.list(WINDOW_KEYS, plan);
     }
     return plan instanceof WindowGroupLimit ? Reflection.list(WINDOW_LIMIT_KEYS, plan) : List.of();
+  }
+
+  public static <T> Optional<T> tag(TreeNode<?> node, TreeNodeTag<T> tag) {
+    Option<T> value = node.getTagValue(tag);
+    return value.isDefined() ? Optional.of(value.get()) : Optional.empty();
+  }
+
+  public static List<Expression> members(ExpressionSet set) {
+    List<Expression> members = new ArrayList<>();
+    set.iterator().foreach(members::add);
+    return members;
   }
 
   /** The node and all below it, parents first. */

@@ -3,38 +3,31 @@ package io.faro.sql.conf;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.SettingsProvider;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.internal.SQLConf;
 
 /** The {@code spark.faro.sql.*} settings. A running session may change them. */
 public final class SqlSettings implements SettingsProvider {
-  private static final String OFF = "off";
-  private static final String ALWAYS = "always";
+  static final String OFF = "off";
+  static final String ALWAYS = "always";
 
   /** These replace Spark's operators, and would hand any with a Faro expression back to Spark. */
   private static final Pattern OTHER_ENGINES =
       Pattern.compile("(?i)[\\w.]*(comet|gluten|com\\.nvidia\\.spark|auron)[\\w.]*");
 
-  public static final Setting<Boolean> ENABLED =
-      Setting.flag(
+  private static final String EXTENSIONS = "io.faro.sql.FaroExtensions";
+
+  public static final Setting<String> ENABLED =
+      Setting.choice(
           "sql.enabled",
-          true,
-          "Use the [SQL rules](sql.md). This and the other `sql` settings may change in a running session.");
-  public static final Setting<String> JOIN_FILTERS =
-      Setting.autoOr(
-          "sql.joinFilters",
-          OFF,
-          ALWAYS,
-          "When to drop rows that cannot join. `always` builds every valid filter, whatever it costs, and is meant for tests.");
-  public static final Setting<String> HASH_JOINS =
-      Setting.autoOr(
-          "sql.hashJoins",
-          OFF,
-          ALWAYS,
-          "When to replace a merge join by a hash join. `always` also replaces small joins, and is meant for tests. The build side must still fit.");
+          "auto, off or always",
+          Map.of("auto", "auto", "true", "auto", OFF, OFF, "false", OFF, ALWAYS, ALWAYS),
+          "All [SQL rules](sql.md) at once; `true` is `auto` and `false` is `off`. This and the other `sql` settings may change in a running session.");
   public static final Setting<Long> MAX_FILTER_SIZE =
       Setting.size(
           "sql.joinFilters.maxSize",
@@ -47,21 +40,39 @@ public final class SqlSettings implements SettingsProvider {
 
   @Override
   public List<Setting<?>> settings() {
-    return List.of(ENABLED, JOIN_FILTERS, HASH_JOINS, MAX_FILTER_SIZE);
+    return Stream.of(
+            Stream.of(ENABLED),
+            Stream.of(SqlRule.values()).map(SqlRule::setting),
+            Stream.of(MAX_FILTER_SIZE))
+        .<Setting<?>>flatMap(some -> some)
+        .toList();
   }
 
   @Override
   public List<String> sessionExtensions() {
     // By name, since executors load this class too, and may have no Spark SQL.
-    return List.of("io.faro.sql.FaroExtensions");
+    return List.of(EXTENSIONS);
   }
 
   @Override
   public Optional<String> whyExtensionsIdle(SparkConf conf) {
-    boolean enabled = ENABLED.valueIn(key -> Optional.ofNullable(conf.get(key, null)));
-    return enabled
-        ? otherEngine(conf).map(engine -> engine + " plans the queries")
-        : Optional.of(ENABLED.key() + " is false");
+    return ENABLED.valueIn(key -> Optional.ofNullable(conf.get(key, null))).equals(OFF)
+        ? Optional.of(ENABLED.key() + " is " + conf.get(ENABLED.key()).trim())
+        : whyAnotherPlans(conf);
+  }
+
+  private static Optional<String> whyAnotherPlans(SparkConf conf) {
+    return otherEngine(conf).map(engine -> engine + " plans the queries");
+  }
+
+  /** Why no session of a running application has the rules, if that is so. */
+  public static Optional<String> whyNotInstalled(SparkConf conf) {
+    return whyAnotherPlans(conf)
+        .or(
+            () ->
+                conf.get("spark.sql.extensions", "").contains(EXTENSIONS)
+                    ? Optional.empty()
+                    : Optional.of("Faro is not the shuffle manager, or spark.faro.mode is off"));
   }
 
   /** The class of another engine that plans the queries, if there is one. */
@@ -76,15 +87,5 @@ public final class SqlSettings implements SettingsProvider {
   public static <T> T get(SQLConf session, Setting<T> setting) {
     return setting.valueIn(
         key -> session.contains(key) ? Optional.of(session.getConfString(key)) : Optional.empty());
-  }
-
-  /** Whether the rule that has this setting runs. */
-  public static boolean isOn(SQLConf session, Setting<String> rule) {
-    return get(session, ENABLED) && !get(session, rule).equals(OFF);
-  }
-
-  /** Whether the rule that has this setting ignores its costs. */
-  public static boolean isForced(SQLConf session, Setting<String> rule) {
-    return get(session, rule).equals(ALWAYS);
   }
 }

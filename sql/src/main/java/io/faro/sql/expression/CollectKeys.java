@@ -21,16 +21,12 @@ public final class CollectKeys extends BaseAggregate<KeyCollector> {
 
   private final Expression key;
   private final int maxBytes;
-  private final long listing;
   private final int bufferOffset;
   private final int inputOffset;
 
-  /** {@code listing} only keeps Spark from reusing the keys of other files. */
-  public CollectKeys(
-      Expression key, int maxBytes, long listing, int bufferOffset, int inputOffset) {
+  public CollectKeys(Expression key, int maxBytes, int bufferOffset, int inputOffset) {
     this.key = key;
     this.maxBytes = maxBytes;
-    this.listing = listing;
     this.bufferOffset = bufferOffset;
     this.inputOffset = inputOffset;
   }
@@ -95,7 +91,7 @@ public final class CollectKeys extends BaseAggregate<KeyCollector> {
 
   @Override
   protected Expression withInput(Expression input) {
-    return new CollectKeys(input, maxBytes, listing, bufferOffset, inputOffset);
+    return new CollectKeys(input, maxBytes, bufferOffset, inputOffset);
   }
 
   @Override
@@ -105,7 +101,7 @@ public final class CollectKeys extends BaseAggregate<KeyCollector> {
 
   @Override
   public ImperativeAggregate withNewMutableAggBufferOffset(int offset) {
-    return new CollectKeys(key, maxBytes, listing, offset, inputOffset);
+    return new CollectKeys(key, maxBytes, offset, inputOffset);
   }
 
   @Override
@@ -115,11 +111,11 @@ public final class CollectKeys extends BaseAggregate<KeyCollector> {
 
   @Override
   public ImperativeAggregate withNewInputAggBufferOffset(int offset) {
-    return new CollectKeys(key, maxBytes, listing, bufferOffset, offset);
+    return new CollectKeys(key, maxBytes, bufferOffset, offset);
   }
 
   @Override
   public List<Object> fields() {
-    return List.of(key, maxBytes, listing, bufferOffset, inputOffset);
+    return List.of(key, maxBytes, bufferOffset, inputOffset);
   }
 }

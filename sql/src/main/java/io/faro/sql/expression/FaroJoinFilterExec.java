@@ -6,6 +6,7 @@ import io.faro.sql.compat.Metrics;
 import io.faro.sql.compat.Trees;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -20,7 +21,7 @@ import scala.Function1;
 /** Applies a join filter, and counts the rows that it drops. */
 public final class FaroJoinFilterExec extends BaseFilter {
   public static final String DROPPED = "droppedRows";
-  private static final String PASSED = "numOutputRows";
+  public static final String PASSED = "numOutputRows";
   private static final long serialVersionUID = 1;
 
   private final Expression condition;
@@ -53,8 +54,15 @@ public final class FaroJoinFilterExec extends BaseFilter {
   @Override
   public RDD<InternalRow> doExecute() {
     RDD<InternalRow> input = child.execute();
+    Expression withKeys =
+        Trees.replace(
+            condition,
+            part ->
+                part instanceof MayJoin test
+                    ? Optional.of(test.withKeysAttached())
+                    : Optional.empty());
     return input.mapPartitions(
-        new Filtering(Trees.bound(condition, child), longMetric(PASSED), longMetric(DROPPED)),
+        new Filtering(Trees.bound(withKeys, child), longMetric(PASSED), longMetric(DROPPED)),
         true,
         input.elementClassTag());
   }
@@ -76,6 +84,10 @@ public final class FaroJoinFilterExec extends BaseFilter {
             return passes;
           });
     }
+  }
+
+  public Expression condition() {
+    return condition;
   }
 
   @Override

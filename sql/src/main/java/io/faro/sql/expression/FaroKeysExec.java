@@ -7,8 +7,10 @@ import io.faro.sql.compat.BaseSubquery;
 import io.faro.sql.compat.Metrics;
 import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.Sessions;
+import io.faro.sql.compat.Trees;
+import io.faro.sql.explain.Decisions;
 import io.faro.sql.plan.Guard;
-import io.faro.sql.plan.Listings;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -16,28 +18,49 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.util.ThreadUtils;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /**
- * The subquery that collects a filter's keys. It differs from Spark's in two ways.
+ * The subquery that collects a filter's keys. It differs from Spark's in three ways.
  *
  * <p>It has threads of its own. One filter may wait for another, which in Spark's bounded pool
  * could deadlock when many queries run at once.
  *
- * <p>If its job fails, or its files change meanwhile, the filter lets every row pass and the query
- * goes on.
+ * <p>If its job fails, or a trial shows that it would not pay, the filter lets every row pass and
+ * the query goes on.
+ *
+ * <p>Its result is the ticket of a {@link StoredFilter}.
  */
 public final class FaroKeysExec extends BaseSubquery {
   public static final String SIZE = "filterBytes";
+
+  /** On the subquery's logical plan: where to say that the filter was given up. */
+  public static final TreeNodeTag<Decisions.Place> PLACE = new TreeNodeTag<>("faro.filter");
+
   private static final String TIME = "collectTime";
   private static final long serialVersionUID = 1;
 
   /** A subquery without a row is null. */
   private static final InternalRow[] NO_FILTER = {};
+
+  /** It runs first, and gives true if the source keeps too many of its rows. */
+  public record Trial(SparkPlan plan) {
+    boolean fails() {
+      InternalRow[] rows = plan.executeCollect();
+      return rows.length > 0 && !rows[0].isNullAt(0) && rows[0].getBoolean(0);
+    }
+
+    @Override
+    public String toString() {
+      return "after a trial";
+    }
+  }
 
   /** Only a class of its own keeps executors from making the pool. */
   private static final class Threads {
@@ -46,10 +69,12 @@ public final class FaroKeysExec extends BaseSubquery {
 
   private final String name;
   private final SparkPlan child;
+  private final transient Option<Trial> trial;
   private transient @Nullable Future<InternalRow[]> result;
   private final Metrics metrics = new Metrics();
 
-  public FaroKeysExec(String name, SparkPlan child) {
+  public FaroKeysExec(String name, SparkPlan child, Option<Trial> trial) {
+    this.trial = trial;
     this.name = name;
     this.child = child;
   }
@@ -68,27 +93,39 @@ public final class FaroKeysExec extends BaseSubquery {
 
   private InternalRow[] collectKeys() {
     long startNanos = System.nanoTime();
-    long listing = listing();
-    InternalRow[] rows =
-        Guard.optionalJob(
-                sparkContext(),
-                "A query goes on without one of Faro's join filters",
-                child::executeCollect)
-            .orElse(NO_FILTER);
-    // After a change, the query's own scan of the source may see the new files.
-    if (rows.length == 0 || listing != listing()) {
-      return NO_FILTER;
+    return Guard.optionalJob(
+            sparkContext(),
+            "A query goes on without one of Faro's join filters",
+            () -> collectSince(startNanos))
+        .orElseGet(() -> giveUp("the job that collects its keys has failed"));
+  }
+
+  private InternalRow[] collectSince(long startNanos) {
+    if (trial.exists(Trial::fails)) {
+      return giveUp("in a sample, the source's conditions keep too many rows");
     }
+    InternalRow[] rows = child.executeCollect();
+    if (rows.length == 0 || rows[0].isNullAt(0)) {
+      return giveUp("its keys do not fit the size that a filter may have");
+    }
+    byte[] filter = rows[0].getBinary(0);
     SQLMetric time = longMetric(TIME);
     SQLMetric size = longMetric(SIZE);
     time.add(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos));
-    size.add((long) ((UnsafeRow) rows[0]).getSizeInBytes());
+    size.add((long) filter.length);
     Sessions.postDriverMetrics(sparkContext(), List.of(time, size));
-    return rows;
+    return new InternalRow[] {new GenericInternalRow(new Object[] {StoredFilter.store(filter)})};
   }
 
-  private long listing() {
-    return Operators.logicalPlanOf(child).map(Listings::fingerprint).orElse(0L);
+  private InternalRow[] giveUp(String reason) {
+    Operators.logicalPlanOf(child)
+        .flatMap(plan -> Trees.tag(plan, PLACE))
+        .ifPresent(
+            place -> {
+              place.gaveUp(reason);
+              place.publish(sparkContext());
+            });
+    return NO_FILTER;
   }
 
   @Override
@@ -114,7 +151,7 @@ public final class FaroKeysExec extends BaseSubquery {
 
   @Override
   public SparkPlan doCanonicalize() {
-    return new FaroKeysExec("", child.canonicalized());
+    return new FaroKeysExec("", child.canonicalized(), Option.empty());
   }
 
   /** By this name the SQL tab draws a subquery once, and outside the stage that waits for it. */
@@ -135,11 +172,11 @@ public final class FaroKeysExec extends BaseSubquery {
 
   @Override
   protected SparkPlan withChild(SparkPlan newChild) {
-    return new FaroKeysExec(name, newChild);
+    return new FaroKeysExec(name, newChild, trial);
   }
 
   @Override
   public List<Object> fields() {
-    return List.of(name, child);
+    return Arrays.asList(name, child, trial); // Executors have no trial.
   }
 }

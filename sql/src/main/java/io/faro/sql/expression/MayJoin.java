@@ -3,19 +3,24 @@ package io.faro.sql.expression;
 import io.faro.sql.compat.BaseExpression;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.Trees;
-import io.faro.sql.keys.KeyFilter;
 import io.faro.sql.keys.KeyProbe;
+import io.faro.sql.keys.KeySupplier;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongPredicate;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
+import org.apache.spark.sql.execution.ScalarSubquery;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.ObjectType;
 import org.jspecify.annotations.Nullable;
 
 /** False if a row's key is certainly not among those that {@link CollectKeys} has gathered. */
@@ -24,14 +29,14 @@ public final class MayJoin extends BaseExpression {
 
   private final Expression key;
   private final Expression filter;
-  private final boolean mayPause;
+  private final KeyProbe.Mode mode;
   private transient @Nullable KeyProbe interpreted;
 
   /** {@code filter} is a subquery, which Spark has run before it evaluates this. */
-  public MayJoin(Expression key, Expression filter, boolean mayPause) {
+  public MayJoin(Expression key, Expression filter, KeyProbe.Mode mode) {
     this.key = key;
     this.filter = filter;
-    this.mayPause = mayPause;
+    this.mode = mode;
   }
 
   /** Whether a condition has nothing but join filters in it. */
@@ -46,13 +51,32 @@ public final class MayJoin extends BaseExpression {
   }
 
   Expression withFilter(Expression other) {
-    return new MayJoin(key, other, mayPause);
+    return new MayJoin(key, other, mode);
+  }
+
+  /** The ids of the subqueries that a physical condition tests. */
+  public static Stream<ExprId> subqueriesIn(Expression condition) {
+    return Trees.descendants(condition).stream()
+        .flatMap(
+            part ->
+                part instanceof MayJoin test && test.filter instanceof ScalarSubquery subquery
+                    ? Stream.of(subquery.exprId())
+                    : Stream.empty());
+  }
+
+  /** The same test for executors, which cannot read the driver's disk. */
+  Expression withKeysAttached() {
+    return withFilter(new Literal(keys(), new ObjectType(KeySupplier.class)));
+  }
+
+  private @Nullable KeySupplier keys() {
+    Object value = filter.eval(InternalRow.empty());
+    return value instanceof byte[] result ? StoredFilter.of(result) : (KeySupplier) value;
   }
 
   private @Nullable KeyProbe newProbe() {
-    return filter.eval(InternalRow.empty()) instanceof byte[] bytes
-        ? new KeyProbe(new KeyFilter(bytes), mayPause)
-        : null;
+    KeySupplier keys = keys();
+    return keys == null ? null : new KeyProbe(keys, mode);
   }
 
   @Override
@@ -105,7 +129,12 @@ public final class MayJoin extends BaseExpression {
 
   @Override
   public String toString() {
-    return prettyName() + "(" + key + ", " + filter + (mayPause ? ")" : ", never pauses)");
+    return prettyName()
+        + "("
+        + key
+        + ", "
+        + filter
+        + (mode == KeyProbe.Mode.NEVER_PAUSES ? ", never pauses)" : ")");
   }
 
   @Override
@@ -125,11 +154,11 @@ public final class MayJoin extends BaseExpression {
 
   @Override
   protected Expression withInputs(List<Expression> inputs) {
-    return new MayJoin(inputs.get(0), inputs.get(1), mayPause);
+    return new MayJoin(inputs.get(0), inputs.get(1), mode);
   }
 
   @Override
   public List<Object> fields() {
-    return List.of(key, filter, mayPause);
+    return List.of(key, filter, mode);
   }
 }

@@ -1,6 +1,7 @@
 package io.faro.sql.expression;
 
-import io.faro.sql.compat.Operators;
+import io.faro.sql.compat.PinnedFileIndex;
+import io.faro.sql.keys.KeyProbe;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.List;
@@ -19,7 +20,12 @@ public final class OwnNodes {
       return;
     }
     for (Class<?> node :
-        List.of(MayJoin.class, CollectKeys.class, FaroJoinFilterExec.class, FaroKeysExec.class)) {
+        List.of(
+            MayJoin.class,
+            CollectKeys.class,
+            FaroJoinFilterExec.class,
+            FaroKeysExec.class,
+            PinnedFileIndex.class)) {
       for (Method method : node.getMethods()) {
         if (Modifier.isAbstract(method.getModifiers())) {
           throw new AbstractMethodError(node.getName() + " lacks " + method);
@@ -27,9 +33,9 @@ public final class OwnNodes {
       }
     }
     var unused =
-        new MayJoin(Literal$.MODULE$.apply(0L), Literal$.MODULE$.apply(null), true)
+        new MayJoin(
+                Literal$.MODULE$.apply(0L), Literal$.MODULE$.apply(null), KeyProbe.Mode.MAY_PAUSE)
             .genCode(new CodegenContext());
-    Operators.checkLinkage();
     checked = true;
   }
 }

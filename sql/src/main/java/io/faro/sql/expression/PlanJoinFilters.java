@@ -7,13 +7,16 @@ import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.If;
 import org.apache.spark.sql.catalyst.expressions.Literal$;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.ScalarSubquery;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.SubqueryExec;
+import scala.Option;
 
 /**
  * Gives each join filter its own operators, after the query's own conditions.
@@ -44,15 +47,28 @@ public final class PlanJoinFilters extends Rule<SparkPlan> {
   }
 
   private static Optional<Expression> withOwnSubquery(Expression expression) {
-    if (expression instanceof MayJoin test
-        && test.filter() instanceof org.apache.spark.sql.execution.ScalarSubquery subquery
-        && subquery.plan() instanceof SubqueryExec sparks) {
-      return Optional.of(
-          test.withFilter(
-              subquery.withNewPlan(
-                  new FaroKeysExec("faro_keys#" + subquery.exprId().id(), sparks.child()))));
+    if (!(expression instanceof MayJoin test)) {
+      return Optional.empty();
     }
-    return Optional.empty();
+    Expression keys = test.filter() instanceof If gate ? gate.falseValue() : test.filter();
+    Optional<SparkPlan> tried =
+        test.filter() instanceof If gate ? plannedBySpark(gate.predicate()) : Optional.empty();
+    Option<FaroKeysExec.Trial> trial =
+        Option.apply(tried.map(FaroKeysExec.Trial::new).orElse(null));
+    return plannedBySpark(keys)
+        .map(
+            plan -> {
+              ScalarSubquery subquery = (ScalarSubquery) keys;
+              String name = "faro_keys#" + subquery.exprId().id();
+              return test.withFilter(subquery.withNewPlan(new FaroKeysExec(name, plan, trial)));
+            });
+  }
+
+  private static Optional<SparkPlan> plannedBySpark(Expression expression) {
+    return expression instanceof ScalarSubquery subquery
+            && subquery.plan() instanceof SubqueryExec sparks
+        ? Optional.of(sparks.child())
+        : Optional.empty();
   }
 
   private static SparkPlan split(FilterExec filter) {

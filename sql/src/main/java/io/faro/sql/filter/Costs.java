@@ -1,6 +1,17 @@
 package io.faro.sql.filter;
 
+import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.PlanNode;
+import java.util.List;
 import java.util.function.ToDoubleFunction;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Contains;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.Length;
+import org.apache.spark.sql.catalyst.expressions.Like;
+import org.apache.spark.sql.catalyst.expressions.String2StringExpression;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
@@ -16,6 +27,17 @@ final class Costs {
 
   /** Spark takes about 4 ms to open a Parquet file on a local disk. */
   private static final double OPENING_A_FILE = 2_500;
+
+  /** One step of a condition, such as a comparison. */
+  private static final double EVALUATING = 0.002;
+
+  /** These three are for each byte of a table's files. */
+  private static final double READING_A_TEXT = 0.001;
+
+  private static final double SEARCHING_A_TEXT = 0.005;
+
+  /** A pattern runs as a regular expression, which may go back many times. */
+  private static final double MATCHING_A_PATTERN = 0.05;
 
   private static final double COLLECTING_A_KEY = 0.1;
   private static final double AGGREGATING_A_ROW = 0.3;
@@ -33,8 +55,41 @@ final class Costs {
       int columns = scan.keys().size() + scan.restrictions().size();
       cost += READING_A_VALUE * columns * estimates.rows(scan.node());
       cost += OPENING_A_FILE * estimates.files(scan);
+      cost += ofConditions(scan.node());
     }
     return cost;
+  }
+
+  /** Nobody knows how long a text is, so it is taken to fill its table. */
+  private double ofConditions(PlanNode scan) {
+    List<Expression> parts =
+        Sources.repeatableConditions(scan).stream()
+            .filter(
+                condition ->
+                    !(condition instanceof IsNotNull) && !Estimates.prunes(condition, scan))
+            .flatMap(condition -> Trees.descendants(condition).stream())
+            .toList();
+    boolean readsText =
+        parts.stream()
+            .anyMatch(part -> part instanceof Attribute && !UnsafeRow.isMutable(part.dataType()));
+    double perByte =
+        (readsText ? READING_A_TEXT : 0) + parts.stream().mapToDouble(Costs::perByteOfText).sum();
+    return EVALUATING * parts.size() * estimates.rows(scan)
+        + perByte * scan.plan.stats().sizeInBytes().doubleValue();
+  }
+
+  /**
+   * A comparison with a constant is settled by a text's first bytes, or by Parquet's dictionary.
+   */
+  private static double perByteOfText(Expression part) {
+    if (part instanceof Like) {
+      return MATCHING_A_PATTERN;
+    }
+    return part instanceof Contains
+            || part instanceof String2StringExpression
+            || part instanceof Length
+        ? SEARCHING_A_TEXT
+        : 0;
   }
 
   /** What a node spends on each row of its input, if that is more than a glance. */

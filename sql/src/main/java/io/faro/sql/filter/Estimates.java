@@ -3,6 +3,7 @@ package io.faro.sql.filter;
 import io.faro.sql.compat.FileTables;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.PlanNode;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -72,7 +73,7 @@ final class Estimates {
         && table.relation() instanceof HadoopFsRelation relation)) {
       return 0;
     }
-    Predicate<Expression> prunes = part -> FileTables.readsOnlyPartitions(part, relation);
+    Predicate<Expression> prunes = part -> prunes(part, scan.node());
     double files = fileCounts.computeIfAbsent(scan.node(), node -> FileTables.fileCount(relation));
     for (Expression condition : Sources.repeatableConditions(scan.node())) {
       files *= prunes.test(condition) ? kept(condition) : 1;
@@ -84,6 +85,13 @@ final class Estimates {
               : 1;
     }
     return files;
+  }
+
+  /** Whether a condition or a key of a scan holds for whole files. */
+  static boolean prunes(Expression expression, PlanNode scan) {
+    return scan.plan instanceof LogicalRelation table
+        && table.relation() instanceof HadoopFsRelation files
+        && FileTables.readsOnlyPartitions(expression, files);
   }
 
   /** The rows of a scan that pass all its own conditions. */
@@ -126,10 +134,15 @@ final class Estimates {
 
   /** The share of a scan's rows that a filter passes. */
   double passed(KeySource source, PlanNode target) {
+    return kept(source) * passedWithAllKeys(source, target);
+  }
+
+  /** The same if the source's conditions kept every row. */
+  double passedWithAllKeys(KeySource source, PlanNode target) {
     double relativeSize = rows(source) / Math.max(1, rows(target));
     // A composite key is nearly unique, so a smaller table can match only part of a larger.
     double matched = source.scans().get(0).keys().size() > 1 ? Math.min(1, relativeSize) : 1;
-    return kept(source) * Math.min(matched, relativeSize < 0.5 ? PASSED_BY_WHOLE_TABLE : 1);
+    return Math.min(matched, relativeSize < 0.5 ? PASSED_BY_WHOLE_TABLE : 1);
   }
 
   private static double kept(PlanNode scan, List<Expression> conditions) {

@@ -1,18 +1,25 @@
 package io.faro.sql.filter;
 
 import io.faro.sql.compat.Nodes;
+import io.faro.sql.conf.SqlRule;
 import io.faro.sql.conf.SqlSettings;
+import io.faro.sql.explain.Decisions;
+import io.faro.sql.expression.MayJoin;
 import io.faro.sql.expression.OwnNodes;
-import io.faro.sql.plan.Guard;
+import io.faro.sql.plan.Listings;
+import io.faro.sql.plan.PlanNode;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.spark.SparkContext;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Subquery;
-import org.apache.spark.sql.catalyst.rules.Rule;
-import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.internal.SQLConf;
 
 /**
  * Drops rows that cannot join right above their scan, before any exchange carries them.
@@ -26,76 +33,112 @@ import org.apache.spark.sql.catalyst.trees.TreePattern;
  *    +- days                         +- Filter year = 2001
  *                                       +- days
  * </pre>
- *
- * It runs after Spark's own rules, which have turned subqueries into joins and added their filters.
  */
-final class InjectJoinFilters extends Rule<LogicalPlan> {
+public final class InjectJoinFilters {
   /** Many tables that are joined by one key allow the cube of their number. */
   private static final int MAX_CANDIDATES = 1000;
 
+  private final PlanNode query;
+  private final List<PlanNode> scans;
+  private final FilterOutcomes outcomes;
   private final SparkContext context;
+  private final SQLConf session = SQLConf.get();
+  private final boolean forced = SqlRule.JOIN_FILTERS.isForced(session);
+  private final Estimates estimates = new Estimates();
 
-  InjectJoinFilters(SparkContext context) {
+  private InjectJoinFilters(PlanNode query, FilterOutcomes outcomes, SparkContext context) {
+    this.query = query;
+    this.outcomes = outcomes;
     this.context = context;
+    scans = query.all().stream().filter(PlanNode::isScan).toList();
   }
 
-  @Override
-  public LogicalPlan apply(LogicalPlan plan) {
-    // A subquery is optimised by itself first, but its twins are seen only from the whole query.
-    if (plan instanceof Subquery
-        || plan.isStreaming()
-        || !plan.containsPattern(TreePattern.JOIN())
-        || !SqlSettings.isOn(conf(), SqlSettings.JOIN_FILTERS)
-        // Without reuse, Spark would collect a filter's keys anew for each place that names it.
-        || !conf().subqueryReuseEnabled()) {
-      return plan;
-    }
-    boolean forced = SqlSettings.isForced(conf(), SqlSettings.JOIN_FILTERS);
-    long maxBytes = SqlSettings.get(conf(), SqlSettings.MAX_FILTER_SIZE);
-    return Guard.orElse(plan, () -> inject(new PlanNode(plan, null), maxBytes, forced));
-  }
-
-  private LogicalPlan inject(PlanNode query, long maxBytes, boolean forced) {
-    List<PlanNode> nodes = query.all();
-    List<PlanNode> scans = nodes.stream().filter(PlanNode::isScan).toList();
-    Estimates estimates = new Estimates();
-    if (nodes.stream().anyMatch(node -> RestartJoinFilters.isJoinFilter(node.plan))
-        || !(forced
-            || scans.stream()
-                .anyMatch(scan -> hasWorkBeforeAJoin(scan) && estimates.rows(scan) > Costs.JOB))) {
+  public static LogicalPlan in(
+      PlanNode query, List<PlanNode> joins, Decisions decisions, SparkContext context) {
+    if (!SqlRule.JOIN_FILTERS.isOn(SQLConf.get())) {
       return query.plan;
     }
-    Targets search = new Targets();
+    FilterOutcomes outcomes = new FilterOutcomes(decisions);
+    LogicalPlan filtered = new InjectJoinFilters(query, outcomes, context).inject(joins);
+    outcomes.record(joins);
+    return filtered;
+  }
+
+  private LogicalPlan inject(List<PlanNode> joins) {
+    // Without reuse, Spark would collect a filter's keys anew for each place that names it.
+    if (!session.subqueryReuseEnabled()) {
+      outcomes.declineAll("spark.sql.execution.reuseSubquery is off");
+      return query.plan;
+    } else if (!forced && scans.stream().noneMatch(this::hasMuchAtStake)) {
+      outcomes.declineAll(FilterOutcomes.LITTLE_AT_STAKE);
+      return query.plan;
+    }
+    CandidateSearch search = new CandidateSearch(query, outcomes);
     List<Candidate> candidates =
-        nodes.stream()
-            .flatMap(node -> Candidate.allOf(node, search).stream())
-            .limit(MAX_CANDIDATES)
-            .toList();
+        joins.stream().flatMap(join -> search.at(join).stream()).limit(MAX_CANDIDATES).toList();
+    long maxBytes = SqlSettings.get(session, SqlSettings.MAX_FILTER_SIZE);
     // A Bloom filter is of use down to about four bits for each key.
+    long maxKeys = 2 * Math.min(maxBytes, Integer.MAX_VALUE);
     List<Selection.Choice> choices =
-        new Selection(candidates, estimates, 2 * Math.min(maxBytes, Integer.MAX_VALUE), forced)
-            .choose();
-    if (choices.isEmpty()) {
-      return query.plan;
-    }
-    OwnNodes.checkLinkage();
-    int filters =
-        (int)
-            choices.stream()
-                .flatMap(choice -> choice.source().withRestrictions())
-                .distinct()
-                .count();
-    KeySubqueries subqueries =
-        new KeySubqueries(estimates, FilterBudget.bytesForEach(filters, maxBytes, context));
-    Map<PlanNode, List<Expression>> conditions =
-        new ScanConditions(choices, scans, subqueries).byScan();
-    return query.rebuild(
-        (node, plan) -> Nodes.filter(conditions.getOrDefault(node, List.of()), plan));
+        new Selection(candidates, estimates, maxKeys, forced, outcomes).choose();
+    return choices.isEmpty() ? query.plan : withFilters(choices, maxBytes);
   }
 
-  private static boolean hasWorkBeforeAJoin(PlanNode scan) {
+  private boolean hasMuchAtStake(PlanNode scan) {
     return scan.ancestors()
-        .dropWhile(node -> Costs.perRow(node) == 0)
-        .anyMatch(node -> node.plan instanceof Join);
+            .dropWhile(node -> Costs.perRow(node) == 0)
+            .anyMatch(node -> node.plan instanceof Join)
+        && estimates.rows(scan) > Costs.JOB;
+  }
+
+  private LogicalPlan withFilters(List<Selection.Choice> choices, long maxBytes) {
+    OwnNodes.checkLinkage();
+    long filters =
+        choices.stream().flatMap(choice -> choice.source().withRestrictions()).distinct().count();
+    Listings listings = new Listings();
+    KeySubqueries subqueries =
+        new KeySubqueries(
+            estimates,
+            FilterBudget.bytesForEach((int) filters, maxBytes, context),
+            new Trials(forced ? List.of() : choices, estimates),
+            listings,
+            outcomes);
+    ScanConditions placed = new ScanConditions(choices, scans, subqueries);
+    Map<PlanNode, List<Expression>> conditions = placed.byScan();
+    Map<PlanNode, Set<ExprId>> endingAt = new HashMap<>();
+    for (Selection.Choice choice : choices) {
+      if (placed.has(choice)) {
+        outcomes.fire(choice);
+        endingAt
+            .computeIfAbsent(choice.lastJoin(), join -> new HashSet<>())
+            .add(subqueries.idOf(choice.source()));
+      } else {
+        outcomes.decline(
+            choice.candidate(),
+            "Spark runs its scan once for several parts of the query, which want other rows");
+      }
+    }
+    return listings.pinIn(
+        query.rebuild(
+            (node, plan) -> {
+              if (endingAt.containsKey(node)) {
+                plan.setTagValue(KeepUnfilteredSizes.FILTERS, endingAt.get(node));
+              }
+              return Nodes.filter(conditions.getOrDefault(node, List.of()), plan);
+            }));
+  }
+
+  public static boolean isJoinFilter(LogicalPlan plan) {
+    return plan instanceof Filter filter && MayJoin.makesUp(filter.condition());
+  }
+
+  /** The plan as it was before it got its filters. */
+  public static LogicalPlan undo(LogicalPlan plan) {
+    PlanNode query = new PlanNode(plan, null);
+    return query.all().stream().anyMatch(node -> isJoinFilter(node.plan))
+        ? query.rebuild(
+            (node, rebuilt) ->
+                isJoinFilter(rebuilt) ? ((Filter) rebuilt).child() : Listings.unpinned(rebuilt))
+        : plan;
   }
 }

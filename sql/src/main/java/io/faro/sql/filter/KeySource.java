@@ -1,5 +1,6 @@
 package io.faro.sql.filter;
 
+import io.faro.sql.plan.PlanNode;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;

@@ -3,30 +3,49 @@ package io.faro.sql.filter;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.expression.CollectKeys;
+import io.faro.sql.expression.FaroKeysExec;
 import io.faro.sql.expression.MayJoin;
+import io.faro.sql.keys.KeyProbe;
 import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.Listings;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.If;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Repartition;
+import org.apache.spark.sql.types.DataTypes;
 
 /** Makes the subquery of each source. Sources that Spark would find equal share one. */
 final class KeySubqueries {
   /** A smaller source is read by one task, which saves a stage. */
   private static final double MOST_ROWS_FOR_ONE_TASK = 500_000;
 
-  private record Identity(LogicalPlan canonical, long listing) {}
+  private record Identity(LogicalPlan canonical, List<Listings.Version> tables) {}
 
   private final Map<KeySource, Expression> bySource = new HashMap<>();
   private final Map<Identity, Expression> byPlan = new HashMap<>();
   private final Estimates estimates;
   private final int maxBytes;
 
-  KeySubqueries(Estimates estimates, int maxBytes) {
+  private final Trials trials;
+  private final Listings listings;
+  private final FilterOutcomes outcomes;
+
+  KeySubqueries(
+      Estimates estimates,
+      int maxBytes,
+      Trials trials,
+      Listings listings,
+      FilterOutcomes outcomes) {
+    this.trials = trials;
+    this.listings = listings;
+    this.outcomes = outcomes;
     this.estimates = estimates;
     this.maxBytes = maxBytes;
   }
@@ -40,34 +59,52 @@ final class KeySubqueries {
     return keys.size() == 1 && Expressions.isInteger(keys.get(0).dataType());
   }
 
+  /** The source's filter, or null if it is given up. */
   Expression of(KeySource source) {
-    Expression subquery = bySource.get(source);
-    if (subquery == null) {
+    Expression filter = bySource.get(source);
+    if (filter == null) {
       LogicalPlan keys = Nodes.union(source.scans().stream().map(this::keysOf).toList());
-      LogicalPlan input =
-          estimates.rows(source) <= MOST_ROWS_FOR_ONE_TASK ? new Repartition(1, false, keys) : keys;
-      long listing = Listings.fingerprint(keys);
-      subquery =
+      filter =
           byPlan.computeIfAbsent(
-              new Identity(keys.canonicalized(), listing),
-              unused ->
-                  Nodes.aggregateSubquery(
-                      new CollectKeys(Trees.output(input).get(0), maxBytes, listing, 0, 0),
-                      "keys",
-                      input));
-      bySource.put(source, subquery);
+              new Identity(keys.canonicalized(), listings.add(keys)),
+              unused -> collect(source, keys));
+      bySource.put(source, filter);
     }
-    return subquery;
+    return filter;
+  }
+
+  ExprId idOf(KeySource source) {
+    Expression filter = of(source);
+    return ((ScalarSubquery) (filter instanceof If gate ? gate.falseValue() : filter)).exprId();
+  }
+
+  private Expression collect(KeySource source, LogicalPlan keys) {
+    LogicalPlan input =
+        estimates.rows(source) <= MOST_ROWS_FOR_ONE_TASK ? new Repartition(1, false, keys) : keys;
+    CollectKeys collecting = new CollectKeys(Trees.output(input).get(0), maxBytes, 0, 0);
+    ScalarSubquery filter =
+        Nodes.aggregateSubquery(collecting.toAggregateExpression(), "keys", input);
+    filter.plan().setTagValue(FaroKeysExec.PLACE, outcomes.placeOf(source));
+    return trials
+        .of(source, this::conditionsOf)
+        .<Expression>map(fails -> new If(fails, new Literal(null, DataTypes.BinaryType), filter))
+        .orElse(filter);
   }
 
   private LogicalPlan keysOf(KeySource.Scan scan) {
+    return Nodes.project(
+        List.of(Nodes.alias(asInteger(scan.keys()), "key")),
+        Nodes.filter(conditionsOf(scan), scan.node().plan));
+  }
+
+  private List<Expression> conditionsOf(KeySource.Scan scan) {
     List<Expression> conditions = new ArrayList<>(Sources.repeatableConditions(scan.node()));
     for (KeySource.Restriction restriction : scan.restrictions()) {
       // Without pauses the keys are the same on every attempt.
-      conditions.add(new MayJoin(asInteger(restriction.keys()), of(restriction.source()), false));
+      conditions.add(
+          new MayJoin(
+              asInteger(restriction.keys()), of(restriction.source()), KeyProbe.Mode.NEVER_PAUSES));
     }
-    return Nodes.project(
-        List.of(Nodes.alias(asInteger(scan.keys()), "key")),
-        Nodes.filter(conditions, scan.node().plan));
+    return conditions;
   }
 }

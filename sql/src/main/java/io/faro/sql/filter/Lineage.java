@@ -3,6 +3,7 @@ package io.faro.sql.filter;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.JoinKeys;
+import io.faro.sql.plan.PlanNode;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;

@@ -1,5 +1,7 @@
 package io.faro.sql.filter;
 
+import io.faro.sql.plan.JoinSides;
+import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;

@@ -2,6 +2,8 @@ package io.faro.sql.filter;
 
 import io.faro.sql.compat.Trees;
 import io.faro.sql.expression.MayJoin;
+import io.faro.sql.keys.KeyProbe;
+import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -12,6 +14,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
@@ -32,6 +35,7 @@ final class ScanConditions {
   private final KeySubqueries subqueries;
   private final List<Selection.Choice> choices;
   private final List<List<PlanNode>> allTwins;
+  private final Map<PlanNode, List<Test>> applied = new HashMap<>();
 
   ScanConditions(List<Selection.Choice> choices, List<PlanNode> scans, KeySubqueries subqueries) {
     this.subqueries = subqueries;
@@ -62,14 +66,23 @@ final class ScanConditions {
     for (List<PlanNode> twins : allTwins) {
       List<Test> shared = shared(twins);
       List<List<Test>> alternatives = alternatives(twins, shared, affordable);
+      KeyProbe.Mode lenient =
+          needsARow(twins) ? KeyProbe.Mode.KEEPS_A_ROW : KeyProbe.Mode.MAY_PAUSE;
       for (PlanNode scan : twins) {
+        applied.put(
+            scan,
+            Stream.concat(shared.stream(), alternatives.stream().flatMap(List::stream)).toList());
         List<Expression> all = new ArrayList<>();
-        shared.forEach(test -> all.add(condition(test, scan, !isStrict(test, twins))));
+        shared.forEach(
+            test ->
+                all.add(
+                    condition(
+                        test, scan, isStrict(test, twins) ? KeyProbe.Mode.NEVER_PAUSES : lenient)));
         alternatives.stream()
             .map(
                 tests ->
                     tests.stream()
-                        .map(test -> condition(test, scan, true))
+                        .map(test -> condition(test, scan, lenient))
                         .reduce(And::new)
                         .orElseThrow())
             .reduce(Or::new)
@@ -80,6 +93,21 @@ final class ScanConditions {
     return conditions;
   }
 
+  /** Whether {@link #byScan} has put a filter on any scan. */
+  boolean has(Selection.Choice choice) {
+    return choices.contains(choice)
+        && choice.target().stream()
+            .anyMatch(
+                placement ->
+                    applied
+                        .getOrDefault(placement.scan(), List.of())
+                        .contains(test(choice, placement)));
+  }
+
+  private static boolean needsARow(List<PlanNode> twins) {
+    return twins.stream().anyMatch(OuterJoins::needRowOf);
+  }
+
   /** A strict placement cannot be weakened for a twin. */
   private boolean hasSharedStrictPlacements(Selection.Choice choice) {
     return choice.target().stream()
@@ -88,7 +116,9 @@ final class ScanConditions {
             placement ->
                 allTwins.stream()
                     .filter(twins -> twins.contains(placement.scan()))
-                    .allMatch(twins -> shared(twins).contains(test(choice, placement))));
+                    .allMatch(
+                        twins ->
+                            !needsARow(twins) && shared(twins).contains(test(choice, placement))));
   }
 
   /** Those that need no hash come first. */
@@ -142,10 +172,10 @@ final class ScanConditions {
         subqueries.of(choice.source()));
   }
 
-  private static Expression condition(Test test, PlanNode scan, boolean mayPause) {
+  private static Expression condition(Test test, PlanNode scan, KeyProbe.Mode mode) {
     List<Attribute> columns = Trees.output(scan.plan);
     List<Expression> keys = Lineage.substitute(test.keys(), positions(columns), columns);
-    return new MayJoin(KeySubqueries.asInteger(keys), test.subquery(), mayPause);
+    return new MayJoin(KeySubqueries.asInteger(keys), test.subquery(), mode);
   }
 
   private static List<BoundReference> positions(List<Attribute> columns) {

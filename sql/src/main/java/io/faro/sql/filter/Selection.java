@@ -1,7 +1,10 @@
 package io.faro.sql.filter;
 
+import io.faro.sql.plan.Names;
+import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -9,14 +12,35 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 
 /** Takes the most gainful filter again and again, until none would save more than it costs. */
 final class Selection {
-  /** A chosen filter. A cheap one needs only one small job. */
-  record Choice(KeySource source, List<Placement> target, boolean isCheap) {}
+  /**
+   * A chosen filter.
+   *
+   * @param source the candidate's, with its restrictions
+   * @param isCheap whether it needs only one small job
+   * @param stake what is spent on the rows that it tests
+   */
+  record Choice(Candidate candidate, KeySource source, boolean isCheap, double stake) {
+    List<Placement> target() {
+      return candidate.target();
+    }
+
+    /** The join that would have dropped the last of the rows that the filter drops. */
+    PlanNode lastJoin() {
+      List<PlanNode> scans =
+          source.withRestrictions().flatMap(each -> each.nodes().stream()).toList();
+      return Stream.concat(Stream.of(candidate.join()), candidate.join().ancestors())
+          .filter(node -> scans.stream().allMatch(scan -> scan.isWithin(node)))
+          .findFirst()
+          .orElse(candidate.join());
+    }
+  }
 
   /** Guesses are rough, so no one filter is trusted to leave less than this share. */
   private static final double LEAST_KEPT = 0.25;
@@ -34,6 +58,9 @@ final class Selection {
    */
   private static final double LEAST_STAKE_OF_A_JOB = 3 * Costs.JOB;
 
+  /** Only for the words in which a filter is declined. */
+  private static final double MOST_PASSED_WITH_EFFECT = 0.9;
+
   private static final int MAX_FILTERS = 64;
 
   /** A candidate with what can be worked out once. {@code stakes} has a cost for each placement. */
@@ -49,12 +76,19 @@ final class Selection {
   private final Restrictions restrictions;
   private final long maxKeys;
   private final boolean forced;
+  private final FilterOutcomes outcomes;
   private final Map<List<PlanNode>, Double> keptByScanAndJoin = new HashMap<>();
   private final Map<PlanNode, Double> remaining = new HashMap<>();
   private final Set<KeySource> built = new HashSet<>();
   private final Set<Use> used = new HashSet<>();
 
-  Selection(List<Candidate> candidates, Estimates estimates, long maxKeys, boolean forced) {
+  Selection(
+      List<Candidate> candidates,
+      Estimates estimates,
+      long maxKeys,
+      boolean forced,
+      FilterOutcomes outcomes) {
+    this.outcomes = outcomes;
     this.candidates = candidates;
     this.estimates = estimates;
     this.costs = new Costs(estimates);
@@ -87,7 +121,23 @@ final class Selection {
       accept(best);
       chosen.add(best.choice());
     }
+    offers.sort(Comparator.comparingDouble(offer -> -total(offer.stakes())));
+    offers.forEach(offer -> outcomes.decline(offer.choice().candidate(), whyNot(offer)));
+    candidates.forEach(candidate -> outcomes.decline(candidate, FilterOutcomes.LITTLE_AT_STAKE));
     return chosen;
+  }
+
+  private String whyNot(Offer offer) {
+    Choice choice = offer.choice();
+    String source = Names.tables(choice.source().nodes());
+    if (total(offer.stakes()) < LEAST_STAKE_OF_A_JOB) {
+      return FilterOutcomes.LITTLE_AT_STAKE;
+    } else if (isFilteredBySpark(choice.target().get(0), choice.candidate(), choice.source())) {
+      return "Spark's own partition pruning or Bloom filter already tests the same keys";
+    }
+    return offer.passed().stream().allMatch(share -> share > MOST_PASSED_WITH_EFFECT)
+        ? "nearly all its rows seem to have a partner in " + source
+        : "reading " + source + " again would cost more than it saves";
   }
 
   private Optional<Offer> offer(Candidate candidate) {
@@ -108,6 +158,7 @@ final class Selection {
     if (!forced
         && estimates.rows(source) * Math.max(LEAST_KEPT_OF_A_SOURCE, estimates.kept(source))
             > (double) maxKeys) {
+      outcomes.decline(candidate, Names.tables(source.nodes()) + " has too many keys for a filter");
       return Optional.empty();
     }
     List<Double> passed =
@@ -122,7 +173,7 @@ final class Selection {
     boolean isCheap =
         forced || jobs.stream().mapToDouble(costs::ofCollecting).sum() < 2 * Costs.JOB;
     return Optional.of(
-        new Offer(new Choice(source, candidate.target(), isCheap), stakes, passed, jobs));
+        new Offer(new Choice(candidate, source, isCheap, total(stakes)), stakes, passed, jobs));
   }
 
   /** Whether Spark's partition pruning or its own Bloom filter already does what this one would. */

@@ -3,10 +3,14 @@ package io.faro.sql.filter;
 import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.plan.Expressions;
+import io.faro.sql.plan.JoinSides;
+import io.faro.sql.plan.Names;
+import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.apache.spark.sql.catalyst.FileSourceOptions;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -65,15 +69,21 @@ final class Sources {
           Sample.class,
           RepartitionOperation.class);
 
-  private Sources() {}
+  private final Consumer<String> obstacles;
+
+  /** {@code obstacles} hears where a search ends in vain. */
+  Sources(Consumer<String> obstacles) {
+    this.obstacles = obstacles;
+  }
 
   /** Each of these has all the keys. */
-  static List<KeySource> below(PlanNode node, List<Expression> keys) {
+  List<KeySource> below(PlanNode node, List<Expression> keys) {
     LogicalPlan plan = node.plan;
     if (node.isScan()) {
       return readsTheSameTwice(plan) && !isChangedByPruning(node)
           ? List.of(new KeySource(List.of(new KeySource.Scan(node, keys, List.of()))))
-          : List.of();
+          : none(
+              "its source is " + Names.kind(plan) + ", which may give other rows when read again");
     } else if (plan instanceof Join join) {
       return inJoin(node, join, keys);
     } else if (plan instanceof Union) {
@@ -81,15 +91,24 @@ final class Sources {
     }
     return PASS_VALUES_ON.stream().anyMatch(type -> type.isInstance(plan))
         ? inChild(node, 0, Lineage.inChild(node, 0, keys))
-        : List.of();
+        : stoppedBy(node);
   }
 
-  private static List<KeySource> inChild(
-      PlanNode node, int child, Optional<List<Expression>> keys) {
-    return keys.map(known -> below(node.children.get(child), known)).orElse(List.of());
+  private List<KeySource> stoppedBy(PlanNode node) {
+    return none("the other side's key comes from " + Names.kind(node.plan));
   }
 
-  private static List<KeySource> inJoin(PlanNode node, Join join, List<Expression> keys) {
+  private List<KeySource> none(String obstacle) {
+    obstacles.accept(obstacle);
+    return List.of();
+  }
+
+  private List<KeySource> inChild(PlanNode node, int child, Optional<List<Expression>> keys) {
+    return keys.map(known -> below(node.children.get(child), known))
+        .orElseGet(() -> node.plan instanceof Join ? List.of() : stoppedBy(node));
+  }
+
+  private List<KeySource> inJoin(PlanNode node, Join join, List<Expression> keys) {
     List<KeySource> all = new ArrayList<>();
     for (int child = 0; child < 2; child++) {
       if (JoinSides.keepsOnlyMatches(join)) {
@@ -101,7 +120,7 @@ final class Sources {
     return all;
   }
 
-  private static List<KeySource> inUnion(PlanNode union, List<Expression> keys) {
+  private List<KeySource> inUnion(PlanNode union, List<Expression> keys) {
     List<KeySource.Scan> scans = new ArrayList<>();
     for (int child = 0; child < union.children.size(); child++) {
       List<KeySource> own = inChild(union, child, Lineage.inChild(union, child, keys));

@@ -2,10 +2,14 @@ package io.faro.sql.filter;
 
 import io.faro.sql.compat.Trees;
 import io.faro.sql.plan.Expressions;
+import io.faro.sql.plan.JoinSides;
+import io.faro.sql.plan.Names;
+import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
@@ -31,6 +35,13 @@ final class Targets {
    */
   private final Map<Search, List<List<Placement>>> found = new HashMap<>();
 
+  private final Consumer<String> obstacles;
+
+  /** {@code obstacles} hears where a search ends in vain. */
+  Targets(Consumer<String> obstacles) {
+    this.obstacles = obstacles;
+  }
+
   /** Each of these may be used, alone or with the others. */
   List<List<Placement>> below(PlanNode node, List<Expression> keys) {
     return find(node, keys, false);
@@ -53,7 +64,7 @@ final class Targets {
       return List.of(
           List.of(new Placement(node, keys, strict ? Placement.Kind.STRICT : Placement.Kind.FREE)));
     } else if (Expressions.dependsOnRowPositions(plan) || Expressions.hasEffects(plan)) {
-      return List.of();
+      return stoppedBy(node);
     } else if (plan instanceof Join join) {
       return inJoin(node, join, keys, strict);
     } else if (plan instanceof Union) {
@@ -61,9 +72,16 @@ final class Targets {
     } else if (plan instanceof Aggregate) {
       return inChild(node, 0, keys, true);
     } else if (plan instanceof Window || plan instanceof WindowGroupLimit) {
-      return Lineage.areConstantInGroups(keys, plan) ? inChild(node, 0, keys, true) : List.of();
+      return Lineage.areConstantInGroups(keys, plan)
+          ? inChild(node, 0, keys, true)
+          : stoppedBy(node);
     }
-    return treatsRowsSeparately(plan) ? inChild(node, 0, keys, strict) : List.of();
+    return treatsRowsSeparately(plan) ? inChild(node, 0, keys, strict) : stoppedBy(node);
+  }
+
+  private List<List<Placement>> stoppedBy(PlanNode node) {
+    obstacles.accept("its key comes through " + Names.kind(node.plan));
+    return List.of();
   }
 
   private static boolean treatsRowsSeparately(LogicalPlan plan) {
@@ -79,7 +97,7 @@ final class Targets {
       PlanNode node, int child, List<Expression> keys, boolean strict) {
     return Lineage.inChild(node, child, keys)
         .map(below -> find(node.children.get(child), below, strict))
-        .orElse(List.of());
+        .orElseGet(() -> node.plan instanceof Join ? List.of() : stoppedBy(node));
   }
 
   private List<List<Placement>> inUnion(PlanNode union, List<Expression> keys, boolean strict) {

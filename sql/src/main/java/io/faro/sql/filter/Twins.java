@@ -2,6 +2,7 @@ package io.faro.sql.filter;
 
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;

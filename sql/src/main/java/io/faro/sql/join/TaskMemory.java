@@ -2,44 +2,57 @@ package io.faro.sql.join;
 
 import io.faro.spark.compat.SparkConfig;
 import io.faro.sql.compat.Sessions;
+import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.status.api.v1.ExecutorSummary;
 import org.apache.spark.status.api.v1.MemoryMetrics;
 
-/** How much memory a task can count on for hash tables, which cannot spill. */
-final class TaskMemory {
+/**
+ * What a task can count on for hash tables, which cannot spill, on the worst executor.
+ *
+ * @param forTables 0 if no executor is known
+ * @param pageBytes the size of the pages in which executors lend memory
+ */
+record TaskMemory(long forTables, long pageBytes) {
   /** Far below the limits of Spark's tables, whatever the heap. */
   private static final long MOST_BYTES = 2L << 30;
 
-  private TaskMemory() {}
+  /** The task's other operators can spill for each other, but one must get a page and an index. */
+  private static final double SPARE_PAGES = 1.25;
+
+  static TaskMemory of(SparkContext context) {
+    return Sessions.executors(context).stream()
+        .filter(executor -> executor.memoryMetrics().isDefined())
+        .map(executor -> of(executor, context.conf()))
+        .reduce(
+            (one, other) ->
+                new TaskMemory(
+                    Math.min(one.forTables, other.forTables),
+                    Math.max(one.pageBytes, other.pageBytes)))
+        .orElse(new TaskMemory(0, 0));
+  }
 
   /**
    * Cached blocks may hold their protected part of the pool. Of the rest, Spark promises each task
-   * half of an even share, or all if it runs alone. This is the least such amount of any executor,
-   * or 0 if none is known.
+   * half of an even share, or all if it runs alone.
    */
-  static long guaranteedBytes(SparkContext context) {
-    double unprotected =
-        1 - new SparkConfig(context.conf()).number("spark.memory.storageFraction").doubleValue();
-    return Sessions.executors(context).stream()
-        .mapToLong(
-            executor -> {
-              double divisor = executor.maxTasks() == 1 ? 1 : 2.0 * executor.maxTasks();
-              return Math.min(
-                  MOST_BYTES, (long) (unprotected * (double) poolBytes(executor) / divisor));
-            })
-        .min()
-        .orElse(0);
-  }
-
-  /** With off-heap memory, one of Spark's tables lies on the heap and is charged off it. */
-  private static long poolBytes(ExecutorSummary executor) {
-    if (executor.memoryMetrics().isEmpty()) {
-      return 0;
-    }
+  private static TaskMemory of(ExecutorSummary executor, SparkConf conf) {
     MemoryMetrics memory = executor.memoryMetrics().get();
-    return memory.totalOffHeapStorageMemory() > 0
-        ? Math.min(memory.totalOnHeapStorageMemory(), memory.totalOffHeapStorageMemory())
-        : memory.totalOnHeapStorageMemory();
+    long heap = memory.totalOnHeapStorageMemory();
+    long charged =
+        memory.totalOffHeapStorageMemory() > 0 ? memory.totalOffHeapStorageMemory() : heap;
+    double unprotected =
+        1 - new SparkConfig(conf).number("spark.memory.storageFraction").doubleValue();
+    // Spark's page is a sixteenth of a core's share, as a power of two from 1 to 64 MB.
+    long share = (long) (unprotected * (double) charged) / executor.totalCores() / 16;
+    long pageBytes =
+        conf.getSizeAsBytes(
+            "spark.buffer.pageSize",
+            Math.max(1 << 20, Math.min(64 << 20, Long.highestOneBit(2 * share))));
+    double divisor = executor.maxTasks() == 1 ? 1 : 2.0 * executor.maxTasks();
+    // With off-heap memory, one of Spark's tables lies on the heap and is charged off it.
+    double promised =
+        Math.min((double) MOST_BYTES, unprotected * (double) Math.min(heap, charged) / divisor);
+    return new TaskMemory((long) (promised - SPARE_PAGES * (double) pageBytes), pageBytes);
   }
 }

@@ -1,2 +1,2 @@
-/** Internal. Replaces merge joins by hash joins where that is proven safe. */
+/** Internal. Replaces merge joins by hash joins where nobody can tell, and memory is certain. */
 package io.faro.sql.join;

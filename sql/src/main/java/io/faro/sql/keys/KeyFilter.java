@@ -1,6 +1,5 @@
 package io.faro.sql.keys;
 
-import java.io.Serializable;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -10,7 +9,7 @@ import java.nio.ByteOrder;
  * A finished set of keys, which is tested in the bytes in which it travels. It contains every key
  * that was collected. As a Bloom filter it also seems to contain a few others.
  */
-public final class KeyFilter implements Serializable {
+public final class KeyFilter implements KeySupplier {
   private static final long serialVersionUID = 1;
   private static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
@@ -48,6 +47,11 @@ public final class KeyFilter implements Serializable {
     out.put(IS_EXACT, (byte) (exact ? 1 : 0)).put(HAS_NULL, (byte) (hasNull ? 1 : 0));
     out.putLong(FIRST_WORD, firstWord).position(WORDS).asLongBuffer().put(words);
     return new KeyFilter(out.array());
+  }
+
+  @Override
+  public KeyFilter load() {
+    return this;
   }
 
   public byte[] bytes() {

@@ -3,6 +3,7 @@ package io.faro.sql.keys;
 import java.io.Serializable;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongPredicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One task's use of a filter. If it may pause, it lets rows pass untested after a stretch in which
@@ -21,15 +22,28 @@ public final class KeyProbe implements BooleanSupplier, LongPredicate, Serializa
   static final int PAUSE_ROWS = 15 * TRIAL_ROWS;
   private static final int LEAST_DROPPED_IN_TRIAL = Math.max(1, TRIAL_ROWS / 16);
 
-  private final KeyFilter filter;
+  /** Which rows must be tested. */
+  public enum Mode {
+    MAY_PAUSE,
+    /** As before, and a task's first row always passes, so that no shuffle becomes empty. */
+    KEEPS_A_ROW,
+    NEVER_PAUSES
+  }
+
+  private final KeySupplier keys;
   private final boolean mayPause;
+  private final boolean passesNull;
+  private transient @Nullable KeyFilter filter;
   private int tested;
   private int passed;
   private int pausedFor;
 
-  public KeyProbe(KeyFilter filter, boolean mayPause) {
-    this.filter = filter;
-    this.mayPause = mayPause;
+  /** It holds the keys only from its first test on, which on the driver may never come. */
+  public KeyProbe(KeySupplier keys, Mode mode) {
+    this.keys = keys;
+    mayPause = mode != Mode.NEVER_PAUSES;
+    pausedFor = mode == Mode.KEEPS_A_ROW ? 1 : 0;
+    passesNull = keys.load().containsNull();
   }
 
   /** Whether the next row is to be tested. Call it once for each row. */
@@ -44,6 +58,9 @@ public final class KeyProbe implements BooleanSupplier, LongPredicate, Serializa
 
   @Override
   public boolean test(long key) {
+    if (filter == null) {
+      filter = keys.load();
+    }
     boolean passes = filter.mightContain(key);
     passed += passes ? 1 : 0;
     if (++tested == TRIAL_ROWS) {
@@ -55,6 +72,6 @@ public final class KeyProbe implements BooleanSupplier, LongPredicate, Serializa
   }
 
   public boolean passesNull() {
-    return filter.containsNull();
+    return passesNull;
   }
 }

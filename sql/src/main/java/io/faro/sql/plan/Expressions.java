@@ -1,5 +1,6 @@
 package io.faro.sql.plan;
 
+import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.Trees;
 import java.time.DayOfWeek;
 import java.time.Month;
@@ -40,10 +41,19 @@ import org.apache.spark.sql.catalyst.expressions.StringTrimRight;
 import org.apache.spark.sql.catalyst.expressions.Substring;
 import org.apache.spark.sql.catalyst.expressions.Upper;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedGenerator;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
+import org.apache.spark.sql.catalyst.plans.logical.CollectMetrics;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.ObjectConsumer;
+import org.apache.spark.sql.catalyst.plans.logical.ObjectProducer;
 import org.apache.spark.sql.catalyst.plans.logical.Sample;
+import org.apache.spark.sql.catalyst.plans.logical.ScriptTransformation;
+import org.apache.spark.sql.catalyst.plans.logical.TypedFilter;
+import org.apache.spark.sql.execution.LogicalRDD;
+import org.apache.spark.sql.execution.aggregate.TypedAggregateExpression;
+import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DecimalType;
@@ -100,6 +110,15 @@ public final class Expressions {
           DayOfMonth.class,
           DayOfWeek.class);
 
+  private static final List<Class<?>> USER_CODE =
+      List.of(
+          CollectMetrics.class,
+          ObjectConsumer.class,
+          ObjectProducer.class,
+          TypedFilter.class,
+          ScriptTransformation.class,
+          LogicalRDD.class);
+
   private Expressions() {}
 
   /** Whether Spark holds the type's values as Java's integers. */
@@ -152,6 +171,28 @@ public final class Expressions {
 
   public static boolean hasEffects(LogicalPlan plan) {
     return Trees.expressions(plan).stream().anyMatch(Expressions::hasEffects);
+  }
+
+  /** Whether a node may count its rows, in observed metrics or in the accumulators of user code. */
+  public static boolean mayCountRows(LogicalPlan plan) {
+    if (plan instanceof InMemoryRelation cached) {
+      return Operators.logicalPlanOf(cached.cachedPlan())
+          .map(
+              inner ->
+                  new PlanNode(inner, null)
+                      .all().stream().anyMatch(node -> mayCountRows(node.plan)))
+          .orElse(true);
+    }
+    return USER_CODE.stream().anyMatch(type -> type.isInstance(plan))
+        || Trees.expressions(plan).stream()
+            .anyMatch(
+                expression ->
+                    !expression.deterministic()
+                        || expression.exists(
+                            part ->
+                                part instanceof UserDefinedExpression
+                                    || part instanceof UserDefinedGenerator
+                                    || part instanceof TypedAggregateExpression));
   }
 
   /**

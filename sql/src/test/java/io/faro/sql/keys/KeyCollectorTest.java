@@ -102,10 +102,10 @@ class KeyCollectorTest {
   void aProbePausesWhileItDropsLittleAndThenTriesAgain() {
     KeyFilter filter = collect(new long[] {1}, 1, LIMIT).orElseThrow();
     int rows = 2 * (KeyProbe.TRIAL_ROWS + KeyProbe.PAUSE_ROWS);
-    KeyProbe pausing = new KeyProbe(filter, true);
+    KeyProbe pausing = new KeyProbe(filter, KeyProbe.Mode.MAY_PAUSE);
     assertThat(tested(pausing, 1, rows)).isEqualTo(2 * KeyProbe.TRIAL_ROWS);
     assertThat(tested(pausing, 2, rows)).isEqualTo(rows);
-    assertThat(tested(new KeyProbe(filter, false), 1, rows)).isEqualTo(rows);
+    assertThat(tested(new KeyProbe(filter, KeyProbe.Mode.NEVER_PAUSES), 1, rows)).isEqualTo(rows);
   }
 
   private static int tested(KeyProbe probe, long key, int rows) {

@@ -51,7 +51,8 @@ record Operator(
     return new Operator(
         name,
         KEYED_JOIN.matcher(name).lookingAt() && type.find() ? type.group(1) : "",
-        info.path("metadata").path("Location").asText().hashCode(),
+        // It starts with the class that lists the files, which is another for a filter's source.
+        info.path("metadata").path("Location").asText().replaceFirst("^\\w+", "").hashCode(),
         metrics,
         children);
   }

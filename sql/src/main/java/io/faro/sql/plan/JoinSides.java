@@ -1,4 +1,4 @@
-package io.faro.sql.filter;
+package io.faro.sql.plan;
 
 import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
@@ -10,11 +10,11 @@ import org.apache.spark.sql.catalyst.plans.RightOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 
 /** What each type of join does with the rows of a child, whose index is 0 or 1. */
-final class JoinSides {
+public final class JoinSides {
   private JoinSides() {}
 
   /** Whether every row of the result comes from a row of each child. */
-  static boolean keepsOnlyMatches(Join join) {
+  public static boolean keepsOnlyMatches(Join join) {
     return join.joinType() instanceof InnerLike || join.joinType() instanceof LeftSemi$;
   }
 
@@ -22,15 +22,20 @@ final class JoinSides {
    * Whether this child's rows go on with or without a partner, while those of the other child only
    * decide how.
    */
-  static boolean isOuterSide(Join join, int child) {
+  public static boolean isOuterSide(Join join, int child) {
     JoinType type = join.joinType();
     return child == 0
         ? type instanceof LeftOuter$ || type instanceof LeftAnti$ || type instanceof ExistenceJoin
         : type instanceof RightOuter$;
   }
 
+  /** Whether the right child only decides if a left row has a partner. */
+  public static boolean stopsAtFirstMatch(JoinType type) {
+    return type instanceof LeftSemi$ || type instanceof LeftAnti$ || type instanceof ExistenceJoin;
+  }
+
   /** Whether this child's rows without a partner have no effect on the result. */
-  static boolean ignoresUnmatched(Join join, int child) {
+  public static boolean ignoresUnmatched(Join join, int child) {
     return keepsOnlyMatches(join) || isOuterSide(join, 1 - child);
   }
 }

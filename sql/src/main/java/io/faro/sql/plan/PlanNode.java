@@ -1,9 +1,6 @@
-package io.faro.sql.filter;
+package io.faro.sql.plan;
 
 import io.faro.sql.compat.Trees;
-import io.faro.sql.plan.Expressions;
-import io.faro.sql.plan.JoinKeys;
-import io.faro.sql.plan.Joins;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -26,20 +23,22 @@ import org.jspecify.annotations.Nullable;
  * One place in a query. Spark's nodes do not know their parents, and one of them can stand in
  * several places.
  */
-final class PlanNode {
-  final LogicalPlan plan;
+public final class PlanNode {
+  public final LogicalPlan plan;
 
   /** Null at the top of the query and of each subquery. */
-  final @Nullable PlanNode parent;
+  public final @Nullable PlanNode parent;
 
-  final List<PlanNode> children = new ArrayList<>();
+  public final List<PlanNode> children = new ArrayList<>();
   private final IdentityHashMap<SubqueryExpression, PlanNode> subqueries = new IdentityHashMap<>();
   private final List<PlanNode> below = new ArrayList<>();
+  private boolean topOfSubquery;
+  private boolean topOfPruning;
   private @Nullable JoinKeys joinKeys;
   private @Nullable Boolean shuffleJoin;
   private @Nullable Boolean keepsRowPositions;
 
-  PlanNode(LogicalPlan plan, @Nullable PlanNode parent) {
+  public PlanNode(LogicalPlan plan, @Nullable PlanNode parent) {
     this.plan = plan;
     this.parent = parent;
     Trees.children(plan).forEach(child -> children.add(new PlanNode(child, this)));
@@ -56,6 +55,8 @@ final class PlanNode {
       SubqueryExpression subquery = (SubqueryExpression) expression;
       if (!subqueries.containsKey(subquery)) {
         PlanNode top = new PlanNode(subquery.plan(), null);
+        top.topOfSubquery = true;
+        top.topOfPruning = subquery instanceof DynamicPruningSubquery;
         subqueries.put(subquery, top);
         below.add(top);
       }
@@ -63,7 +64,7 @@ final class PlanNode {
   }
 
   /** This node and all below it, subqueries included. Parents come first. */
-  List<PlanNode> all() {
+  public List<PlanNode> all() {
     List<PlanNode> all = new ArrayList<>(List.of(this));
     for (int i = 0; i < all.size(); i++) {
       all.addAll(all.get(i).below);
@@ -72,20 +73,29 @@ final class PlanNode {
   }
 
   /** The parent, its parent and so on. */
-  Stream<PlanNode> ancestors() {
+  public Stream<PlanNode> ancestors() {
     return Stream.iterate(parent, Objects::nonNull, node -> node.parent);
   }
 
-  boolean isWithin(PlanNode top) {
+  /** The scans below this node, without those of subqueries. */
+  public Stream<PlanNode> scans() {
+    return isScan() ? Stream.of(this) : children.stream().flatMap(PlanNode::scans);
+  }
+
+  public boolean isWithin(PlanNode top) {
     return this == top || (parent != null && parent.isWithin(top));
   }
 
-  boolean isScan() {
+  public boolean isTopOfSubquery() {
+    return topOfSubquery;
+  }
+
+  public boolean isScan() {
     return children.isEmpty();
   }
 
   /** Whether this node or one above it depends on how rows are partitioned and ordered. */
-  boolean mustKeepRowPositions() {
+  public boolean mustKeepRowPositions() {
     if (keepsRowPositions == null) {
       keepsRowPositions =
           Expressions.dependsOnRowPositions(plan)
@@ -94,8 +104,13 @@ final class PlanNode {
     return keepsRowPositions;
   }
 
+  /** Whether this is a copy of another part of the query, which Spark uses to prune partitions. */
+  public boolean isInPruningSubquery() {
+    return parent == null ? topOfPruning : parent.isInPruningSubquery();
+  }
+
   /** Only for a join. */
-  JoinKeys joinKeys() {
+  public JoinKeys joinKeys() {
     if (joinKeys == null) {
       joinKeys = JoinKeys.of((Join) plan);
     }
@@ -103,7 +118,7 @@ final class PlanNode {
   }
 
   /** Whether Spark will begin by shuffling both sides. */
-  boolean isShuffleJoin() {
+  public boolean isShuffleJoin() {
     if (shuffleJoin == null) {
       shuffleJoin = plan instanceof Join join && Joins.shuffles(join);
     }
@@ -111,7 +126,7 @@ final class PlanNode {
   }
 
   /** The conditions on a scan's columns that stand right above it. */
-  List<Expression> scanConditions() {
+  public List<Expression> scanConditions() {
     return ancestors()
         .map(node -> node.plan)
         .takeWhile(above -> above instanceof Filter || above instanceof Project)
@@ -125,7 +140,7 @@ final class PlanNode {
   }
 
   /** The plan, after each of its places has been changed from the bottom up. */
-  LogicalPlan rebuild(BiFunction<PlanNode, LogicalPlan, LogicalPlan> change) {
+  public LogicalPlan rebuild(BiFunction<PlanNode, LogicalPlan, LogicalPlan> change) {
     LogicalPlan rebuilt =
         Trees.withChildren(plan, children.stream().map(child -> child.rebuild(change)).toList());
     if (!subqueries.isEmpty()) {

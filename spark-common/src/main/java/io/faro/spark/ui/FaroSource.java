@@ -1,4 +1,4 @@
-package io.faro.shuffle.metrics;
+package io.faro.spark.ui;
 
 import com.codahale.metrics.Gauge;
 import com.codahale.metrics.MetricRegistry;

@@ -1,0 +1,2 @@
+/** Internal. Records what each rule decides and why, and tells users. */
+package io.faro.sql.explain;

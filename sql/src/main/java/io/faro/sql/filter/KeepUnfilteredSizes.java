@@ -1,0 +1,174 @@
+package io.faro.sql.filter;
+
+import io.faro.sql.compat.Trees;
+import io.faro.sql.expression.FaroJoinFilterExec;
+import io.faro.sql.expression.MayJoin;
+import io.faro.sql.plan.Guard;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.spark.MapOutputStatistics;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.optimizer.InjectRuntimeFilter;
+import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH$;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
+import org.apache.spark.sql.execution.adaptive.QueryStageExec;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
+import org.apache.spark.sql.internal.SQLConf;
+import scala.Option;
+
+/**
+ * Has adaptive execution plan as if no join filter had dropped a row.
+ *
+ * <p>A filter shrinks the shuffles before its join, but the join's result stays as large as it was.
+ * Going by the shrunken sizes, Spark would give all the work on that result to one task. Or it
+ * would broadcast a side, which loses the merge join's order and leaves a table on the driver.
+ */
+public final class KeepUnfilteredSizes extends Rule<LogicalPlan> {
+  /** On a join: the subqueries of the filters whose rows would have come this far. */
+  static final TreeNodeTag<Set<ExprId>> FILTERS = new TreeNodeTag<>("faro.filters");
+
+  /** Smaller blocks say too little about how well all rows would have compressed. */
+  private static final long LEAST_TELLING_BLOCK = 2048;
+
+  private static final double USUAL_COMPRESSION = 0.6;
+
+  /** A shuffle's sizes with those of the dropped rows, which would have been spread evenly. */
+  private static final class Unfiltered extends MapOutputStatistics {
+    final double growth;
+
+    Unfiltered(MapOutputStatistics filtered, long addedToEach, double growth) {
+      super(
+          filtered.shuffleId(),
+          LongStream.of(filtered.bytesByPartitionId()).map(bytes -> bytes + addedToEach).toArray());
+      this.growth = growth;
+    }
+  }
+
+  /** For Spark's extensions. */
+  public KeepUnfilteredSizes() {}
+
+  @Override
+  public LogicalPlan apply(LogicalPlan plan) {
+    return Guard.orElse(plan, () -> rewrite(plan, Set.of()));
+  }
+
+  /** {@code pending} are the filters whose join lies above. */
+  private LogicalPlan rewrite(LogicalPlan plan, Set<ExprId> pending) {
+    Set<ExprId> filters = new HashSet<>(pending);
+    Trees.tag(plan, FILTERS).ifPresent(filters::addAll);
+    if (plan instanceof LogicalQueryStage && !filters.isEmpty()) {
+      shuffles(plan).forEach(stage -> restore(stage, filters));
+    }
+    LogicalPlan done = plan.mapChildren(child -> rewrite(child, filters));
+    if (!(done instanceof Join join) || filters.isEmpty()) {
+      return done;
+    }
+    JoinHint hint = new JoinHint(hintFor(join, 0), hintFor(join, 1));
+    if (hint.equals(join.hint())) {
+      return join;
+    }
+    Join hinted = new Join(join.left(), join.right(), join.joinType(), join.condition(), hint);
+    hinted.copyTagsFrom(join);
+    return hinted;
+  }
+
+  /** The finished shuffles that a plan reads. */
+  private static Stream<ShuffleQueryStageExec> shuffles(LogicalPlan plan) {
+    return Trees.descendants(plan).stream()
+        .filter(LogicalQueryStage.class::isInstance)
+        .flatMap(stage -> Trees.descendants(((LogicalQueryStage) stage).physicalPlan()).stream())
+        .filter(ShuffleQueryStageExec.class::isInstance)
+        .map(ShuffleQueryStageExec.class::cast)
+        .filter(stage -> stage.isMaterialized() && stage.mapStats().isDefined());
+  }
+
+  /** Only planning reads these sizes. Tasks ask Spark's tracker for the real ones. */
+  private static void restore(ShuffleQueryStageExec stage, Set<ExprId> filters) {
+    MapOutputStatistics filtered = stage.mapStats().get();
+    double growth = filtered instanceof Unfiltered ? 1 : growth(stage, filters);
+    if (growth > 1) {
+      long[] sizes = filtered.bytesByPartitionId();
+      double bytes = (double) LongStream.of(sizes).sum();
+      if (bytes < (double) LEAST_TELLING_BLOCK * stage.shuffle().numMappers() * sizes.length) {
+        double rowBytes = stage.getRuntimeStatistics().sizeInBytes().doubleValue();
+        bytes = Math.min(bytes, USUAL_COMPRESSION * rowBytes);
+      }
+      long addedToEach = (long) (bytes * (growth - 1) / sizes.length);
+      stage.resultOption().set(Option.apply(new Unfiltered(filtered, addedToEach, growth)));
+    }
+  }
+
+  /** How many times as many rows an operator would have given without these filters. */
+  private static double growth(SparkPlan operator, Set<ExprId> filters) {
+    if (operator instanceof QueryStageExec stage) {
+      return growth(stage.plan(), filters);
+    } else if (operator instanceof ReusedExchangeExec reused) {
+      return growth(reused.child(), filters);
+    }
+    double below =
+        Trees.children(operator).stream()
+            .mapToDouble(child -> growth(child, filters))
+            .max()
+            .orElse(1);
+    if (Trees.expressions(operator).stream()
+        .flatMap(MayJoin::subqueriesIn)
+        .noneMatch(filters::contains)) {
+      return below;
+    } else if (operator instanceof FaroJoinFilterExec) {
+      double passed = Math.max(1, metric(operator, FaroJoinFilterExec.PASSED));
+      return below * (1 + metric(operator, FaroJoinFilterExec.DROPPED) / passed);
+    }
+    // A filter on a partition column keeps a scan from opening files.
+    return Math.max(
+        below, metric(operator, "staticFilesSize") / Math.max(1, metric(operator, "filesSize")));
+  }
+
+  private static double metric(SparkPlan operator, String name) {
+    return operator.metrics().contains(name) ? (double) operator.longMetric(name).value() : 0;
+  }
+
+  /** Forbids the broadcast of a side that Spark would not have chosen at its full size. */
+  private Option<HintInfo> hintFor(Join join, int child) {
+    Option<HintInfo> given = child == 0 ? join.hint().leftHint() : join.hint().rightHint();
+    LogicalPlan side = child == 0 ? join.left() : join.right();
+    LogicalPlan other = child == 0 ? join.right() : join.left();
+    if (given.isDefined()
+        || growth(side) == 1
+        || !InjectRuntimeFilter.canBroadcastBySize(side, conf())) {
+      return given;
+    }
+    boolean otherIsSmaller =
+        (child == 0
+                ? InjectRuntimeFilter.canBuildBroadcastRight(join.joinType())
+                : InjectRuntimeFilter.canBuildBroadcastLeft(join.joinType()))
+            && InjectRuntimeFilter.canBroadcastBySize(other, conf())
+            && fullBytes(other) < fullBytes(side);
+    Option<Object> adaptive = conf().getConf(SQLConf.ADAPTIVE_AUTO_BROADCASTJOIN_THRESHOLD());
+    long mostBytes =
+        adaptive.isDefined() ? (Long) adaptive.get() : conf().autoBroadcastJoinThreshold();
+    return otherIsSmaller || fullBytes(side) > (double) mostBytes
+        ? Option.apply(new HintInfo(Option.apply(NO_BROADCAST_HASH$.MODULE$)))
+        : given;
+  }
+
+  private static double fullBytes(LogicalPlan side) {
+    return growth(side) * side.stats().sizeInBytes().doubleValue();
+  }
+
+  private static double growth(LogicalPlan side) {
+    return shuffles(side)
+        .mapToDouble(stage -> stage.mapStats().get() instanceof Unfiltered sizes ? sizes.growth : 1)
+        .max()
+        .orElse(1);
+  }
+}

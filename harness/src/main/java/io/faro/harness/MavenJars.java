@@ -11,9 +11,10 @@ public final class MavenJars {
 
   private MavenJars() {}
 
-  /** {@code coordinates} are group:artifact:version. */
+  /** {@code coordinates} are group:artifact:version, and may go on with :jar:classifier. */
   public static Path get(String coordinates) throws IOException {
-    String name = coordinates.substring(coordinates.indexOf(':') + 1).replace(':', '-');
+    String name =
+        coordinates.substring(coordinates.indexOf(':') + 1).replace(":jar:", ":").replace(':', '-');
     Path jar = Workspace.cache().resolve("jars").resolve(name + ".jar");
     if (!Files.exists(jar)) {
       System.err.println("Fetching " + name);

@@ -53,7 +53,8 @@ public final class MetricsListener extends SparkListener {
   public void onTaskEnd(SparkListenerTaskEnd end) {
     taskTotals.merge(Run.FAILED_TASKS, end.taskInfo().failed() ? 1L : 0L, Long::sum);
     taskTotals.merge(Run.KILLED_TASKS, end.taskInfo().killed() ? 1L : 0L, Long::sum);
-    taskTotals.merge(Run.DROPPED_ROWS, droppedRows(end.taskInfo()), Long::sum);
+    taskTotals.merge(
+        Run.DROPPED_ROWS, sqlMetric(end.taskInfo(), "number of rows dropped"), Long::sum);
     TaskMetrics metrics = end.taskMetrics();
     if (metrics != null) {
       Map.of(
@@ -68,8 +69,8 @@ public final class MetricsListener extends SparkListener {
     }
   }
 
-  /** The sum of the SQL metric of Faro's join filters. */
-  private static long droppedRows(TaskInfo task) {
+  /** The sum of a task's SQL metrics of this name. */
+  public static long sqlMetric(TaskInfo task, String name) {
     LongAdder rows = new LongAdder();
     try {
       // The method's return type differs between Scala's versions.
@@ -77,8 +78,7 @@ public final class MetricsListener extends SparkListener {
           .foreach(
               each -> {
                 AccumulableInfo metric = (AccumulableInfo) each;
-                if (metric.name().contains("number of rows dropped")
-                    && metric.update().isDefined()) {
+                if (metric.name().contains(name) && metric.update().isDefined()) {
                   rows.add(Long.parseLong(metric.update().get().toString()));
                 }
                 return each;

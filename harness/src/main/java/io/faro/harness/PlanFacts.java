@@ -1,9 +1,9 @@
 package io.faro.harness;
 
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.apache.spark.sql.execution.QueryExecution;
@@ -24,7 +24,7 @@ public final class PlanFacts {
 
   public static Map<String, Long> of(QueryExecution query) {
     List<String> operators = new ArrayList<>();
-    addOperators(query.executedPlan(), operators);
+    visit(query.executedPlan(), operator -> operators.add(operator.nodeName()));
     ToLongFunction<String> count =
         prefix -> operators.stream().filter(name -> name.startsWith(prefix)).count();
     return Map.of(
@@ -38,27 +38,43 @@ public final class PlanFacts {
                 .sum());
   }
 
-  /** In a plan without adaptive execution, where reuse does not depend on timing. Otherwise 0. */
-  public static long reusedExchanges(SparkPlan plan) {
-    List<String> operators = new ArrayList<>();
-    plan.foreach(
-        operator -> {
-          operators.add(operator.nodeName());
-          return BoxedUnit.UNIT;
-        });
-    return Collections.frequency(operators, "ReusedExchange");
+  /** The names of a finished plan's operators, without those that collect a filter's keys. */
+  public static List<String> operatorsWithSparksSubqueries(SparkPlan plan) {
+    List<String> names = new ArrayList<>();
+    visit(plan, operator -> names.add(operator.nodeName()));
+    subqueries(plan).stream()
+        .filter(subquery -> !subquery.getClass().getName().startsWith("io.faro."))
+        .forEach(subquery -> names.addAll(operatorsWithSparksSubqueries(subquery)));
+    return names;
   }
 
-  /** Those of the main query, through its stages. */
-  private static void addOperators(SparkPlan plan, List<String> names) {
+  /** Those of the main query's operators. */
+  public static List<SparkPlan> subqueries(SparkPlan plan) {
+    List<SparkPlan> all = new ArrayList<>();
+    visit(
+        plan,
+        operator -> {
+          try {
+            // The method's return type differs between Scala's versions.
+            ((scala.collection.Seq<?>) SparkPlan.class.getMethod("subqueries").invoke(operator))
+                .foreach(subquery -> all.add((SparkPlan) subquery));
+          } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException(e);
+          }
+        });
+    return all;
+  }
+
+  /** The operators of the main query, through its stages. */
+  private static void visit(SparkPlan plan, Consumer<SparkPlan> visitor) {
     plan.foreach(
         operator -> {
           if (operator instanceof AdaptiveSparkPlanExec adaptive) {
-            addOperators(adaptive.executedPlan(), names);
+            visit(adaptive.executedPlan(), visitor);
           } else if (operator instanceof QueryStageExec stage) {
-            addOperators(stage.plan(), names);
+            visit(stage.plan(), visitor);
           }
-          names.add(operator.nodeName());
+          visitor.accept(operator);
           return BoxedUnit.UNIT;
         });
   }

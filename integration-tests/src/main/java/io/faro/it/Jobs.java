@@ -39,6 +39,8 @@ public final class Jobs {
         "sortOfGrowingRecords", scenario -> MemoryScenarios.sortOfGrowingRecords(scenario));
     SCENARIOS.put("resourceProfile", scenario -> ResourceProfileScenario.play(scenario));
     SCENARIOS.put("filteredHashJoin", JoinFilterScenarios::filteredHashJoin);
+    SCENARIOS.put("interpretedFilter", JoinFilterScenarios::interpretedFilter);
+    SCENARIOS.put("seededSplit", JoinFilterScenarios::seededSplit);
     SCENARIOS.put("executorLostWhileCollecting", JoinFilterScenarios::executorLostWhileCollecting);
     RddJobs.addTo(ALL);
     SqlJobs.addTo(ALL);

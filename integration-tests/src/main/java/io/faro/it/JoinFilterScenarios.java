@@ -7,10 +7,13 @@ import io.faro.harness.PlanFacts;
 import io.faro.harness.Signals;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
@@ -31,6 +34,34 @@ final class JoinFilterScenarios {
     return answer
         + ", hash joins: "
         + PlanFacts.of(query.queryExecution()).get(PlanFacts.HASH_JOINS);
+  }
+
+  /** Without generated code, the filter reaches the executors in another way. */
+  static String interpretedFilter(Scenario scenario) {
+    scenario.spark.conf().set("spark.sql.codegen.wholeStage", false);
+    try {
+      return filteredHashJoin(scenario);
+    } finally {
+      scenario.spark.conf().unset("spark.sql.codegen.wholeStage");
+    }
+  }
+
+  /** Blocks from other executors arrive in another order for each of the two actions. */
+  static String seededSplit(Scenario scenario) {
+    JavaRDD<Long> keys =
+        scenario
+            .spark
+            .sql(
+                "select a.id, xxhash64(a.id, b.id) from range(0, 900000, 1, 6) a join range(0, 900000, 9, 4) b on a.id = b.id")
+            .javaRDD()
+            .map(row -> row.getLong(0));
+    JavaRDD<Long>[] parts = keys.randomSplit(new double[] {0.8, 0.2}, 42);
+    Set<Long> training = new HashSet<>(parts[0].collect());
+    List<Long> test = parts[1].collect();
+    return (training.size() + test.size())
+        + " rows, "
+        + test.stream().filter(training::contains).count()
+        + " in both";
   }
 
   /** Kills the executor of the filter's first finished task, while the others still collect. */

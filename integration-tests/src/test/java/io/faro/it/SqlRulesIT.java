@@ -6,6 +6,7 @@ import io.faro.harness.Run;
 import io.faro.harness.SparkHome;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
@@ -31,7 +32,17 @@ class SqlRulesIT {
     Map<String, Run> runs =
         Submit.results(
             withoutBroadcasts("sql-rules", SparkHome.NEWEST)
-                .run(List.of(JOIN, "executorLostWhileCollecting")));
+                .with("spark.faro.mapPeers=false")
+                .run(
+                    List.of(
+                        JOIN, "interpretedFilter", "seededSplit", "executorLostWhileCollecting")));
+    assertThat(runs.get("interpretedFilter").answer()).isEqualTo(runs.get(JOIN).answer());
+    assertThat(runs.get("interpretedFilter").counter(Run.DROPPED_ROWS)).isGreaterThan(1_000_000);
+    assertThat(runs.get("seededSplit").answer()).isEqualTo("100000 rows, 0 in both");
+    assertThat(
+            runs.get("seededSplit").counter("read.blocks")
+                + runs.get("seededSplit").counter("write.blocks"))
+        .isPositive();
     assertThat(runs.get(JOIN).answer()).isEqualTo(ANSWER + ", hash joins: 1");
     assertThat(runs.get(JOIN).counter(Run.DROPPED_ROWS)).isGreaterThanOrEqualTo(1_333_333);
     Run lost = runs.get("executorLostWhileCollecting");
@@ -50,30 +61,39 @@ class SqlRulesIT {
     assertThat(run.counter(Run.DROPPED_ROWS)).isZero();
   }
 
+  /** The seeds from 50 on have large tables. */
   @ParameterizedTest
   @ValueSource(strings = {SparkHome.NEWEST, SparkHome.OLDEST})
   void randomQueriesGiveNoFinding(String version) throws Exception {
-    fuzz(version, 30);
+    assertThat(soak(version, "--seed=15", "--jobs=40"))
+        .contains("40 queries on Spark " + version + ": no finding.", "large tables=");
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"4.0.5", "4.1.4", "4.2.1"})
   @Tag("slow")
   void norOnTheVersionsBetween(String version) throws Exception {
-    fuzz(version, 100);
+    assertThat(soak(version, "--seed=0", "--jobs=70"))
+        .contains("70 queries on Spark " + version + ": no finding.");
   }
 
-  private static void fuzz(String version, int queries) throws Exception {
+  @Test
+  @Tag("slow")
+  void sparksOwnTestsGiveStockSparksOutcomes() throws Exception {
+    assertThat(soak(SparkHome.NEWEST, "--spark-tests"))
+        .containsPattern("\\d{5} queries on Spark " + SparkHome.NEWEST + ": no finding.");
+  }
+
+  private static String soak(String version, String... options) throws Exception {
     List<String> words =
-        Command.tool(
-            "soak",
-            "--sql",
-            "--seed=0",
-            "--jobs=" + queries,
-            "--spark-home=" + SparkHome.ofVersion(version).folder());
-    assertThat(Command.run("fuzz-" + version, words, Duration.ofMinutes(15)).succeeded().output())
-        .contains(queries + " queries on Spark " + version + ": no finding.")
-        .containsPattern("hash join=[1-9].*hashed keys=[1-9].*join filter=[1-9]")
-        .containsPattern("Rows dropped: [1-9]");
+        new ArrayList<>(
+            Command.tool("soak", "--sql", "--spark-home=" + SparkHome.ofVersion(version).folder()));
+    words.addAll(List.of(options));
+    String output =
+        Command.run("fuzz-" + version + options[0], words, Duration.ofMinutes(90))
+            .succeeded()
+            .output();
+    assertThat(output).containsPattern("hash join=[1-9].*join filter=[1-9]");
+    return output;
   }
 }

@@ -1,31 +1,34 @@
 package io.faro.bench.fuzz;
 
-import io.faro.harness.Answers;
-import io.faro.harness.PlanFacts;
 import java.util.Map;
-import java.util.Optional;
-import org.apache.commons.lang3.exception.ExceptionUtils;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.execution.SparkPlan;
+import java.util.Set;
 
 /**
- * One run of a query.
+ * All that a program could observe of one run of a query.
  *
+ * @param what the query with its tables and settings, for a person to repeat it
  * @param answer empty if it failed
+ * @param order equal for two runs if their rows must have come in the same order, and did
+ * @param counts what observed metrics and accumulators have counted
  * @param plan as it ended, or the error
  */
-record QueryRun(Optional<String> answer, String plan, long reusedExchanges) {
-  static QueryRun of(SparkSession spark, String sql, Map<String, String> settings) {
-    settings.forEach(spark.conf()::set);
-    try {
-      Dataset<Row> query = spark.sql(sql);
-      String answer = Answers.digest(query.collectAsList());
-      SparkPlan plan = query.queryExecution().executedPlan();
-      return new QueryRun(Optional.of(answer), plan.toString(), PlanFacts.reusedExchanges(plan));
-    } catch (Exception e) { // Scala throws checked exceptions without declaring them.
-      return new QueryRun(Optional.empty(), ExceptionUtils.getStackTrace(e), 0);
-    }
+record QueryRun(
+    String what,
+    Set<String> features,
+    String answer,
+    String order,
+    String counts,
+    Map<Measure, Long> measures,
+    String plan) {
+  static QueryRun failed(String what, String error) {
+    return new QueryRun(what, Set.of(), "", "", "", Map.of(), error);
+  }
+
+  boolean passed() {
+    return !answer.isEmpty();
+  }
+
+  long get(Measure measure) {
+    return measures.getOrDefault(measure, 0L);
   }
 }

@@ -52,11 +52,27 @@ final class RandomQuery {
     }
     Relation result =
         twins.orElseGet(() -> relation(expressions.pick(List.of(1, 1, 2, 2, 2, 3, 4))));
+    if (expressions.oneIn(4)) {
+      result = totals(result);
+    }
     sql =
         String.join("", sharedPlans)
             + result.columns().stream()
                 .map(column -> column.type().normalised(column.name()))
                 .collect(Collectors.joining(", ", "select ", " from " + result.sql()));
+  }
+
+  /** Nothing above these can see the order of the rows. */
+  private Relation totals(Relation input) {
+    String row =
+        input.columns().stream()
+            .map(column -> column.type().normalised(column.name()))
+            .collect(Collectors.joining(", ", "hash(", ")"));
+    return select(
+        List.of(
+            new RandomExpressions.Value(expressions.using("totals", "count(*)"), SqlType.LONG),
+            new RandomExpressions.Value("sum(" + row + ")", SqlType.LONG)),
+        input.sql());
   }
 
   /** A query with this many joins. All columns of the whole query have names of their own. */
@@ -216,6 +232,14 @@ final class RandomQuery {
             valuesOf(keys),
             expressions.using("aggregate", "max(" + other.name() + ")"),
             other.type());
+    if (other.type() == SqlType.DECIMAL || other.type() == SqlType.WIDE_DECIMAL) {
+      String sum = expressions.using("sum of decimals", "sum(" + other.name() + ")");
+      results =
+          with(
+              results,
+              "cast(" + sum + " as " + SqlType.WIDE_DECIMAL.sql + ")",
+              SqlType.WIDE_DECIMAL);
+    }
     // Half of a group can fail where the whole group does not.
     String count =
         expressions.oneIn(3)
@@ -234,10 +258,23 @@ final class RandomQuery {
   private Relation window(Relation input) {
     String partition =
         expressions.oneIn(5) ? "" : "partition by " + expressions.pick(input.columns()).name();
+    String ordered = partition + " order by " + input.names();
     String function =
-        expressions.oneIn(2)
-            ? "count(*) over (" + partition + ")"
-            : "rank() over (" + partition + " order by " + input.names() + ")";
+        switch (random.nextInt(4)) {
+          case 0 -> "count(*) over (" + partition + ")";
+          case 1 ->
+              expressions.using(
+                  "window frame",
+                  "count(*) over (%s %s)"
+                      .formatted(
+                          ordered,
+                          expressions.pick(
+                              List.of(
+                                  "rows between 2 preceding and 1 following",
+                                  "range between unbounded preceding and current row",
+                                  "range between current row and unbounded following"))));
+          default -> "rank() over (" + ordered + ")";
+        };
     Relation ranked =
         select(
             with(

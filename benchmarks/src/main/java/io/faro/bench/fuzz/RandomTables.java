@@ -32,7 +32,6 @@ final class RandomTables {
   /** {@code log} gets what it takes to make them again. */
   static List<Relation> create(
       SparkSession spark, SplittableRandom random, Path folder, StringBuilder log) {
-    spark.catalog().clearCache();
     List<SqlType> types = new ArrayList<>(List.of(SqlType.values()));
     if (spark.version().startsWith("3.")) {
       types.remove(SqlType.COLLATED);
@@ -82,7 +81,7 @@ final class RandomTables {
 
   private static Dataset<Row> store(Dataset<Row> rows, Storage storage, String path) {
     SparkSession spark = rows.sparkSession();
-    DataFrameWriter<Row> writer = rows.write().mode(SaveMode.Overwrite);
+    DataFrameWriter<Row> writer = rows.write().mode(SaveMode.Ignore);
     return switch (storage) {
       case LOCAL -> rows;
       case RDD -> spark.createDataFrame(rows.javaRDD(), rows.schema());

@@ -4,39 +4,187 @@ import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.apache.commons.io.FileUtils;
 
-/** Submits the {@link SqlFuzzer} to a local Spark, and shows what it prints. */
-public final class SqlSoak {
-  private SqlSoak() {}
+/** Runs the same queries on stock Spark and on Faro, in two processes, and compares the runs. */
+public final class SqlSoak implements AutoCloseable {
+  /** So many more runs must agree with stock Spark's first before a difference counts. */
+  private static final int REPEATS = 4;
+
+  /** What a plan shows when each kind of filter is there. */
+  private static final Map<String, Pattern> FILTER_SIGNS =
+      Map.of(
+          "join filter", Pattern.compile("FaroJoinFilter"),
+          "hashed keys", Pattern.compile("faro_may_join\\(xxhash64"),
+          "filter that never pauses", Pattern.compile("never pauses"),
+          "filter for twins", Pattern.compile("FaroJoinFilter .* OR .*faro_may_join"),
+          "filter on partitions", Pattern.compile("PartitionFilters: \\[[^]]*faro_may_join"));
+
+  /** The runs of one query or script on both sides. */
+  private record Pair(List<QueryRun> stock, List<QueryRun> faro) {}
+
+  private final String version;
+  private final WorkerProcess stock;
+  private final WorkerProcess faro;
+  private final Path folder;
+  private final Map<String, Integer> features = new TreeMap<>();
+  private final Map<String, Integer> fired = new TreeMap<>();
+  private final Map<String, Integer> outcomes = new TreeMap<>();
+  private final Set<String> findings = new LinkedHashSet<>();
+  private long droppedRows;
+  private int queries;
+
+  /** {@code name} tells this run's folder from those of others. */
+  public SqlSoak(SparkHome home, Path faroJar, String name) throws IOException {
+    version = home.version();
+    folder = Workspace.root().resolve("target/soak/sql-" + version + "-" + name);
+    FileUtils.deleteDirectory(folder.toFile());
+    stock = new WorkerProcess(home, Optional.empty(), folder.resolve("stock"));
+    faro = new WorkerProcess(home, Optional.of(faroJar), folder.resolve("faro"));
+    System.out.println("The logs are in " + folder);
+  }
 
   /** Returns the exit status. */
-  public static int run(SparkHome home, long firstSeed, int queries) throws IOException {
-    Path folder = Workspace.root().resolve("target/soak/sql-" + home.version() + "-" + firstSeed);
-    Map<String, String> settings = new LinkedHashMap<>(home.faroOnClassPath());
-    settings.put("spark.shuffle.manager", SparkHome.MANAGER);
-    settings.put("spark.master", "local[2]");
-    settings.put("spark.driver.host", "127.0.0.1");
-    settings.put("spark.driver.memory", "3g");
-    settings.put("spark.ui.enabled", "false");
-    settings.put("spark.sql.ui.retainedExecutions", "10");
-    // Small pages let the tables of many joins fit, and cost less to clear.
-    settings.put("spark.buffer.pageSize", "256k");
-    settings.put(
-        "spark.driver.extraJavaOptions",
-        "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m -Dfaro.sql.trialRows=3");
-    List<String> command = home.submit(settings, Workspace.benchJar(), SqlFuzzer.class.getName());
-    command.addAll(List.of("" + firstSeed, "" + queries, folder.toString()));
-    System.out.println(
-        "Random queries from seed " + firstSeed + "; the log is " + folder.resolve("driver.log"));
-    Process fuzzer = SparkHome.start(command, folder.resolve("driver.log"), true);
-    try {
-      fuzzer.getInputStream().transferTo(System.out);
-      return fuzzer.onExit().join().exitValue();
-    } finally {
-      fuzzer.destroy();
+  public int randomQueries(long firstSeed, int count) throws IOException {
+    for (long seed = firstSeed; seed < firstSeed + count; seed++) {
+      if (seed == firstSeed || seed % SqlWorker.QUERIES_FOR_TABLES == 0) {
+        System.out.printf(
+            "Seed %d: %d queries done, %d findings%n", seed, queries, findings.size());
+      }
+      compare("seed " + seed, new SqlWorker.Request(seed, false, ""));
     }
+    return summary();
+  }
+
+  /** Returns the exit status. */
+  public int sparksTests() throws IOException {
+    Path tests = folder.resolve("tests");
+    for (Path script : SparksTests.fetch(version, tests)) {
+      String name = tests.relativize(script).toString();
+      System.out.printf("%s: %d queries done, %d findings%n", name, queries, findings.size());
+      compare(name, new SqlWorker.Request(0, false, script.toString()));
+    }
+    return summary();
+  }
+
+  private Pair onBoth(SqlWorker.Request request) throws IOException {
+    CompletableFuture<List<QueryRun>> first = stock.ask(request);
+    CompletableFuture<List<QueryRun>> second = faro.ask(request);
+    return new Pair(first.join(), second.join());
+  }
+
+  /** A process that has died gives one run, which then stands for all. */
+  private static QueryRun at(List<QueryRun> runs, int index) {
+    return runs.get(Math.min(index, runs.size() - 1));
+  }
+
+  private void compare(String name, SqlWorker.Request request) throws IOException {
+    Pair first = onBoth(request);
+    List<Pair> repeats = new ArrayList<>();
+    for (int i = 0; i < first.stock().size(); i++) {
+      queries++;
+      QueryRun expected = first.stock().get(i);
+      QueryRun actual = at(first.faro(), i);
+      if (!expected.passed()) {
+        count(
+            outcomes,
+            actual.passed() ? "only stock Spark raised an error" : "both raised an error");
+        continue;
+      }
+      Set<Finding> found = Finding.between(expected, actual);
+      if (found.isEmpty()) {
+        count(outcomes, "nothing was worse");
+        noteCoverage(actual);
+        continue;
+      }
+      for (int repeat = 0; repeat < REPEATS && !found.isEmpty(); repeat++) {
+        if (repeats.size() == repeat) {
+          repeats.add(onBoth(request));
+        }
+        keepConfirmed(
+            found, expected, at(repeats.get(repeat).stock(), i), at(repeats.get(repeat).faro(), i));
+      }
+      // Adaptive execution plans by which stage ends first, and may skip a stage that would fail.
+      if (found.contains(Finding.NEW_ERROR)
+          && request.script().isEmpty()
+          && !stock.ask(new SqlWorker.Request(request.seed(), true, "")).join().get(0).passed()) {
+        found.clear();
+      }
+      report(name, found, expected, actual);
+    }
+  }
+
+  private static void keepConfirmed(
+      Set<Finding> found, QueryRun expected, QueryRun stock, QueryRun faro) {
+    if (!stock.answer().equals(expected.answer())) {
+      found.clear();
+      return;
+    }
+    Set<Finding> again = Finding.between(stock, faro);
+    found.removeAll(Finding.between(expected, stock));
+    found.removeIf(finding -> !finding.isGrave() && !again.contains(finding));
+  }
+
+  private void report(String name, Set<Finding> found, QueryRun stock, QueryRun faro) {
+    if (found.isEmpty()) {
+      count(outcomes, "the outcome varies from run to run");
+      return;
+    }
+    findings.add(name);
+    found.forEach(finding -> count(outcomes, finding.words));
+    System.out.printf(
+        "FINDING at %s: %s%n%s%nOn stock Spark: %s%nOn Faro: %s%n",
+        name,
+        found.stream().map(finding -> finding.words).collect(Collectors.joining("; ")),
+        stock.what(),
+        describe(stock),
+        describe(faro));
+  }
+
+  private static String describe(QueryRun run) {
+    return "%s; %s; %s%n%s".formatted(run.answer(), run.counts(), run.measures(), run.plan());
+  }
+
+  private void noteCoverage(QueryRun run) {
+    run.features().forEach(feature -> count(features, feature));
+    FILTER_SIGNS.forEach(
+        (kind, sign) -> fired.merge(kind, sign.matcher(run.plan()).find() ? 1 : 0, Integer::sum));
+    fired.merge("hash join", Long.signum(run.get(Measure.HASH_JOINS)), Integer::sum);
+    fired.merge("filter given up", Long.signum(run.get(Measure.FILTERS_GIVEN_UP)), Integer::sum);
+    features.merge("spilled", Long.signum(run.get(Measure.SPILLED_BYTES)), Integer::sum);
+    droppedRows += run.get(Measure.DROPPED_ROWS);
+  }
+
+  private static void count(Map<String, Integer> counts, String name) {
+    counts.merge(name, 1, Integer::sum);
+  }
+
+  private int summary() {
+    System.out.printf(
+        "Queries with each feature: %s%nQueries in which each rule fired: %s%nRows dropped: %d%nOutcomes: %s%n%d queries on Spark %s: %s%n",
+        features,
+        fired,
+        droppedRows,
+        outcomes,
+        queries,
+        version,
+        findings.isEmpty() ? "no finding." : "FINDINGS at " + findings);
+    return findings.isEmpty() ? 0 : 1;
+  }
+
+  @Override
+  public void close() {
+    stock.close();
+    faro.close();
   }
 }

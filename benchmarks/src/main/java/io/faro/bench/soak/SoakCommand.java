@@ -48,7 +48,8 @@ public final class SoakCommand implements Callable<Integer> {
   @CommandLine.Option(
       names = "--jar",
       paramLabel = "FILE",
-      description = "With --against-stock: the faro.jar to test (default: the one built here).")
+      description =
+          "With --against-stock or --sql: the faro.jar to test (default: the one built here).")
   @Nullable Path jar;
 
   @CommandLine.Option(
@@ -59,7 +60,7 @@ public final class SoakCommand implements Callable<Integer> {
   @CommandLine.Option(
       names = "--sql",
       description =
-          "Inject no faults. Run random queries with the SQL rules forced on and with them off, and compare the answers. --jobs counts the queries (default: 1000).")
+          "Inject no faults. Run random queries on stock Spark and on Faro, and compare all that a program can observe. --jobs counts the queries (default: 1000).")
   boolean sql;
 
   @CommandLine.Option(
@@ -71,29 +72,30 @@ public final class SoakCommand implements Callable<Integer> {
               + " from Maven).")
   @Nullable Path sparkHome;
 
+  @CommandLine.Option(
+      names = "--spark-tests",
+      description =
+          "With --sql: run the statements of Spark's own sql-tests in place of random queries.")
+  boolean sparkTests;
+
   @Override
   public Integer call() throws IOException {
     if (jobs != null && jobs < 1) {
       throw new IllegalArgumentException("--jobs is " + jobs + ", but it must be 1 or more");
     }
     long first = seed == null ? new SplittableRandom().nextInt(1_000_000) : seed;
-    if (sql ? againstStock : sparkHome != null) {
+    if (sql ? againstStock : sparkHome != null || sparkTests) {
       throw new IllegalArgumentException(
           sql
               ? "--sql and --against-stock are two soaks; choose one"
-              : "--spark-home belongs to the soak of SQL queries; add --sql");
+              : "--spark-home and --spark-tests belong to the soak of SQL queries; add --sql");
     } else if (!againstStock) {
-      if (job != null || jar != null || untimed) {
+      if (job != null || (jar != null && !sql) || untimed) {
         throw new IllegalArgumentException(
             "--job, --jar and --untimed belong to the soak against stock Spark; add --against-stock");
       }
       int count = jobs == null ? 1000 : jobs;
-      return sql
-          ? SqlSoak.run(
-              sparkHome == null ? SparkHome.ofVersion(SparkHome.NEWEST) : new SparkHome(sparkHome),
-              checked("--seed", first),
-              count)
-          : new Soak(first, count).run();
+      return sql ? soakSql(checked("--seed", first), count) : new Soak(first, count).run();
     } else if (job != null && (seed != null || jobs != null)) {
       throw new IllegalArgumentException("--job runs one job; leave out --seed and --jobs");
     }
@@ -102,6 +104,19 @@ public final class SoakCommand implements Callable<Integer> {
     return job == null
         ? soak.run(checked("--seed", first), jobs == null ? 300 : jobs)
         : soak.repeat(checked("--job", job));
+  }
+
+  private int soakSql(long first, int count) throws IOException {
+    if (sparkTests && (seed != null || jobs != null)) {
+      throw new IllegalArgumentException(
+          "--spark-tests runs all of them; leave out --seed and --jobs");
+    }
+    Path faroJar = jar == null ? Workspace.faroJar() : Workspace.otherFaroJar("--jar", jar);
+    SparkHome home =
+        sparkHome == null ? SparkHome.ofVersion(SparkHome.NEWEST) : new SparkHome(sparkHome);
+    try (SqlSoak soak = new SqlSoak(home, faroJar, sparkTests ? "tests" : "" + first)) {
+      return sparkTests ? soak.sparksTests() : soak.randomQueries(first, count);
+    }
   }
 
   private static long checked(String option, long jobSeed) {

@@ -43,6 +43,7 @@ public final class SqlSoak implements AutoCloseable {
   private final Set<String> findings = new LinkedHashSet<>();
   private long droppedRows;
   private int queries;
+  private boolean showsEveryRun;
 
   /** {@code name} tells this run's folder from those of others. */
   public SqlSoak(SparkHome home, Path faroJar, String name) throws IOException {
@@ -56,6 +57,7 @@ public final class SqlSoak implements AutoCloseable {
 
   /** Returns the exit status. */
   public int randomQueries(long firstSeed, int count) throws IOException {
+    showsEveryRun = count == 1;
     for (long seed = firstSeed; seed < firstSeed + count; seed++) {
       if (seed == firstSeed || seed % SqlWorker.QUERIES_FOR_TABLES == 0) {
         System.out.printf(
@@ -105,6 +107,9 @@ public final class SqlSoak implements AutoCloseable {
       if (found.isEmpty()) {
         count(outcomes, "nothing was worse");
         noteCoverage(actual);
+        if (showsEveryRun) {
+          show("Nothing was worse at " + name, expected, actual);
+        }
         continue;
       }
       for (int repeat = 0; repeat < REPEATS && !found.isEmpty(); repeat++) {
@@ -142,13 +147,14 @@ public final class SqlSoak implements AutoCloseable {
     }
     findings.add(name);
     found.forEach(finding -> count(outcomes, finding.words));
+    String words = found.stream().map(finding -> finding.words).collect(Collectors.joining("; "));
+    show("FINDING at " + name + ": " + words, stock, faro);
+  }
+
+  private static void show(String title, QueryRun stock, QueryRun faro) {
     System.out.printf(
-        "FINDING at %s: %s%n%s%nOn stock Spark: %s%nOn Faro: %s%n",
-        name,
-        found.stream().map(finding -> finding.words).collect(Collectors.joining("; ")),
-        stock.what(),
-        describe(stock),
-        describe(faro));
+        "%s%n%s%nOn stock Spark: %s%nOn Faro: %s%n",
+        title, stock.what(), describe(stock), describe(faro));
   }
 
   private static String describe(QueryRun run) {

@@ -47,9 +47,10 @@ final class WorkerProcess implements AutoCloseable {
     settings.put("spark.local.dir", folder.resolve("local").toString());
     // Small pages let the tables of many joins fit, and cost less to clear.
     settings.put("spark.buffer.pageSize", "2m");
+    // Without a dead ratio of 0, a collection leaves some garbage, which would count as retained.
     settings.put(
         "spark.driver.extraJavaOptions",
-        "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m -XX:+ExitOnOutOfMemoryError -Dfaro.sql.trialRows=3");
+        "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MarkSweepDeadRatio=0 -XX:ReservedCodeCacheSize=256m -XX:+ExitOnOutOfMemoryError -Dfaro.sql.trialRows=3");
   }
 
   /** The reply is a failed run if the process ends first. */

@@ -78,6 +78,34 @@ class UnnoticedFiltersTest extends LocalSpark {
   }
 
   @Test
+  void aFewLargeGroupsDoNotHideTheManySmallOnesThatWereDropped() {
+    forceFilters();
+    spark.conf().set("spark.sql.adaptive.autoBroadcastJoinThreshold", "100k");
+    view("visits", "select if(id % 2 = 0, id % 1000, id) as k from range(0, 400000, 1, 2)");
+    view("heavy", "select id as k, repeat('x', 400) || id as text from range(0, 1000, 2)");
+    String sql = "select * from (select k, count(*) from visits group by k) join heavy using (k)";
+    assertThat(withoutRules(sql).operators(BroadcastHashJoinExec.class)).isEmpty();
+    Result filtered = run(sql);
+    assertThat(filtered.dropped()).isEqualTo(200_000);
+    assertThat(filtered.operators(BroadcastHashJoinExec.class)).isEmpty();
+  }
+
+  @Test
+  void twoReadingsOfOneFolderKeepTheirOwnPartitionValues() {
+    forceFilters();
+    String path = folder.resolve("days").toString();
+    spark
+        .sql("select id as k, id % 3 as day from range(6)")
+        .write()
+        .partitionBy("day")
+        .parquet(path);
+    spark.read().parquet(path).createOrReplaceTempView("numbers");
+    spark.read().schema("k bigint, day string").parquet(path).createOrReplaceTempView("texts");
+    assertThat(checked("select * from numbers join texts using (k)").plan().toString())
+        .contains("PinnedFileIndex");
+  }
+
+  @Test
   void theStagesAfterTheJoinAreCoalescedAsUsual() {
     spark.conf().set("spark.sql.shuffle.partitions", 64);
     Result filtered =
@@ -255,5 +283,18 @@ class UnnoticedFiltersTest extends LocalSpark {
     assertThat(decisions(sql + "tag = 3")).contains("A filter on a range");
     assertThat(decisions(sql + "lower(body) like '%a%b%c%'"))
         .contains("reading `docs` again would cost more than it saves");
+  }
+
+  @Test
+  void norIsItForACompositeKey() {
+    table(
+        folder,
+        "orders",
+        "select id % 9 as shop, id as k, sha2(string(id), 512) as note from range(60000)");
+    view("lines", "select id % 60000 % 9 as shop, id % 60000 as k from range(0, 3000000, 1, 2)");
+    assertThat(
+            run("select count(*) from lines join orders using (shop, k) where note like '%a%b%'")
+                .decisions())
+        .contains("Gave up the filter with the keys of `orders`");
   }
 }

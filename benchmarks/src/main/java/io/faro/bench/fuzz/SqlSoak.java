@@ -69,12 +69,18 @@ public final class SqlSoak implements AutoCloseable {
   }
 
   /** Returns the exit status. */
-  public int sparksTests() throws IOException {
+  public int sparksTests(Pattern scripts) throws IOException {
     Path tests = folder.resolve("tests");
     for (Path script : SparksTests.fetch(version, tests)) {
       String name = tests.relativize(script).toString();
-      System.out.printf("%s: %d queries done, %d findings%n", name, queries, findings.size());
-      compare(name, new SqlWorker.Request(0, false, script.toString()));
+      if (scripts.matcher(name).find()) {
+        System.out.printf("%s: %d queries done, %d findings%n", name, queries, findings.size());
+        compare(name, new SqlWorker.Request(0, false, script.toString()));
+      }
+    }
+    if (queries == 0) {
+      throw new IllegalArgumentException(
+          "No script of Spark's sql-tests has a name that matches " + scripts);
     }
     return summary();
   }

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.SplittableRandom;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
@@ -74,9 +75,12 @@ public final class SoakCommand implements Callable<Integer> {
 
   @CommandLine.Option(
       names = "--spark-tests",
+      arity = "0..1",
+      paramLabel = "PATTERN",
+      fallbackValue = ".",
       description =
-          "With --sql: run the statements of Spark's own sql-tests in place of random queries.")
-  boolean sparkTests;
+          "With --sql: run the statements of Spark's own sql-tests in place of random queries. A pattern picks scripts by name.")
+  @Nullable Pattern sparkTests;
 
   @Override
   public Integer call() throws IOException {
@@ -84,7 +88,7 @@ public final class SoakCommand implements Callable<Integer> {
       throw new IllegalArgumentException("--jobs is " + jobs + ", but it must be 1 or more");
     }
     long first = seed == null ? new SplittableRandom().nextInt(1_000_000) : seed;
-    if (sql ? againstStock : sparkHome != null || sparkTests) {
+    if (sql ? againstStock : sparkHome != null || sparkTests != null) {
       throw new IllegalArgumentException(
           sql
               ? "--sql and --against-stock are two soaks; choose one"
@@ -107,15 +111,15 @@ public final class SoakCommand implements Callable<Integer> {
   }
 
   private int soakSql(long first, int count) throws IOException {
-    if (sparkTests && (seed != null || jobs != null)) {
+    if (sparkTests != null && (seed != null || jobs != null)) {
       throw new IllegalArgumentException(
-          "--spark-tests runs all of them; leave out --seed and --jobs");
+          "--spark-tests runs no random queries; leave out --seed and --jobs");
     }
     Path faroJar = jar == null ? Workspace.faroJar() : Workspace.otherFaroJar("--jar", jar);
     SparkHome home =
         sparkHome == null ? SparkHome.ofVersion(SparkHome.NEWEST) : new SparkHome(sparkHome);
-    try (SqlSoak soak = new SqlSoak(home, faroJar, sparkTests ? "tests" : "" + first)) {
-      return sparkTests ? soak.sparksTests() : soak.randomQueries(first, count);
+    try (SqlSoak soak = new SqlSoak(home, faroJar, sparkTests != null ? "tests" : "" + first)) {
+      return sparkTests != null ? soak.sparksTests(sparkTests) : soak.randomQueries(first, count);
     }
   }
 

@@ -12,6 +12,7 @@ import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
+import org.apache.spark.sql.types.StructType;
 
 /** What Spark knows about the files of a table. */
 public final class FileTables {
@@ -64,7 +65,11 @@ public final class FileTables {
 
   /** Whether an expression reads only partition columns, so that it holds for whole files. */
   public static boolean readsOnlyPartitions(Expression expression, HadoopFsRelation files) {
-    List<String> columns = List.of(files.partitionSchema().fieldNames());
+    return readsOnly(expression, files.partitionSchema());
+  }
+
+  public static boolean readsOnly(Expression expression, StructType schema) {
+    List<String> columns = List.of(schema.fieldNames());
     return !expression.exists(
         part -> part instanceof Attribute column && !columns.contains(column.name()));
   }

@@ -61,7 +61,7 @@ final class Costs {
   }
 
   /** Nobody knows how long a text is, so it is taken to fill its table. */
-  private double ofConditions(PlanNode scan) {
+  double ofConditions(PlanNode scan) {
     List<Expression> parts =
         Sources.repeatableConditions(scan).stream()
             .filter(

@@ -1,8 +1,6 @@
 package io.faro.sql.filter;
 
 import io.faro.sql.compat.Trees;
-import io.faro.sql.expression.FaroJoinFilterExec;
-import io.faro.sql.expression.MayJoin;
 import io.faro.sql.plan.Guard;
 import java.util.HashSet;
 import java.util.Set;
@@ -16,13 +14,11 @@ import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH$;
+import org.apache.spark.sql.catalyst.plans.logical.Statistics;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
-import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
-import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
-import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
 
@@ -93,48 +89,29 @@ public final class KeepUnfilteredSizes extends Rule<LogicalPlan> {
   }
 
   /** Only planning reads these sizes. Tasks ask Spark's tracker for the real ones. */
-  private static void restore(ShuffleQueryStageExec stage, Set<ExprId> filters) {
+  private void restore(ShuffleQueryStageExec stage, Set<ExprId> filters) {
     MapOutputStatistics filtered = stage.mapStats().get();
-    double growth = filtered instanceof Unfiltered ? 1 : growth(stage, filters);
-    if (growth > 1) {
-      long[] sizes = filtered.bytesByPartitionId();
-      double bytes = (double) LongStream.of(sizes).sum();
-      if (bytes < (double) LEAST_TELLING_BLOCK * stage.shuffle().numMappers() * sizes.length) {
-        double rowBytes = stage.getRuntimeStatistics().sizeInBytes().doubleValue();
-        bytes = Math.min(bytes, USUAL_COMPRESSION * rowBytes);
-      }
-      long addedToEach = (long) (bytes * (growth - 1) / sizes.length);
-      stage.resultOption().set(Option.apply(new Unfiltered(filtered, addedToEach, growth)));
+    if (filtered instanceof Unfiltered) {
+      return;
     }
-  }
-
-  /** How many times as many rows an operator would have given without these filters. */
-  private static double growth(SparkPlan operator, Set<ExprId> filters) {
-    if (operator instanceof QueryStageExec stage) {
-      return growth(stage.plan(), filters);
-    } else if (operator instanceof ReusedExchangeExec reused) {
-      return growth(reused.child(), filters);
+    Growth growth = Growth.of(stage, filters);
+    Statistics rows = stage.getRuntimeStatistics();
+    double most = growth.atMost(rows.rowCount().get().doubleValue());
+    if (most == 1) {
+      return;
     }
-    double below =
-        Trees.children(operator).stream()
-            .mapToDouble(child -> growth(child, filters))
-            .max()
-            .orElse(1);
-    if (Trees.expressions(operator).stream()
-        .flatMap(MayJoin::subqueriesIn)
-        .noneMatch(filters::contains)) {
-      return below;
-    } else if (operator instanceof FaroJoinFilterExec) {
-      double passed = Math.max(1, metric(operator, FaroJoinFilterExec.PASSED));
-      return below * (1 + metric(operator, FaroJoinFilterExec.DROPPED) / passed);
+    long[] sizes = filtered.bytesByPartitionId();
+    double bytes = (double) LongStream.of(sizes).sum();
+    if (bytes < (double) LEAST_TELLING_BLOCK * stage.shuffle().numMappers() * sizes.length) {
+      bytes = Math.min(bytes, USUAL_COMPRESSION * rows.sizeInBytes().doubleValue());
     }
-    // A filter on a partition column keeps a scan from opening files.
-    return Math.max(
-        below, metric(operator, "staticFilesSize") / Math.max(1, metric(operator, "filesSize")));
-  }
-
-  private static double metric(SparkPlan operator, String name) {
-    return operator.metrics().contains(name) ? (double) operator.longMetric(name).value() : 0;
+    // In doubt, there is enough for a task on every core.
+    double forAllCores =
+        (double) stage.sparkContext().defaultParallelism()
+            * (Long) conf().getConf(SQLConf.COALESCE_PARTITIONS_MIN_PARTITION_SIZE());
+    double full = Math.max(bytes * growth.likely(), Math.min(bytes * most, forAllCores));
+    long addedToEach = (long) ((full - bytes) / sizes.length);
+    stage.resultOption().set(Option.apply(new Unfiltered(filtered, addedToEach, most)));
   }
 
   /** Forbids the broadcast of a side that Spark would not have chosen at its full size. */

@@ -1,5 +1,6 @@
 package io.faro.sql.filter;
 
+import io.faro.sql.compat.FileTables;
 import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.plan.Expressions;
@@ -37,6 +38,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Window;
 import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
+import org.apache.spark.sql.execution.datasources.CatalogFileIndex;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
@@ -82,8 +84,7 @@ final class Sources {
     if (node.isScan()) {
       return readsTheSameTwice(plan) && !isChangedByPruning(node)
           ? List.of(new KeySource(List.of(new KeySource.Scan(node, keys, List.of()))))
-          : none(
-              "its source is " + Names.kind(plan) + ", which may give other rows when read again");
+          : none(whyNoSource(plan));
     } else if (plan instanceof Join join) {
       return inJoin(node, join, keys);
     } else if (plan instanceof Union) {
@@ -92,6 +93,12 @@ final class Sources {
     return PASS_VALUES_ON.stream().anyMatch(type -> type.isInstance(plan))
         ? inChild(node, 0, Lineage.inChild(node, 0, keys))
         : stoppedBy(node);
+  }
+
+  private static String whyNoSource(LogicalPlan scan) {
+    return FileTables.listing(scan).filter(CatalogFileIndex.class::isInstance).isPresent()
+        ? "its source's partitions are listed anew for each scan, since no condition selects them"
+        : "its source is " + Names.kind(scan) + ", which may give other rows when read again";
   }
 
   private List<KeySource> stoppedBy(PlanNode node) {

@@ -1,5 +1,6 @@
 package io.faro.sql.filter;
 
+import io.faro.sql.compat.FileTables;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.JoinSides;
@@ -10,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.apache.spark.sql.catalyst.catalog.HiveTableRelation;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
@@ -60,7 +62,10 @@ final class Targets {
 
   private List<List<Placement>> search(PlanNode node, List<Expression> keys, boolean strict) {
     LogicalPlan plan = node.plan;
-    if (node.isScan()) {
+    if (plan instanceof HiveTableRelation table && prunesPartitions(keys, table)) {
+      obstacles.accept("a Hive table does not count the rows of the partitions that it skips");
+      return List.of();
+    } else if (node.isScan()) {
       return List.of(
           List.of(new Placement(node, keys, strict ? Placement.Kind.STRICT : Placement.Kind.FREE)));
     } else if (Expressions.dependsOnRowPositions(plan) || Expressions.hasEffects(plan)) {
@@ -77,6 +82,11 @@ final class Targets {
           : stoppedBy(node);
     }
     return treatsRowsSeparately(plan) ? inChild(node, 0, keys, strict) : stoppedBy(node);
+  }
+
+  private static boolean prunesPartitions(List<Expression> keys, HiveTableRelation table) {
+    return keys.stream()
+        .allMatch(key -> FileTables.readsOnly(key, table.tableMeta().partitionSchema()));
   }
 
   private List<List<Placement>> stoppedBy(PlanNode node) {

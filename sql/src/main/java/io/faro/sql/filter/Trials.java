@@ -59,10 +59,14 @@ final class Trials {
   /** A subquery that is true if the source is not worth reading. Empty if it is just read. */
   Optional<Expression> of(KeySource source, Function<KeySource.Scan, List<Expression>> conditions) {
     double cost = costs.ofCollecting(source);
+    boolean hasCostlyConditions =
+        source.nodes().stream().mapToDouble(costs::ofConditions).sum() > Costs.JOB;
+    boolean gainsOnlyByItsRows =
+        !gainWithAllKeys.contains(source)
+            && source.scans().stream().allMatch(Trials::isJudgedByItsRows);
     if (!stakes.containsKey(source)
-        || gainWithAllKeys.contains(source)
         || cost < 2 * Costs.JOB
-        || !source.scans().stream().allMatch(Trials::isJudgedByItsRows)) {
+        || !(hasCostlyConditions || gainsOnlyByItsRows)) {
       return Optional.empty();
     }
     // Each row of the sample comes as a 0, and once more as a 1 if it is kept.

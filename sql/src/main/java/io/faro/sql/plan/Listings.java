@@ -12,14 +12,15 @@ import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * Makes all scans of a table in one query read the same files. An insert changes a table's listing
  * in place, and Spark finds two listings of one folder equal even if they differ.
  */
 public final class Listings {
-  /** A table's files as they were when the query was planned. */
-  public record Version(FileIndex listing, long fingerprint) {}
+  /** A table's files as they were when the query was planned, and how their paths are read. */
+  public record Version(FileIndex listing, StructType partitionColumns, long fingerprint) {}
 
   private final IdentityHashMap<FileIndex, Version> versions = new IdentityHashMap<>();
   private final Map<Version, PinnedFileIndex> pinned = new HashMap<>();
@@ -46,7 +47,9 @@ public final class Listings {
         unused ->
             new Version(
                 listing,
-                31 * listing.sizeInBytes()
+                listing.partitionSchema(),
+                ((PartitioningAwareFileIndex) listing).partitionSpec().hashCode()
+                    + 31 * listing.sizeInBytes()
                     + Stream.of(listing.inputFiles()).mapToLong(String::hashCode).sum()));
   }
 

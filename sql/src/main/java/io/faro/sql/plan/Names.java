@@ -6,9 +6,12 @@ import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.catalyst.catalog.HiveTableRelation;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.ObjectProducer;
 import org.apache.spark.sql.catalyst.plans.logical.Sample;
+import org.apache.spark.sql.catalyst.plans.logical.TypedFilter;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.WriteFiles;
 import org.apache.spark.sql.execution.datasources.jdbc.JDBCRelation;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
 import org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTable;
@@ -63,6 +66,11 @@ public final class Names {
       return table.relation() instanceof JDBCRelation ? "JDBC" : "an external table";
     } else if (plan instanceof DataSourceV2ScanRelation table) {
       return table.relation().table() instanceof JDBCTable ? "JDBC" : "an external table";
+    } else if (plan instanceof WriteFiles
+        || plan instanceof org.apache.spark.sql.catalyst.plans.logical.Command) {
+      return "what is written";
+    } else if (plan instanceof ObjectProducer || plan instanceof TypedFilter) {
+      return "an RDD or a typed function";
     } else if (Expressions.hasEffects(plan)) {
       return "a UDF or another call with effects";
     } else if (!(plan instanceof Sample) && Expressions.dependsOnRowPositions(plan)) {

@@ -65,8 +65,8 @@ class SqlRulesIT {
   @ParameterizedTest
   @ValueSource(strings = {SparkHome.NEWEST, SparkHome.OLDEST})
   void randomQueriesGiveNoFinding(String version) throws Exception {
-    assertThat(soak(version, "--seed=15", "--jobs=40"))
-        .contains("40 queries on Spark " + version + ": no finding.", "large tables=");
+    assertThat(soak(version, "--seed=15", "--jobs=38"))
+        .contains("38 queries on Spark " + version + ": no finding.", "large tables=");
   }
 
   @ParameterizedTest

@@ -143,6 +143,17 @@ class HashJoinsTest extends LocalSpark {
         "a task can count on");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"string(%s) collate utf8_lcase", "double(%s)", "repeat(string(%s), 9)"})
+  void aKeyThatDoesNotSuitATableIsMerged(String key) {
+    assertMerged(
+        "select count(*) from big join small on "
+            + key.formatted("big.k")
+            + " <=> "
+            + key.formatted("small.k"),
+        "a key is a floating-point number, has a collation, or is a computed text");
+  }
+
   @Test
   void theLargerSideIsNeverBuilt() {
     assertMerged(

@@ -66,6 +66,8 @@ final class Reflection {
         arguments[i] = type.getDeclaredMethod("$lessinit$greater$default$" + (i + 1)).invoke(null);
       }
       return type.cast(primary.newInstance(arguments));
+    } catch (InvocationTargetException e) {
+      throw SparkInternals.raise(requireNonNull(e.getCause()));
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("Cannot make a " + type.getName(), e);
     }

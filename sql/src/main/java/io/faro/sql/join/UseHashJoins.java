@@ -105,11 +105,10 @@ public final class UseHashJoins {
     int smaller = left.get().bytes() < right.get().bytes() ? 0 : 1;
     JoinInput built = (smaller == 0 ? left : right).get();
     JoinInput streamed = (smaller == 0 ? right : left).get();
-    SparkPlan hashing = Operators.asHashJoin(join, smaller);
     Optional<String> obstacle =
         whyNotWorthwhile(built, streamed)
             .or(built::whyNotBuilt)
-            .or(() -> whyNotBelow(path, hashing, permit.order()))
+            .or(() -> whyNotBelow(path, Operators.asHashJoin(join, smaller), permit.order()))
             .or(() -> whyNoRoom(built));
     if (obstacle.isPresent()) {
       permit.place().declined(obstacle.get());
@@ -123,7 +122,7 @@ public final class UseHashJoins {
                 "the smaller side's %,d rows fit in memory, so the other's %,d need no sort",
                 built.rows(),
                 streamed.rows()));
-    return hashing;
+    return Operators.asHashJoin(join, smaller);
   }
 
   private Optional<String> whyNotWorthwhile(JoinInput built, JoinInput streamed) {

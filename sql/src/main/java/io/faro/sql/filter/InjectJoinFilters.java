@@ -6,10 +6,10 @@ import io.faro.sql.conf.SqlSettings;
 import io.faro.sql.explain.Decisions;
 import io.faro.sql.expression.MayJoin;
 import io.faro.sql.expression.OwnNodes;
+import io.faro.sql.filter.KeepUnfilteredSizes.Filters;
 import io.faro.sql.plan.Listings;
 import io.faro.sql.plan.PlanNode;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -105,13 +105,13 @@ public final class InjectJoinFilters {
             outcomes);
     ScanConditions placed = new ScanConditions(choices, scans, subqueries);
     Map<PlanNode, List<Expression>> conditions = placed.byScan();
-    Map<PlanNode, Set<ExprId>> endingAt = new HashMap<>();
+    Map<PlanNode, Filters> endingAt = new HashMap<>();
     for (Selection.Choice choice : choices) {
       if (placed.has(choice)) {
         outcomes.fire(choice);
-        endingAt
-            .computeIfAbsent(choice.lastJoin(), join -> new HashSet<>())
-            .add(subqueries.idOf(choice.source()));
+        Set<ExprId> filter = Set.of(subqueries.idOf(choice.source()));
+        endingAt.merge(choice.candidate().join(), new Filters(filter, filter), Filters::and);
+        endingAt.merge(choice.lastJoin(), new Filters(Set.of(), filter), Filters::and);
       } else {
         outcomes.decline(
             choice.candidate(),

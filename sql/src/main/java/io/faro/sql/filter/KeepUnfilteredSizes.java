@@ -2,8 +2,8 @@ package io.faro.sql.filter;
 
 import io.faro.sql.compat.Trees;
 import io.faro.sql.plan.Guard;
-import java.util.HashSet;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.spark.MapOutputStatistics;
@@ -30,8 +30,23 @@ import scala.Option;
  * would broadcast a side, which loses the merge join's order and leaves a table on the driver.
  */
 public final class KeepUnfilteredSizes extends Rule<LogicalPlan> {
-  /** On a join: the subqueries of the filters whose rows would have come this far. */
-  static final TreeNodeTag<Set<ExprId>> FILTERS = new TreeNodeTag<>("faro.filters");
+  /**
+   * The subqueries of the filters whose rows would have come as far as some join.
+   *
+   * @param partly also those that have dropped some such rows, beside others that an earlier join
+   *     drops anyway
+   */
+  record Filters(Set<ExprId> wholly, Set<ExprId> partly) {
+    Filters and(Filters other) {
+      return new Filters(union(wholly, other.wholly), union(partly, other.partly));
+    }
+
+    private static Set<ExprId> union(Set<ExprId> some, Set<ExprId> others) {
+      return Stream.concat(some.stream(), others.stream()).collect(Collectors.toSet());
+    }
+  }
+
+  static final TreeNodeTag<Filters> FILTERS = new TreeNodeTag<>("faro.filters");
 
   /** Smaller blocks say too little about how well all rows would have compressed. */
   private static final long LEAST_TELLING_BLOCK = 2048;
@@ -55,18 +70,17 @@ public final class KeepUnfilteredSizes extends Rule<LogicalPlan> {
 
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
-    return Guard.orElse(plan, () -> rewrite(plan, Set.of()));
+    return Guard.orElse(plan, () -> rewrite(plan, new Filters(Set.of(), Set.of())));
   }
 
   /** {@code pending} are the filters whose join lies above. */
-  private LogicalPlan rewrite(LogicalPlan plan, Set<ExprId> pending) {
-    Set<ExprId> filters = new HashSet<>(pending);
-    Trees.tag(plan, FILTERS).ifPresent(filters::addAll);
-    if (plan instanceof LogicalQueryStage && !filters.isEmpty()) {
+  private LogicalPlan rewrite(LogicalPlan plan, Filters pending) {
+    Filters filters = Trees.tag(plan, FILTERS).map(pending::and).orElse(pending);
+    if (plan instanceof LogicalQueryStage && !filters.partly().isEmpty()) {
       shuffles(plan).forEach(stage -> restore(stage, filters));
     }
     LogicalPlan done = plan.mapChildren(child -> rewrite(child, filters));
-    if (!(done instanceof Join join) || filters.isEmpty()) {
+    if (!(done instanceof Join join) || filters.partly().isEmpty()) {
       return done;
     }
     JoinHint hint = new JoinHint(hintFor(join, 0), hintFor(join, 1));
@@ -89,14 +103,13 @@ public final class KeepUnfilteredSizes extends Rule<LogicalPlan> {
   }
 
   /** Only planning reads these sizes. Tasks ask Spark's tracker for the real ones. */
-  private void restore(ShuffleQueryStageExec stage, Set<ExprId> filters) {
+  private void restore(ShuffleQueryStageExec stage, Filters filters) {
     MapOutputStatistics filtered = stage.mapStats().get();
     if (filtered instanceof Unfiltered) {
       return;
     }
-    Growth growth = Growth.of(stage, filters);
     Statistics rows = stage.getRuntimeStatistics();
-    double most = growth.atMost(rows.rowCount().get().doubleValue());
+    double most = Growth.of(stage, filters.partly()).atMost(rows.rowCount().get().doubleValue());
     if (most == 1) {
       return;
     }
@@ -109,7 +122,8 @@ public final class KeepUnfilteredSizes extends Rule<LogicalPlan> {
     double forAllCores =
         (double) stage.sparkContext().defaultParallelism()
             * (Long) conf().getConf(SQLConf.COALESCE_PARTITIONS_MIN_PARTITION_SIZE());
-    double full = Math.max(bytes * growth.likely(), Math.min(bytes * most, forAllCores));
+    double likely = Growth.of(stage, filters.wholly()).likely();
+    double full = Math.max(bytes * likely, Math.min(bytes * most, forAllCores));
     long addedToEach = (long) ((full - bytes) / sizes.length);
     stage.resultOption().set(Option.apply(new Unfiltered(filtered, addedToEach, most)));
   }

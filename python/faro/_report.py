@@ -45,6 +45,12 @@ _INACTIVE = Report(
 )
 
 
+def _running_context(spark: Any, caller: str) -> Any:
+    if spark.sparkContext._jsc is None:
+        raise RuntimeError(f"This Spark session has stopped. Call faro.{caller} before spark.stop()")
+    return spark.sparkContext
+
+
 def _from_rows(rows: Any) -> Report:
     return Report(rows[0][0], tuple((row[0], row[1]) for row in list(rows)[1:]))
 
@@ -55,9 +61,7 @@ def explain(df: Any) -> Report:
         return Report("Under Spark Connect, the server plans the query. Run it, and open the Faro tab in its Spark UI.")
     if not hasattr(type(df), "sparkSession"):
         raise TypeError(f"faro.explain needs a DataFrame, such as spark.sql(...), but got a {type(df).__name__}")
-    context = df.sparkSession.sparkContext
-    if context._jsc is None:
-        raise RuntimeError("This Spark session has stopped. Call faro.explain before spark.stop()")
+    context = _running_context(df.sparkSession, "explain")
     if not uses_faro(context):
         return _INACTIVE
     explanation = context._jvm.io.faro.sql.explain.Explanation
@@ -72,9 +76,7 @@ def report(spark: Any) -> Report:
         return Report("Under Spark Connect, Faro's figures are on the server. Open the Faro tab in its Spark UI.")
     if not hasattr(spark, "sparkContext"):
         raise TypeError(f"faro.report needs a SparkSession, but got a {type(spark).__name__}")
-    context = spark.sparkContext
-    if context._jsc is None:
-        raise RuntimeError("This Spark session has stopped. Call faro.report before spark.stop()")
+    context = _running_context(spark, "report")
     if not uses_faro(context):
         return _INACTIVE
     view = context._jvm.io.faro.shuffle.ui.DriverView

@@ -57,7 +57,10 @@ record FuzzedJob(
         observed.isEmpty() && random.nextInt(3) == 0
             ? others.get(random.nextInt(others.size()))
             : Action.COLLECTED;
-    return new FuzzedJob(query.sql, query.features, settings, action, observed, false);
+    FuzzedJob job = new FuzzedJob(query.sql, query.features, settings, action, observed, false);
+    // Spark's radix sort moves another row for each null key, so dropping one reorders equal keys.
+    settings.put("spark.sql.sort.enableRadixSort", "" + !job.fixesOrder());
+    return job;
   }
 
   boolean isAdaptive() {

@@ -86,10 +86,6 @@ public final class FaroJoinFilterExec extends BaseFilter {
     }
   }
 
-  public Expression condition() {
-    return condition;
-  }
-
   @Override
   public SparkPlan child() {
     return child;

@@ -25,6 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Which filters the rule chooses by itself, and what they save. */
 class JoinFiltersTest extends LocalSpark {
@@ -237,16 +238,19 @@ class JoinFiltersTest extends LocalSpark {
     assertThat(result.total(FileSourceScanExec.class, "numPartitions")).isEqualTo(1);
   }
 
-  @Test
-  void twinsStayTwinsBesidePruningThatSparkDrops(@TempDir Path folder) {
+  @ParameterizedTest
+  @ValueSource(strings = {"by_day left semi join range(50) r on ticket = r.id", "by_day"})
+  void twinsStayTwinsBesidePruningThatSparkDrops(String shared, @TempDir Path folder) {
     createPartitionedTable(folder);
     spark.conf().set("spark.sql.adaptive.enabled", false);
     spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
     forceFilters();
     String sql =
-        "with shared as (select * from by_day left semi join range(50) r on ticket = r.id)"
-            + " select ticket from shared left semi join range(3) s on day = s.id"
-            + " union all select ticket from shared join days on day = days.id where month = 3";
+        "with shared as (select * from "
+            + shared
+            + ")"
+            + " select ticket from shared join days on day = days.id where month = 3"
+            + " union all select ticket from range(3) s right join shared on day = s.id";
     Result stock = withoutRules(sql);
     assertThat(stock.plan().toString()).contains("ReusedExchange");
     assertThat(checked(sql).operators(ReusedExchangeExec.class))

@@ -63,7 +63,7 @@ public final class SqlSoak implements AutoCloseable {
         System.out.printf(
             "Seed %d: %d queries done, %d findings%n", seed, queries, findings.size());
       }
-      compare("seed " + seed, new SqlWorker.Request(seed, false, ""));
+      compare("seed " + seed, new SqlWorker.Request(seed, "", false, 0));
     }
     return summary();
   }
@@ -75,7 +75,7 @@ public final class SqlSoak implements AutoCloseable {
       String name = tests.relativize(script).toString();
       if (scripts.matcher(name).find()) {
         System.out.printf("%s: %d queries done, %d findings%n", name, queries, findings.size());
-        compare(name, new SqlWorker.Request(0, false, script.toString()));
+        compare(name, new SqlWorker.Request(0, script.toString(), false, 0));
       }
     }
     if (queries == 0) {
@@ -125,14 +125,33 @@ public final class SqlSoak implements AutoCloseable {
         keepConfirmed(
             found, expected, at(repeats.get(repeat).stock(), i), at(repeats.get(repeat).faro(), i));
       }
-      // Adaptive execution plans by which stage ends first, and may skip a stage that would fail.
-      if (found.contains(Finding.NEW_ERROR)
-          && request.script().isEmpty()
-          && !stock.ask(new SqlWorker.Request(request.seed(), true, "")).join().get(0).passed()) {
-        found.clear();
+      if (request.script().isEmpty()) {
+        dropWhatSparksSettingsCause(found, expected, request.seed());
       }
       report(name, found, expected, actual);
     }
+  }
+
+  private void dropWhatSparksSettingsCause(Set<Finding> found, QueryRun expected, long seed)
+      throws IOException {
+    // Adaptive execution plans by which stage ends first, and may skip a stage that would fail.
+    if (found.contains(Finding.NEW_ERROR) && !onStock(seed, true, 0).passed()) {
+      found.clear();
+    }
+    // Whether a task at the edge of its memory spills depends on where the stage is cut.
+    for (int extra = 1; extra <= REPEATS && found.contains(Finding.MORE_SPILLS); extra++) {
+      if (Finding.between(expected, onStock(seed, false, extra)).contains(Finding.MORE_SPILLS)) {
+        found.remove(Finding.MORE_SPILLS);
+      }
+    }
+  }
+
+  private QueryRun onStock(long seed, boolean withoutAdaptiveExecution, int extraPartitions)
+      throws IOException {
+    return stock
+        .ask(new SqlWorker.Request(seed, "", withoutAdaptiveExecution, extraPartitions))
+        .join()
+        .get(0);
   }
 
   private static void keepConfirmed(

@@ -40,7 +40,7 @@ public final class SqlWorker {
    *
    * @param script empty for a random job
    */
-  record Request(long seed, boolean withoutAdaptiveExecution, String script) {}
+  record Request(long seed, String script, boolean withoutAdaptiveExecution, int extraPartitions) {}
 
   private final SparkSession spark;
   private final Path folder;
@@ -90,6 +90,10 @@ public final class SqlWorker {
     if (request.withoutAdaptiveExecution()) {
       job.settings().put(FuzzedJob.ADAPTIVE, "false");
     }
+    job.settings()
+        .compute(
+            FuzzedJob.PARTITIONS,
+            (key, count) -> "" + (Integer.parseInt(count) + request.extraPartitions()));
     return List.of(new JobRunner(spark, job, folder).run(tablesLog.toString()));
   }
 

@@ -25,7 +25,10 @@ import org.apache.spark.sql.catalyst.trees.TreePattern;
  * Spark finds those by comparing plans, so it still does only if twins get equal filters.
  */
 final class Twins {
-  /** The lowest plan above a scan that Spark could reuse, and the way from there to the scan. */
+  /**
+   * The lowest plan above a scan that Spark could reuse, and the turns on the way from there to the
+   * scan.
+   */
   private record Position(LogicalPlan reusable, List<Integer> path) {}
 
   private Twins() {}
@@ -47,7 +50,9 @@ final class Twins {
     List<Integer> path = new ArrayList<>();
     PlanNode node = scan;
     while (node.parent != null && !mayBeExchanged(node, node.parent)) {
-      path.add(node.parent.children.indexOf(node));
+      if (node.parent.children.size() > 1) {
+        path.add(node.parent.children.indexOf(node));
+      }
       node = node.parent;
     }
     return new Position(withoutIdlePruning(node.plan).canonicalized(), path);

@@ -97,6 +97,10 @@
           <version>3.5.1</version>
         </plugin>
         <plugin>
+          <artifactId>maven-dependency-plugin</artifactId>
+          <version>3.11.0</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-shade-plugin</artifactId>
           <version>3.6.2</version>
         </plugin>
@@ -164,7 +168,8 @@
             <argLine>-Xmx2g ${faro.test.jvm} --add-opens=java.base/sun.nio.ch=ALL-UNNAMED
               --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.lang=ALL-UNNAMED
               --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
-              --add-opens=java.base/java.util=ALL-UNNAMED</argLine>
+              --add-opens=java.base/java.util=ALL-UNNAMED
+              --add-opens=java.base/sun.util.calendar=ALL-UNNAMED</argLine>
             <systemPropertyVariables>
               <faro.root>${faro.root}</faro.root>
             </systemPropertyVariables>

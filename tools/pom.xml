@@ -54,7 +54,6 @@
       <plugin>
         <!-- The doctor runs without Spark, and so needs the logging API that Spark otherwise brings. -->
         <artifactId>maven-dependency-plugin</artifactId>
-        <version>3.11.0</version>
         <executions>
           <execution>
             <phase>prepare-package</phase>

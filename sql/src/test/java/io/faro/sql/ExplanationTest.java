@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each rule says what it has decided, and why. */
-class ExplanationTest extends LocalSpark {
+class ExplanationTest extends LocalSession {
   private static final String JOIN =
       "select sum(price) from sales join days using (day) where month = 3";
 

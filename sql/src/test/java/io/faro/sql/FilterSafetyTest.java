@@ -26,7 +26,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Where filters must not go, even when they are forced, and what happens when their job fails. */
-class FilterSafetyTest extends LocalSpark {
+class FilterSafetyTest extends LocalSession {
   @BeforeEach
   void tables() {
     forceFilters();

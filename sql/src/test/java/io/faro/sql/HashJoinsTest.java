@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A task can count on about 38 MB here. */
-class HashJoinsTest extends LocalSpark {
+class HashJoinsTest extends LocalSession {
   private static final String JOINED = "big join small using (k)";
 
   @BeforeEach

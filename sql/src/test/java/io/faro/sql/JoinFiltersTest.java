@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Which filters the rule chooses by itself, and what they save. */
-class JoinFiltersTest extends LocalSpark {
+class JoinFiltersTest extends LocalSession {
   private static final int SALES = 1_000_000;
   private static final String LATE_DIMENSION =
       "select count(*), sum(refund) from sales left join returns using (ticket, item) join days on day = days.id where month = 3";

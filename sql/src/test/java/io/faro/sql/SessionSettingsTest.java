@@ -9,7 +9,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A change in a running session takes effect or gives an error. */
-class SessionSettingsTest extends LocalSpark {
+class SessionSettingsTest extends LocalSession {
   private static final String SMALL_JOIN =
       "select * from range(100) a join range(9) b on a.id = b.id";
 

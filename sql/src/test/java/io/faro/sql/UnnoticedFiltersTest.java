@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Beside the answer, a program observes with join filters what it observes without them. */
-class UnnoticedFiltersTest extends LocalSpark {
+class UnnoticedFiltersTest extends LocalSession {
   @TempDir Path folder;
 
   @BeforeEach

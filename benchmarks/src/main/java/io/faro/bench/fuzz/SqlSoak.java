@@ -126,32 +126,26 @@ public final class SqlSoak implements AutoCloseable {
             found, expected, at(repeats.get(repeat).stock(), i), at(repeats.get(repeat).faro(), i));
       }
       if (request.script().isEmpty()) {
-        dropWhatSparksSettingsCause(found, expected, request.seed());
+        dropWhatSparksSettingsCause(found, request.seed());
       }
       report(name, found, expected, actual);
     }
   }
 
-  private void dropWhatSparksSettingsCause(Set<Finding> found, QueryRun expected, long seed)
-      throws IOException {
+  private void dropWhatSparksSettingsCause(Set<Finding> found, long seed) throws IOException {
     // Adaptive execution plans by which stage ends first, and may skip a stage that would fail.
-    if (found.contains(Finding.NEW_ERROR) && !onStock(seed, true, 0).passed()) {
+    if (found.contains(Finding.NEW_ERROR)
+        && !stock.ask(new SqlWorker.Request(seed, "", true, 0)).join().get(0).passed()) {
       found.clear();
     }
-    // Whether a task at the edge of its memory spills depends on where the stage is cut.
-    for (int extra = 1; extra <= REPEATS && found.contains(Finding.MORE_SPILLS); extra++) {
-      if (Finding.between(expected, onStock(seed, false, extra)).contains(Finding.MORE_SPILLS)) {
+    // A task at the edge of its memory spills by chance. A fault shows with other partitions too.
+    if (found.contains(Finding.MORE_SPILLS)) {
+      Pair other = onBoth(new SqlWorker.Request(seed, "", false, 1));
+      if (!Finding.between(other.stock().get(0), other.faro().get(0))
+          .contains(Finding.MORE_SPILLS)) {
         found.remove(Finding.MORE_SPILLS);
       }
     }
-  }
-
-  private QueryRun onStock(long seed, boolean withoutAdaptiveExecution, int extraPartitions)
-      throws IOException {
-    return stock
-        .ask(new SqlWorker.Request(seed, "", withoutAdaptiveExecution, extraPartitions))
-        .join()
-        .get(0);
   }
 
   private static void keepConfirmed(

@@ -23,7 +23,7 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.junit.jupiter.api.AfterEach;
 
 /** One local Spark for all tests, with a new session for each. Broadcast joins are off. */
-public abstract class LocalSpark {
+public abstract class LocalSession {
   private static SparkSession shared;
 
   final SparkSession spark = shared().newSession();

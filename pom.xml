@@ -23,6 +23,7 @@
     <module>tools</module>
     <module>harness</module>
     <module>benchmarks</module>
+    <module>soak</module>
     <module>integration-tests</module>
   </modules>
 

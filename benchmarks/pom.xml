@@ -10,12 +10,6 @@
 
   <dependencies>
     <dependency>
-      <groupId>io.faro</groupId>
-      <artifactId>faro-shuffle-manager</artifactId>
-      <version>${project.version}</version>
-      <scope>provided</scope>
-    </dependency>
-    <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.13</artifactId>
       <version>${spark.version}</version>
@@ -28,7 +22,7 @@
     </dependency>
     <dependency>
       <groupId>io.faro</groupId>
-      <artifactId>faro-sql</artifactId>
+      <artifactId>faro-tools</artifactId>
       <version>${project.version}</version>
       <scope>provided</scope>
     </dependency>
@@ -53,11 +47,6 @@
       <groupId>com.google.guava</groupId>
       <artifactId>guava</artifactId>
       <version>32.0.0-jre</version>
-    </dependency>
-    <dependency>
-      <groupId>info.picocli</groupId>
-      <artifactId>picocli</artifactId>
-      <version>4.7.7</version>
     </dependency>
     <dependency>
       <groupId>me.tongfei</groupId>

@@ -22,7 +22,7 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
-      <!-- The tests run the jars of these two as commands, so they must be built first. -->
+      <!-- The tests run the jars of these three as commands, so they must be built first. -->
       <groupId>io.faro</groupId>
       <artifactId>faro-tools</artifactId>
       <version>${project.version}</version>
@@ -38,6 +38,19 @@
     <dependency>
       <groupId>io.faro</groupId>
       <artifactId>faro-benchmarks</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.faro</groupId>
+      <artifactId>faro-soak</artifactId>
       <version>${project.version}</version>
       <type>pom</type>
       <scope>test</scope>

@@ -64,7 +64,7 @@ def explain(df: Any) -> Report:
     context = _running_context(df.sparkSession, "explain")
     if not uses_faro(context):
         return _INACTIVE
-    explanation = context._jvm.io.faro.sql.explain.Explanation
+    explanation = context._jvm.io.faro.sql.rule.Explanation
     if type(explanation).__name__ == "JavaPackage":
         return Report("Spark has loaded an older faro.jar, whose rules do not explain themselves.")
     return _from_rows(explanation.of(df._jdf.queryExecution()))

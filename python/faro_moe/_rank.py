@@ -21,7 +21,7 @@ from pyspark.sql.types import StructType
 
 from faro_moe._batching import Batcher, Window
 from faro_moe._runner import ModelRunner
-from faro_moe.torch import Group, Options, _java
+from faro_moe.torch import Exchange, Group, Options, _java
 from faro_moe.torch._experts import experts_modules, require_transformers
 from faro_moe.torch._loading import ModelSource
 
@@ -113,26 +113,16 @@ class TextJob:
             torch.cuda.empty_cache()
 
     def _device(self, task: BarrierTaskContext) -> str:
-        backend = self.settings["backend"]
         gpus = task.resources().get("gpu")
-        if backend == "cpu":
-            return "cpu"
-        if gpus is not None:
-            if not gpus.addresses[0].isdigit():
-                raise ValueError(
-                    f"The task's GPU has the address {gpus.addresses[0]!r}. "
-                    "Let the discovery script give CUDA's device numbers"
-                )
-            return f"cuda:{gpus.addresses[0]}"
-        if self.is_local and (backend == "cuda" or torch.cuda.is_available()):
-            # Spark's local mode offers tasks no GPU.
-            return f"cuda:{task.partitionId() % max(1, torch.cuda.device_count())}"
-        if backend == "cuda":
-            raise RuntimeError(
-                "spark.faro.moe.backend=cuda, but Spark gave this task no GPU. "
-                "Set spark.executor.resource.gpu.amount and spark.task.resource.gpu.amount"
+        with _java.python_errors():
+            gpu = _java.java_class("io.faro.moe.backend.DeviceChoice").of(
+                self.settings["backend"],
+                gpus.addresses[0] if gpus else None,
+                self.is_local,
+                task.partitionId(),
+                lambda: torch.cuda.device_count() if torch.cuda.is_available() else 0,
             )
-        return "cpu"
+        return "cpu" if gpu < 0 else f"cuda:{gpu}"
 
     def _results(self, group: Group, source: Iterator[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
         start = time.monotonic()
@@ -209,7 +199,7 @@ def _tokenizer(model: str, revision: str | None) -> Any:
 
 
 def _describe(group: Group, model: Any) -> str:
-    exchange = group._exchanges[0]
+    exchange = next(each for each in group._exchanges if isinstance(each, Exchange))
     device = f"{group.device} ({torch.cuda.get_device_name(group.device)})" if group.device.type == "cuda" else "cpu"
     held = sum(each.nbytes for module in experts_modules(model).values() for each in module.parameters())
     sharing = f", on the same GPU as the ranks {exchange.ranks_on_this_gpu}" if exchange.ranks_on_this_gpu else ""

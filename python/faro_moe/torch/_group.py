@@ -7,15 +7,18 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import jpype
 import torch
 
 from faro_moe.torch._java import java_class, python_errors
 
-if TYPE_CHECKING:
-    from faro_moe.torch._exchange import Exchange
+
+class _OpenExchange(Protocol):
+    def any_rank(self, mine: bool) -> bool: ...
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Group:
         _require_access(self.device)
         self.options = options or Options()
         self._all_gather = all_gather or (lambda text: [text])
-        self._exchanges: list[Exchange] = []
+        self._exchanges: list[_OpenExchange] = []
 
     @classmethod
     def from_torchrun(cls, *, device: torch.device | str | None = None, options: Options | None = None) -> Group:
@@ -104,9 +107,13 @@ class Group:
 
     def experts_of(self, experts: int) -> range:
         """This rank's share of so many experts. If they do not divide evenly, the first ranks get one more."""
-        each, larger = divmod(experts, self.ranks)
-        first = self.rank * each + min(self.rank, larger)
-        return range(first, first + each + (self.rank < larger))
+        if self.ranks == 1:
+            return range(experts)  # Spark's driver asks, and has no use for a JVM.
+        with python_errors():
+            any_type = java_class("io.faro.moe.ElementType").FP32
+            config = java_class("io.faro.moe.MoeConfig").of(self.ranks, experts, 1, 1, 1, any_type)
+        first = int(config.firstExpert(self.rank))
+        return range(first, first + int(config.expertsOf(self.rank)))
 
     def any_rank(self, mine: bool) -> bool:
         """Whether any rank says true, such as that it has another batch. All ranks call it together."""

@@ -3,7 +3,7 @@ package io.faro.bench;
 import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.cluster.Cluster;
 import io.faro.bench.cluster.SetUp;
-import io.faro.bench.report.ReportFiles;
+import io.faro.bench.report.JsonOption;
 import io.faro.bench.report.Results;
 import io.faro.harness.Workspace;
 import java.io.IOException;
@@ -60,12 +60,7 @@ final class ComparisonOptions {
           "Keep the workloads that the --json file has from the same command, and run the others.")
   boolean resume;
 
-  @CommandLine.Option(
-      names = "--json",
-      paramLabel = "FILE",
-      description =
-          "Where to write every run. An HTML report goes beside it (default: in target/bench).")
-  @Nullable Path json;
+  @CommandLine.Mixin JsonOption json = new JsonOption();
 
   /** Refuses wrong options before any work is done. */
   AlternatingRuns contest() throws IOException {
@@ -73,7 +68,7 @@ final class ComparisonOptions {
       throw new IllegalArgumentException(
           "--scale must be above 0 and at most 100000, --warm-ups 0 or more, and --runs 1 or more");
     }
-    ReportFiles.check(json);
+    json.check();
     if (baselineJar != null) {
       cluster.useBaseline(Workspace.otherFaroJar("--baseline-jar", baselineJar));
     }

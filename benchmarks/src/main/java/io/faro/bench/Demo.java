@@ -1,14 +1,14 @@
 package io.faro.bench;
 
-import io.faro.bench.app.Request;
+import io.faro.bench.app.BenchRequest;
 import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.cluster.Cluster;
-import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
+import io.faro.bench.cluster.WorkloadRuns;
 import io.faro.bench.moe.MoeDemo;
 import io.faro.bench.report.Report;
 import io.faro.harness.Run;
-import io.faro.spark.ui.TextTable;
+import io.faro.tools.report.TextTable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -62,7 +62,8 @@ final class Demo implements Callable<Integer> {
         """);
     String data = TpcdsData.ensure(cluster, null, SCALE, false, QUERIES);
     List<SetUp> setUps = List.of(SetUp.STOCK_LOCAL, SetUp.FARO);
-    List<Request> requests = QUERIES.stream().map(query -> Request.query(query, data)).toList();
+    List<BenchRequest> requests =
+        QUERIES.stream().map(query -> BenchRequest.query(query, data)).toList();
     TextTable table =
         new TextTable(
             "One run each, on " + cluster.describe() + ". The first query also warms Java up.",
@@ -73,7 +74,7 @@ final class Demo implements Callable<Integer> {
             "stock's rows shuffled",
             "Faro's rows shuffled",
             "answers");
-    List<Outcome> outcomes = new ArrayList<>();
+    List<WorkloadRuns> outcomes = new ArrayList<>();
     new AlternatingRuns(cluster, setUps, 0, 0)
         .run(
             requests,

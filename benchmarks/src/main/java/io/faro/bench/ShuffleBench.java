@@ -1,6 +1,6 @@
 package io.faro.bench;
 
-import io.faro.bench.app.Request;
+import io.faro.bench.app.BenchRequest;
 import io.faro.bench.app.Shapes;
 import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.report.Results;
@@ -36,7 +36,7 @@ final class ShuffleBench implements Callable<Integer> {
     Results results =
         options.results("shuffle", "Shuffle shapes, scale " + options.scale, names.size());
     for (String workload : names) {
-      contest.run(List.of(Request.shape(workload, options.scale)), results);
+      contest.run(List.of(BenchRequest.shape(workload, options.scale)), results);
     }
     return results.finish();
   }

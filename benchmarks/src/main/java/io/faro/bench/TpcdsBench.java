@@ -1,6 +1,6 @@
 package io.faro.bench;
 
-import io.faro.bench.app.Request;
+import io.faro.bench.app.BenchRequest;
 import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.report.Results;
 import io.faro.harness.TpcdsQueries;
@@ -54,7 +54,7 @@ final class TpcdsBench implements Callable<Integer> {
             + (noBroadcast ? ", broadcast joins off" : "");
     Results results = options.results("tpcds", title, names.size());
 
-    contest.run(names.stream().map(query -> Request.query(query, path)).toList(), results);
+    contest.run(names.stream().map(query -> BenchRequest.query(query, path)).toList(), results);
     return results.finish();
   }
 }

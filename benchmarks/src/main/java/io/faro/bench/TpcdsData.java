@@ -1,9 +1,8 @@
 package io.faro.bench;
 
-import io.faro.bench.app.Request;
 import io.faro.bench.app.TpcdsTables;
-import io.faro.bench.cluster.Application;
 import io.faro.bench.cluster.Cluster;
+import io.faro.harness.SparkApplication;
 import io.faro.harness.TpcdsQueries;
 import io.faro.harness.Workspace;
 import io.trino.tpcds.Table;
@@ -54,7 +53,9 @@ public final class TpcdsData {
             .allMatch(table -> Files.exists(Path.of(folder, table, TpcdsTables.DONE)))) {
       return folder;
     }
-    try (Application generator = cluster.startGenerator();
+    try (SparkApplication generator =
+            cluster.startGenerator(
+                TpcdsTables.class, folder, "" + scale, "" + partitioned, String.join(",", tables));
         ProgressBar bar =
             new ProgressBarBuilder()
                 .setTaskName("Generating TPC-DS")
@@ -62,7 +63,7 @@ public final class TpcdsData {
                 .setStyle(ProgressBarStyle.ASCII)
                 .hideEta()
                 .build()) {
-      generator.ask(Request.generate(tables, folder, scale, partitioned), bar::stepTo);
+      generator.forEachReply(Long.class, bar::stepTo);
     }
     return folder;
   }

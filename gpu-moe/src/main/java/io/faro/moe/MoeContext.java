@@ -4,6 +4,7 @@ import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.HostMemory;
 import io.faro.moe.exchange.Exchange;
 import io.faro.moe.exchange.RankResources;
+import io.faro.moe.exchange.collective.LoadingSignal;
 import io.faro.moe.exchange.group.ExchangeOptions;
 import io.faro.moe.exchange.group.Group;
 import io.faro.moe.exchange.group.PeerAccess;
@@ -168,6 +169,11 @@ public final class MoeContext implements AutoCloseable {
   /** Whether any rank says true, such as that it has another batch. It is collective. */
   public boolean anyRank(boolean mine) throws IOException {
     return exchange.anyRank(mine);
+  }
+
+  /** Internal. All ranks run work of any length, and if it fails on one, all hear the cause. */
+  public void loadTogether(LoadingSignal.Work<?> work) throws IOException {
+    resources.loadTogether(work);
   }
 
   // These return what is wrong and do not throw, because the other ranks must hear of it too.

@@ -18,22 +18,16 @@ public final class MavenJars {
     Path jar = Workspace.cache().resolve("jars").resolve(name + ".jar");
     if (!Files.exists(jar)) {
       System.err.println("Fetching " + name);
-      Process maven =
-          new ProcessBuilder(
-                  "mvn",
-                  "-B",
-                  "-q",
-                  "-N",
-                  "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy",
-                  "-Dartifact=" + coordinates,
-                  "-DoutputDirectory=" + jar.getParent())
-              .directory(Workspace.root().toFile())
-              .redirectOutput(ProcessBuilder.Redirect.INHERIT)
-              .redirectError(ProcessBuilder.Redirect.INHERIT)
-              .start();
-      if (maven.onExit().join().exitValue() != 0) {
-        throw new IOException("Cannot fetch " + name + " with Maven; see the errors above");
-      }
+      var unused =
+          Workspace.run(
+              "Cannot fetch " + name + " with Maven; see the errors above",
+              "mvn",
+              "-B",
+              "-q",
+              "-N",
+              "dependency:copy",
+              "-Dartifact=" + coordinates,
+              "-DoutputDirectory=" + jar.getParent());
     }
     return jar;
   }

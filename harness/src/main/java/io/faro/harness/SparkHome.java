@@ -1,7 +1,6 @@
 package io.faro.harness;
 
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,16 +23,12 @@ public record SparkHome(Path folder) {
 
   /** One that is made from Maven's jars on first use. */
   public static SparkHome ofVersion(String version) throws IOException {
-    Process script =
-        new ProcessBuilder(Workspace.root().resolve("scripts/spark-home").toString(), version)
-            .redirectError(ProcessBuilder.Redirect.INHERIT)
-            .start();
-    String folder =
-        new String(script.getInputStream().readAllBytes(), StandardCharsets.UTF_8).strip();
-    if (script.onExit().join().exitValue() != 0) {
-      throw new IOException("Cannot fetch Spark " + version + " with Maven; see the errors above");
-    }
-    return new SparkHome(Path.of(folder));
+    return new SparkHome(
+        Path.of(
+            Workspace.run(
+                "Cannot fetch Spark " + version + " with Maven; see the errors above",
+                Workspace.root().resolve("scripts/spark-home").toString(),
+                version)));
   }
 
   /** The settings that give the tasks of a local cluster's executors the same GPU. */
@@ -60,17 +55,6 @@ public record SparkHome(Path folder) {
         "spark.ui.enabled", "false");
   }
 
-  /** Starts a command in its log's folder. A {@code local} one stays on loopback. */
-  public static Process start(List<String> words, Path log, boolean local) throws IOException {
-    Path folder = Files.createDirectories(log.resolveSibling(""));
-    ProcessBuilder builder =
-        new ProcessBuilder(words).directory(folder.toFile()).redirectError(log.toFile());
-    if (local) {
-      builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
-    }
-    return builder.start();
-  }
-
   public String version() throws IOException {
     try (DirectoryStream<Path> jars =
         Files.newDirectoryStream(folder.resolve("jars"), "spark-core_*.jar")) {
@@ -94,7 +78,8 @@ public record SparkHome(Path folder) {
   }
 
   /** The spark-submit command for a class of {@code jar}, in client mode. */
-  public List<String> submit(Map<String, String> settings, Path jar, String mainClass) {
+  public List<String> submit(
+      Map<String, String> settings, Path jar, String mainClass, String... arguments) {
     List<String> command =
         new ArrayList<>(
             List.of(
@@ -110,6 +95,7 @@ public record SparkHome(Path folder) {
                     ? List.of("--jars", value)
                     : List.of("--conf", key + "=" + value)));
     command.add(jar.toString());
+    command.addAll(List.of(arguments));
     return command;
   }
 }

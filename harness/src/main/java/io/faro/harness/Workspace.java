@@ -1,6 +1,7 @@
 package io.faro.harness;
 
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.zip.ZipFile;
 
@@ -40,6 +41,28 @@ public final class Workspace {
 
   public static Path benchJar() {
     return root().resolve("target/faro-bench.jar");
+  }
+
+  public static Path soakJar() {
+    return root().resolve("target/faro-soak.jar");
+  }
+
+  /**
+   * Runs a program in the project's root, and returns what it prints. {@code failure} is the
+   * message if it fails.
+   */
+  public static String run(String failure, String... words) throws IOException {
+    Process program =
+        new ProcessBuilder(words)
+            .directory(root().toFile())
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
+    String output =
+        new String(program.getInputStream().readAllBytes(), StandardCharsets.UTF_8).strip();
+    if (program.onExit().join().exitValue() != 0) {
+      throw new IOException((output + "\n" + failure).strip());
+    }
+    return output;
   }
 
   /** The launcher of the running JVM. */

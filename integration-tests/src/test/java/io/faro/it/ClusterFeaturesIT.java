@@ -47,7 +47,7 @@ class ClusterFeaturesIT {
 
   @Test
   void theShuffleServiceServesADeadOwnersOutputs() throws Exception {
-    Comparison faro = Comparison.ofScenes(submit("service").with(service), "ownerKilled");
+    StockComparison faro = StockComparison.ofScenes(submit("service").with(service), "ownerKilled");
     assertThat(faro.total("read.bytes")).isPositive();
     assertThat(faro.total("tcp.bytes")).isPositive();
     assertThat(faro.total(Run.FAILED_TASKS)).isZero();
@@ -61,7 +61,7 @@ class ClusterFeaturesIT {
             .with(service)
             .with(DYNAMIC)
             .with("spark.faro.mapPeers=" + mapPeers);
-    Comparison faro = Comparison.ofScenes(submit, "allOwnersReleased");
+    StockComparison faro = StockComparison.ofScenes(submit, "allOwnersReleased");
     assertThat(faro.total("tcp.bytes") == 0).as("all came from mapped files").isEqualTo(mapPeers);
     assertThat(faro.total(Run.FAILED_TASKS)).isZero();
   }
@@ -72,7 +72,7 @@ class ClusterFeaturesIT {
         submit("dynamic-tracking")
             .with(DYNAMIC)
             .with("spark.dynamicAllocation.shuffleTracking.enabled=true spark.faro.mode=required");
-    Comparison.ofScenes(submit, "ownersTracked").usedOnly("mapped", "read");
+    StockComparison.ofScenes(submit, "ownersTracked").usedOnly("mapped", "read");
   }
 
   @Test
@@ -81,7 +81,7 @@ class ClusterFeaturesIT {
         submit("decommission")
             .with(
                 "spark.cores.max=3 spark.faro.mode=required spark.decommission.enabled=true spark.storage.decommission.enabled=true spark.storage.decommission.shuffleBlocks.enabled=true");
-    Comparison faro = Comparison.ofScenes(submit, "ownerDecommissioned");
+    StockComparison faro = StockComparison.ofScenes(submit, "ownerDecommissioned");
     faro.usedOnly("mapped", "read");
     assertThat(faro.total(Run.FAILED_TASKS) + faro.total("remote.retries")).isZero();
   }
@@ -95,7 +95,7 @@ class ClusterFeaturesIT {
                 "spark.speculation=true spark.speculation.quantile=0.5 spark.faro.mode=required spark.faro.mapPeers="
                     + mapPeers);
     assertThat(
-            Comparison.ofScenes(submit, "speculation")
+            StockComparison.ofScenes(submit, "speculation")
                 .total(mapPeers ? "mapped.bytes" : "read.bytes"))
         .isPositive();
   }

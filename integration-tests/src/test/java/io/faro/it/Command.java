@@ -49,10 +49,11 @@ record Command(int status, Path log, String output) {
 
   /** The words with which the faro script starts a command, once all is built. */
   static List<String> tool(String... arguments) throws IOException {
+    boolean isSoak = arguments[0].equals("soak");
     String classPath =
         "%s:%s:%s:%s/jars/*"
             .formatted(
-                Workspace.benchJar(),
+                isSoak ? Workspace.soakJar() : Workspace.benchJar(),
                 Workspace.faroJar(),
                 Workspace.moeJar(),
                 SparkHome.ofVersion(SparkHome.NEWEST).folder());
@@ -63,8 +64,8 @@ record Command(int status, Path log, String output) {
                 "-Dfaro.root=" + Workspace.root(),
                 "-cp",
                 classPath,
-                "io.faro.bench.Main"));
-    words.addAll(List.of(arguments));
+                isSoak ? "io.faro.soak.SoakCommand" : "io.faro.bench.BenchCommand"));
+    words.addAll(List.of(arguments).subList(isSoak ? 1 : 0, arguments.length));
     return words;
   }
 

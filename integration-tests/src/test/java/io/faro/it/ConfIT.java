@@ -117,7 +117,7 @@ class ConfIT {
         .as("the driver ran in spark-submit")
         .isEqualTo(mode.equals("client"));
     Command driver = mode.equals("client") ? run : new Command(0, run.log(), containersOutput());
-    Comparison.of(Submit.reference(SparkHome.NEWEST), driver, JOBS)
+    StockComparison.of(Submit.reference(SparkHome.NEWEST), driver, JOBS)
         .usedOnly("mapped", "read", "write");
   }
 

@@ -34,8 +34,8 @@ class FaultsIT {
   @Test
   @Tag("slow")
   void jobsSurvivePausesKillsCancellationsAndRetries() throws Exception {
-    Comparison faro =
-        Comparison.ofScenes(
+    StockComparison faro =
+        StockComparison.ofScenes(
             Submit.remote("faults")
                 .with(
                     "spark.faro.mode=required spark.faro.timeout=3s spark.faro.buffers.max=256k spark.faro.idleTimeout=20s"),
@@ -46,7 +46,7 @@ class FaultsIT {
             "indeterminate",
             "lateExecutor",
             "nothingLeft");
-    Comparison paused = faro.only("pausedOwner");
+    StockComparison paused = faro.only("pausedOwner");
     paused.usedOnly("mapped", "read");
     assertThat(paused.total(Run.FAILED_TASKS) + paused.total("remote.retries")).isZero();
     faro.only("lateExecutor").usedOnly("mapped", "read");
@@ -59,8 +59,8 @@ class FaultsIT {
         Submit.faro("disk", SparkHome.NEWEST)
             .with("spark.local.dir", disk.toString())
             .with("spark.task.maxFailures=1 spark.unsafe.exceptionOnMemoryLeak=true");
-    Comparison faro =
-        Comparison.ofScenes(
+    StockComparison faro =
+        StockComparison.ofScenes(
             withMounts(submit, "mount -t tmpfs -o size=100m disk \"$DISK\"", "DISK=" + disk),
             "fullDisk",
             "cutUnderAMapping");
@@ -76,7 +76,7 @@ class FaultsIT {
         withMounts(
             Submit.remote("small-shm"),
             "mount -t tmpfs -o size=64m shm /dev/shm; head -c 65000K /dev/zero > /dev/shm/taken");
-    Comparison faro = Comparison.of(submit, SparkHome.NEWEST, jobs);
+    StockComparison faro = StockComparison.of(submit, SparkHome.NEWEST, jobs);
     assertThat(faro.total("read.bytes")).isPositive();
     assertThat(faro.total("fallback.transferFailed"))
         .as("blocks for which there was no buffer")
@@ -108,7 +108,7 @@ class FaultsIT {
                 "mount -t tmpfs class /sys/class; mkdir -p /sys/class/infiniband/card; " + mount,
                 "FOLDER=" + folder)
             .run(List.of("executorLogs"));
-    Comparison.ofScenes(run, "executorLogs").usedOnly("mapped", "tcp");
+    StockComparison.ofScenes(run, "executorLogs").usedOnly("mapped", "tcp");
     assertThat(
             run.output()
                 .lines()

@@ -153,7 +153,7 @@ class GuestIT {
         .with("spark.network.timeout", "600s")
         .with("spark.executor.heartbeatInterval", "120s");
     Command run = countingPackets(jobs.get(0), submit.command(jobs), limit);
-    Comparison faro = Comparison.of(stock, run, jobs);
+    StockComparison faro = StockComparison.of(stock, run, jobs);
     faro.usedOnly("mapped", "read", "write");
     assertPacketsCarried(run, faro.total("read.bytes") + faro.total("write.bytes"));
   }

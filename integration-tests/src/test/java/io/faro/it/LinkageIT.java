@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import java.io.IOException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
@@ -13,9 +15,12 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ClassUtils;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -42,6 +47,84 @@ class LinkageIT {
   @ParameterizedTest
   @ValueSource(strings = {SparkHome.OLDEST, "4.0.5", "4.1.4", "4.2.1", SparkHome.NEWEST})
   void everyReferenceResolves(String version) throws Exception {
+    Set<Member> members = references(Workspace.faroJar());
+    members.addAll(references(Workspace.moeJar()));
+    assertThat(members)
+        .anyMatch(member -> member.owner().startsWith("org/apache/spark/"))
+        .anyMatch(member -> member.owner().startsWith("scala/"));
+    try (URLClassLoader loader = faroOn(version)) {
+      assertThat(members.stream().filter(member -> !resolves(member, loader))).isEmpty();
+    }
+  }
+
+  /**
+   * A method that names a {@code Seq} has another descriptor in Scala 2.12. Without a twin for
+   * that, Spark would call its own method in silence.
+   */
+  @ParameterizedTest
+  @ValueSource(strings = {SparkHome.OLDEST, "4.0.5", "4.1.4", "4.2.1", SparkHome.NEWEST})
+  void everyOverrideOfAnOwnNodeIsReached(String version) throws Exception {
+    try (URLClassLoader compiled = faroOn(SparkHome.NEWEST);
+        URLClassLoader running = faroOn(version);
+        JarFile jar = new JarFile(Workspace.faroJar().toFile())) {
+      List<String> checked = new ArrayList<>();
+      List<String> missed = new ArrayList<>();
+      for (JarEntry entry :
+          jar.stream().filter(each -> each.getName().matches("io/faro/sql/.*\\.class")).toList()) {
+        String name = entry.getName().replace(".class", "").replace('/', '.');
+        Class<?> node = Class.forName(name, false, running);
+        Set<String> overridden = keys(methods(Class.forName(name, false, compiled), false));
+        overridden.retainAll(keys(methods(node, true)));
+        Set<String> reached =
+            methods(node, true).stream().map(LinkageIT::exact).collect(Collectors.toSet());
+        for (String key : overridden) {
+          List<Method> sparks =
+              methods(node, false).stream().filter(method -> key(method).equals(key)).toList();
+          checked.add(node.getSimpleName() + "." + key);
+          if (sparks.isEmpty()
+              || !reached.containsAll(sparks.stream().map(LinkageIT::exact).toList())) {
+            missed.add(node.getSimpleName() + "." + key);
+          }
+        }
+      }
+      assertThat(checked).contains("FaroJoinFilterExec.outputOrdering[]", "MayJoin.children[]");
+      assertThat(missed).isEmpty();
+    }
+  }
+
+  /**
+   * Those that Faro's classes and interfaces in a hierarchy declare, or those that the others do.
+   */
+  private static List<Method> methods(Class<?> type, boolean own) {
+    return Stream.of(
+            List.<Class<?>>of(type),
+            ClassUtils.getAllSuperclasses(type),
+            ClassUtils.getAllInterfaces(type))
+        .flatMap(List::stream)
+        .filter(each -> each.getName().startsWith("io.faro.") == own)
+        .flatMap(each -> Stream.of(each.getDeclaredMethods()))
+        .filter(method -> (method.getModifiers() & (Modifier.STATIC | Modifier.PRIVATE)) == 0)
+        // A bridge calls the method that it stands for, and an abstract method of Faro's is no
+        // code.
+        .filter(method -> own ? !Modifier.isAbstract(method.getModifiers()) : !method.isBridge())
+        .toList();
+  }
+
+  private static Set<String> keys(List<Method> methods) {
+    return methods.stream().map(LinkageIT::key).collect(Collectors.toCollection(TreeSet::new));
+  }
+
+  /** It is the same in both Scalas. */
+  private static String key(Method method) {
+    return method.getName()
+        + Stream.of(method.getParameterTypes()).map(Class::getSimpleName).toList();
+  }
+
+  private static String exact(Method method) {
+    return method.getName() + Type.getMethodDescriptor(method);
+  }
+
+  private static URLClassLoader faroOn(String version) throws IOException {
     List<URL> jars =
         new ArrayList<>(
             List.of(Workspace.faroJar().toUri().toURL(), Workspace.moeJar().toUri().toURL()));
@@ -50,15 +133,7 @@ class LinkageIT {
         jars.add(jar.toUri().toURL());
       }
     }
-    Set<Member> members = references(Workspace.faroJar());
-    members.addAll(references(Workspace.moeJar()));
-    assertThat(members)
-        .anyMatch(member -> member.owner().startsWith("org/apache/spark/"))
-        .anyMatch(member -> member.owner().startsWith("scala/"));
-    try (URLClassLoader loader =
-        new URLClassLoader(jars.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
-      assertThat(members.stream().filter(member -> !resolves(member, loader))).isEmpty();
-    }
+    return new URLClassLoader(jars.toArray(URL[]::new), ClassLoader.getPlatformClassLoader());
   }
 
   private static Set<Member> references(Path file) throws IOException {

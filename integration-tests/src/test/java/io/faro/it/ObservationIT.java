@@ -63,7 +63,7 @@ class ObservationIT {
       }
       String prometheus = get(ui + "/metrics/prometheus/");
       Command run = application.finish();
-      Comparison counters = new Comparison(Submit.results(run));
+      StockComparison counters = new StockComparison(Submit.results(run));
 
       List<Long> bytes = PATHS.stream().map(path -> counters.total(path + ".bytes")).toList();
       assertThat(bytes.subList(0, 3)).allMatch(each -> each > 0);

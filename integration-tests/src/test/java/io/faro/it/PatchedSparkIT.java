@@ -47,7 +47,7 @@ class PatchedSparkIT {
   @Test
   void faroStepsAsideAndNoTaskFails() throws Exception {
     Command run = run("auto");
-    Comparison faro = Comparison.of(Submit.reference(SparkHome.NEWEST), run, JOBS);
+    StockComparison faro = StockComparison.of(Submit.reference(SparkHome.NEWEST), run, JOBS);
     assertThat(faro.results().get("groupByKey").counters().keySet())
         .allMatch(name -> name.startsWith("spark."));
     assertThat(run.output())

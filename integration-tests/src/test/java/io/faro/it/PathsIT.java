@@ -16,7 +16,8 @@ class PathsIT {
   @ParameterizedTest
   @ValueSource(strings = {SparkHome.NEWEST, SparkHome.OLDEST})
   void oneSettingMapsEveryBlockOnOneHost(String version) throws Exception {
-    Comparison faro = Comparison.of(Submit.faro("mapped", version), version, Submit.ALL_JOBS);
+    StockComparison faro =
+        StockComparison.of(Submit.faro("mapped", version), version, Submit.ALL_JOBS);
     faro.usedOnly("mapped");
     assertThat(faro.total(Run.REMOTE_BYTES)).isZero();
     for (String job : List.of("groupByKey", "sqlRepartition", "javaSerializer", "reduceByKey")) {
@@ -41,7 +42,7 @@ class PathsIT {
         Submit.faro("remote", version)
             .with("spark.faro.mode", "required")
             .with("spark.faro.mapPeers", "false");
-    Comparison faro = Comparison.of(remote, version, Submit.ALL_JOBS);
+    StockComparison faro = StockComparison.of(remote, version, Submit.ALL_JOBS);
     faro.usedOnly("mapped", "read", "write");
     assertThat(faro.total(Run.REMOTE_BYTES))
         .isEqualTo(faro.total("read.bytes") + faro.total("write.bytes"));
@@ -67,7 +68,7 @@ class PathsIT {
             .with("spark.faro.mapPeers", "false")
             .with("spark.faro.transports", "shm")
             .with("spark.faro.shm.dir", "/proc/absent");
-    Comparison faro = Comparison.of(cut, version, Submit.ALL_JOBS);
+    StockComparison faro = StockComparison.of(cut, version, Submit.ALL_JOBS);
     faro.usedOnly("mapped", "tcp");
     assertThat(faro.total("fallback.noTransport")).isEqualTo(faro.total("tcp.blocks"));
     assertThat(faro.total("writer.outputs")).isPositive();
@@ -76,7 +77,7 @@ class PathsIT {
   @Test
   @Tag("slow")
   void worksInLocalMode() throws Exception {
-    Comparison.of(
+    StockComparison.of(
             Submit.faro("local", SparkHome.NEWEST).with("spark.master", "local[*]"),
             SparkHome.NEWEST,
             Submit.ALL_JOBS)

@@ -22,7 +22,7 @@ class PlatformsIT {
       List.of("groupByKey", "smallOutputs", "combineAndSort", "javaSerializer", "sqlRepartition");
 
   private static void assertOneSided(Submit submit) throws Exception {
-    Comparison.of(
+    StockComparison.of(
             submit.with("spark.faro.mapPeers=false spark.faro.mode=required"),
             SparkHome.NEWEST,
             JOBS)
@@ -52,7 +52,7 @@ class PlatformsIT {
         Submit.faro("java25-cut", SparkHome.NEWEST)
             .through("env", javaHome)
             .run(List.of("cutUnderAMapping", "executorLogs"));
-    Comparison.ofScenes(cut, "cutUnderAMapping", "executorLogs");
+    StockComparison.ofScenes(cut, "cutUnderAMapping", "executorLogs");
     assertThat(cut.output()).containsPattern("Spark Executor Command: .*openjdk-25");
   }
 

@@ -23,8 +23,9 @@ class PluginIT {
   }
 
   private static void carriesEveryRemoteBlock(String version) throws Exception {
-    Comparison faro =
-        Comparison.of(plugin("required", version).with("spark.faro.mode=required"), version, JOBS);
+    StockComparison faro =
+        StockComparison.of(
+            plugin("required", version).with("spark.faro.mode=required"), version, JOBS);
     assertThat(faro.total("shm.bytes")).isPositive().isEqualTo(faro.total(Run.REMOTE_BYTES));
     assertThat(faro.total("tcp.blocks") + faro.total("writer.outputs")).isZero();
   }
@@ -46,7 +47,7 @@ class PluginIT {
     Submit cut =
         plugin("cut", SparkHome.NEWEST)
             .with("spark.faro.transports=shm spark.faro.shm.dir=/proc/absent");
-    Comparison faro = Comparison.of(cut, SparkHome.NEWEST, JOBS);
+    StockComparison faro = StockComparison.of(cut, SparkHome.NEWEST, JOBS);
     assertThat(faro.total("tcp.bytes")).isPositive().isEqualTo(faro.total(Run.REMOTE_BYTES));
     assertThat(faro.total("fallback.noTransport")).isEqualTo(faro.total("tcp.blocks"));
   }
@@ -58,7 +59,7 @@ class PluginIT {
         plugin("other", SparkHome.NEWEST)
             .with("spark.shuffle.manager", OtherManager.class.getName())
             .run(JOBS);
-    Comparison faro = Comparison.of(Submit.reference(SparkHome.NEWEST), run, JOBS);
+    StockComparison faro = StockComparison.of(Submit.reference(SparkHome.NEWEST), run, JOBS);
     assertThat(faro.total("shm.bytes") + faro.total("tcp.bytes")).isZero();
     assertThat(run.output())
         .containsOnlyOnce(

@@ -30,7 +30,7 @@ class SecurityIT {
               .with(AUTHENTICATE)
               .with(StrangerScenario.OTHER_TOKEN_KEY, token)
               .run(List.of("strangers"));
-      Comparison.ofScenes(run, "strangers").usedOnly("mapped", "read");
+      StockComparison.ofScenes(run, "strangers").usedOnly("mapped", "read");
       token =
           run.output()
               .lines()
@@ -48,7 +48,7 @@ class SecurityIT {
             .with(AUTHENTICATE)
             .with(
                 "spark.io.encryption.enabled=true spark.network.crypto.enabled=true spark.faro.mode=required");
-    Comparison faro = Comparison.of(submit, VERSION, SettingsIT.JOBS);
+    StockComparison faro = StockComparison.of(submit, VERSION, SettingsIT.JOBS);
     faro.usedOnly("mapped", "read", "write");
     assertThat(faro.total("remote.retries")).isZero();
   }
@@ -56,7 +56,7 @@ class SecurityIT {
   @Test
   @Tag("slow")
   void anEncryptedNetworkChangesNothingOnOneHost() throws Exception {
-    Comparison.of(
+    StockComparison.of(
             Submit.faro("encrypted-one-host", VERSION)
                 .with(AUTHENTICATE)
                 .with("spark.authenticate.enableSaslEncryption=true"),
@@ -109,7 +109,7 @@ class SecurityIT {
             .with(key, "true")
             .with("spark.faro.transports", "verbs")
             .run(JOBS);
-    Comparison faro = Comparison.of(Submit.reference(VERSION), run, JOBS);
+    StockComparison faro = StockComparison.of(Submit.reference(VERSION), run, JOBS);
     faro.usedOnly("mapped", "tcp");
     assertThat(faro.total("fallback.encryptedNetwork")).isEqualTo(faro.total("tcp.blocks"));
     assertThat(run.output()).contains("Faro uses TCP between hosts: " + key);

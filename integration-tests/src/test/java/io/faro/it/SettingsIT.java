@@ -34,8 +34,8 @@ class SettingsIT {
 
   /** Settings that do not affect each other share an application. */
   private static void takesTheOneSidedPaths(String settings) throws Exception {
-    Comparison faro =
-        Comparison.of(remote(settings.split(" ", -1)[0]).with(settings), VERSION, JOBS);
+    StockComparison faro =
+        StockComparison.of(remote(settings.split(" ", -1)[0]).with(settings), VERSION, JOBS);
     faro.usedOnly("mapped", "read", "write");
     assertThat(faro.total("remote.retries")).isZero();
   }
@@ -72,7 +72,7 @@ class SettingsIT {
           .as(job)
           .isEqualTo(Submit.reference(VERSION).get(job).answer());
     }
-    Comparison faro = new Comparison(results);
+    StockComparison faro = new StockComparison(results);
     assertThat(faro.total("writer.spills")).isPositive();
     assertThat(faro.total("reader.spills")).isPositive();
     assertThat(faro.total(Run.SPILLED_BYTES)).isPositive();
@@ -92,7 +92,8 @@ class SettingsIT {
             .with(setting)
             .with("spark.executor.extraClassPath", Submit.JOBS_JAR.toString())
             .run(List.of("groupByKey"));
-    Comparison faro = Comparison.of(Submit.reference(VERSION), run, List.of("groupByKey"));
+    StockComparison faro =
+        StockComparison.of(Submit.reference(VERSION), run, List.of("groupByKey"));
     assertThat(faro.results().get("groupByKey").counters().keySet())
         .allMatch(name -> name.startsWith("spark."));
     assertThat(run.output()).contains("Faro leaves all shuffles to Spark: " + key);
@@ -115,8 +116,8 @@ class SettingsIT {
 
   @Test
   void offIsStockSpark() throws Exception {
-    Comparison faro =
-        Comparison.of(
+    StockComparison faro =
+        StockComparison.of(
             Submit.faro("off", VERSION).with("spark.faro.mode", "off"),
             VERSION,
             List.of("groupByKey"));

@@ -27,7 +27,7 @@ class StreamingIT {
         Submit.remote("streaming")
             .with("spark.faro.mode=required spark.faro.read.minOutputSize=1k")
             .run(job);
-    Comparison faro = new Comparison(Submit.results(run));
+    StockComparison faro = new StockComparison(Submit.results(run));
     assertThat(faro.results().get("streaming").answer())
         .isEqualTo(Submit.results(stock).get("streaming").answer());
     assertThat(faro.total("read.blocks")).isGreaterThan(150);

@@ -72,7 +72,7 @@ class TwoGuestsIT {
             .through(AS_GUEST_1.toArray(String[]::new));
     Guest.oneExecutorInEach().forEach(submit::with);
     Command run = Guest.TWO.with("GUEST_IP=6").countingPackets("sql", submit.command(jobs), LIMIT);
-    Comparison faro = Comparison.of(stock, run, jobs);
+    StockComparison faro = StockComparison.of(stock, run, jobs);
     long remoteBytes = faro.total("read.bytes") + faro.total("write.bytes");
     assertThat(faro.total("tcp.blocks")).isZero();
     assertThat(remoteBytes).isPositive().isEqualTo(faro.total("rdma.bytes"));
@@ -93,7 +93,7 @@ class TwoGuestsIT {
             .through(AS_GUEST_1.toArray(String[]::new));
     Guest.oneExecutorInEach().forEach(submit::with);
     Command run = Guest.TWO.countingPackets("plugin", submit.command(jobs), LIMIT);
-    Comparison faro = Comparison.of(Submit.reference(SparkHome.NEWEST), run, jobs);
+    StockComparison faro = StockComparison.of(Submit.reference(SparkHome.NEWEST), run, jobs);
     assertThat(faro.total("rdma.bytes")).isPositive().isEqualTo(faro.total(Run.REMOTE_BYTES));
     assertThat(faro.total("tcp.blocks") + faro.total("writer.outputs")).isZero();
     assertThat(Guest.packets(run).stream().mapToLong(count -> count).sum())

@@ -1,6 +1,6 @@
 package io.faro.shuffle;
 
-import io.faro.shuffle.memory.MemoryGrant;
+import io.faro.spark.memory.MemoryGrant;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -1,20 +1,23 @@
 package io.faro.sql;
 
 import io.faro.spark.compat.SparkLinkage;
-import io.faro.spark.ui.SqlNames;
+import io.faro.spark.metrics.SqlNames;
+import io.faro.sql.compat.Sessions;
 import io.faro.sql.conf.CheckSessionSettings;
 import io.faro.sql.conf.SqlSettings;
-import io.faro.sql.explain.Decisions;
-import io.faro.sql.explain.RuleGauges;
-import io.faro.sql.expression.PlanJoinFilters;
-import io.faro.sql.filter.KeepUnfilteredSizes;
-import io.faro.sql.join.UseHashJoins;
-import io.faro.sql.plan.Guard;
-import java.util.Optional;
+import io.faro.sql.rule.Decisions;
+import io.faro.sql.rule.Guard;
+import io.faro.sql.rule.Pipeline;
+import io.faro.sql.rule.RuleGauges;
+import io.faro.sql.rule.SqlRule;
+import java.util.function.UnaryOperator;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.execution.ColumnarRule;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.slf4j.Logger;
@@ -46,41 +49,57 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
     return BoxedUnit.UNIT;
   }
 
-  /**
-   * The rules that only finish another's work come first, so that they are there if that one is.
-   */
+  /** The hooks that only finish a rule's work come first, so that they are there if the last is. */
   private static void inject(SparkSessionExtensions extensions) {
     extensions.injectColumnar(session -> new BeforeEachStage(session.sparkContext()));
-    extensions.injectQueryStagePrepRule(session -> new AfterEachPlanning(session.sparkContext()));
-    extensions.injectRuntimeOptimizerRule(session -> new KeepUnfilteredSizes());
-    extensions.injectPlanNormalizationRule(RestartRules::new);
+    extensions.injectQueryStagePrepRule(
+        session -> new Hook<>(plan -> afterPlanning(plan, session.sparkContext())));
+    extensions.injectRuntimeOptimizerRule(
+        session ->
+            new Hook<>(
+                plan -> pipeline(session.sparkContext()).throughAll(plan, SqlRule::afterStage)));
+    extensions.injectPlanNormalizationRule(
+        session -> new Hook<>(plan -> beforeOptimizer(plan, session)));
+  }
+
+  private static Pipeline pipeline(SparkContext context) {
+    return new Pipeline(Rules.ALL, context);
+  }
+
+  /**
+   * Users may replace the optimizer's last rules at any time, so Faro's is added for each query.
+   */
+  private static LogicalPlan beforeOptimizer(LogicalPlan plan, SparkSession session) {
+    Pipeline pipeline = pipeline(session.sparkContext());
+    Guard.COMMON.attempt(() -> Sessions.optimizeLastWith(session, new Hook<>(pipeline::optimize)));
+    return pipeline.throughAll(plan, SqlRule::undo);
   }
 
   /** Adaptive execution calls this with all that is left of the query. */
-  private static final class AfterEachPlanning extends Rule<SparkPlan> {
-    private final SparkContext context;
-
-    AfterEachPlanning(SparkContext context) {
-      this.context = context;
-    }
-
-    @Override
-    public SparkPlan apply(SparkPlan plan) {
-      SparkPlan planned = new PlanJoinFilters().apply(plan);
-      // A query that is only explained has no id.
-      return context.getLocalProperty(SqlNames.QUERY_PROPERTY) == null
-          ? planned
-          : published(planned, context);
-    }
+  private static SparkPlan afterPlanning(SparkPlan plan, SparkContext context) {
+    SparkPlan planned = pipeline(context).throughAll(plan, SqlRule::plan);
+    // A query that is only explained has no id.
+    return context.getLocalProperty(SqlNames.QUERY_PROPERTY) == null
+        ? planned
+        : published(planned, context);
   }
 
   private static SparkPlan published(SparkPlan plan, SparkContext context) {
-    return Guard.orElse(
-        plan,
-        () -> {
-          Decisions.publishFor(plan, context);
-          return plan;
-        });
+    Guard.COMMON.attempt(() -> Decisions.publishFor(plan, context));
+    return plan;
+  }
+
+  private static final class Hook<P extends TreeNode<?>> extends Rule<P> {
+    private final UnaryOperator<P> step;
+
+    Hook(UnaryOperator<P> step) {
+      this.step = step;
+    }
+
+    @Override
+    public P apply(P plan) {
+      return step.apply(plan);
+    }
   }
 
   /** Spark's only hook that sees each stage as it will run, with or without adaptive execution. */
@@ -89,17 +108,12 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
 
     BeforeEachStage(SparkContext context) {
       this.context = context;
-      var unused = Guard.orElse(Optional.empty(), () -> Optional.of(RuleGauges.of(context)));
+      Guard.COMMON.attempt(() -> RuleGauges.of(context));
     }
 
     @Override
     public Rule<SparkPlan> preColumnarTransitions() {
-      return new Rule<>() {
-        @Override
-        public SparkPlan apply(SparkPlan stage) {
-          return published(UseHashJoins.in(new PlanJoinFilters().apply(stage), context), context);
-        }
-      };
+      return new Hook<>(stage -> published(pipeline(context).beforeStage(stage), context));
     }
   }
 }

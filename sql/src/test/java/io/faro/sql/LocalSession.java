@@ -3,9 +3,9 @@ package io.faro.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.sql.compat.Trees;
-import io.faro.sql.explain.Explanation;
-import io.faro.sql.expression.FaroJoinFilterExec;
-import io.faro.sql.plan.Guard;
+import io.faro.sql.joinfilter.FaroJoinFilterExec;
+import io.faro.sql.rule.Explanation;
+import io.faro.sql.rule.Guard;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
@@ -26,7 +26,8 @@ import org.junit.jupiter.api.AfterEach;
 public abstract class LocalSession {
   private static SparkSession shared;
 
-  final SparkSession spark = shared().newSession();
+  protected final SparkSession spark = shared().newSession();
+  protected long failuresBefore = Guard.failures();
 
   private static SparkSession shared() {
     if (shared == null) {
@@ -53,22 +54,26 @@ public abstract class LocalSession {
   }
 
   @AfterEach
-  void noRuleHasFailed() {
-    assertThat(Guard.failures()).isZero();
+  protected void noRuleHasFailed() {
+    assertThat(Guard.failures()).isEqualTo(failuresBefore);
   }
 
   /** A query that has run. */
-  record Result(List<Row> rows, QueryExecution query) {
-    SparkPlan plan() {
+  public record Result(List<Row> rows, QueryExecution query) {
+    public SparkPlan plan() {
       return query.executedPlan();
     }
 
-    String decisions() {
+    public String shape() {
+      return Outline.of(plan()).shape();
+    }
+
+    public String decisions() {
       return decisionsOf(query);
     }
 
     /** Those of the main query. */
-    <T> List<T> operators(Class<T> type) {
+    public <T> List<T> operators(Class<T> type) {
       return flattened(plan()).filter(type::isInstance).map(type::cast).toList();
     }
 
@@ -83,43 +88,43 @@ public abstract class LocalSession {
                           : Stream.of(node));
     }
 
-    long total(Class<? extends SparkPlan> type, String metric) {
+    public long total(Class<? extends SparkPlan> type, String metric) {
       return operators(type).stream()
           .mapToLong(operator -> operator.longMetric(metric).value())
           .sum();
     }
 
-    long dropped() {
+    public long dropped() {
       return total(FaroJoinFilterExec.class, FaroJoinFilterExec.DROPPED);
     }
 
-    long shuffled() {
+    public long shuffled() {
       return total(ShuffleExchangeExec.class, "shuffleRecordsWritten");
     }
   }
 
-  Result run(String sql) {
+  protected Result run(String sql) {
     return run(spark.sql(sql));
   }
 
-  Result run(Dataset<Row> query) {
+  protected Result run(Dataset<Row> query) {
     return new Result(query.collectAsList(), query.queryExecution());
   }
 
   /** What {@code faro.explain} would show. */
-  static String decisionsOf(QueryExecution query) {
+  protected static String decisionsOf(QueryExecution query) {
     return Explanation.of(query).stream()
         .map(row -> String.join(": ", row))
         .collect(Collectors.joining("\n"));
   }
 
   /** Without running the query. */
-  String decisions(String sql) {
+  protected String decisions(String sql) {
     return decisionsOf(spark.sql(sql).queryExecution());
   }
 
   /** What a listener hears while some work runs. */
-  void listen(SparkListener listener, Runnable work) throws TimeoutException {
+  protected void listen(SparkListener listener, Runnable work) throws TimeoutException {
     spark.sparkContext().listenerBus().waitUntilEmpty();
     spark.sparkContext().addSparkListener(listener);
     try {
@@ -131,12 +136,12 @@ public abstract class LocalSession {
   }
 
   /** Writes a query's rows as Parquet files, and makes a view of them. */
-  void table(Path folder, String name, String sql) {
+  protected void table(Path folder, String name, String sql) {
     spark.sql(sql).write().parquet(folder.resolve(name).toString());
     spark.read().parquet(folder.resolve(name).toString()).createOrReplaceTempView(name);
   }
 
-  Result withoutRules(String sql) {
+  protected Result withoutRules(String sql) {
     spark.conf().set("spark.faro.sql.enabled", "false");
     try {
       return run(sql);
@@ -146,22 +151,22 @@ public abstract class LocalSession {
   }
 
   /** Runs a query, and checks its answer against that without the rules. */
-  Result checked(String sql) {
+  protected Result checked(String sql) {
     Result result = run(sql);
     assertThat(result.rows()).containsExactlyInAnyOrderElementsOf(withoutRules(sql).rows());
     return result;
   }
 
   /** The plan, without running it. */
-  String explain(String sql) {
+  protected String explain(String sql) {
     return spark.sql(sql).queryExecution().executedPlan().toString();
   }
 
-  void view(String name, String sql) {
+  protected void view(String name, String sql) {
     spark.sql(sql).createOrReplaceTempView(name);
   }
 
-  void forceFilters() {
+  protected void forceFilters() {
     spark.conf().set("spark.faro.sql.joinFilters", "always");
   }
 }

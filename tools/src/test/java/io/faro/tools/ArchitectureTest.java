@@ -5,10 +5,15 @@ import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyP
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import java.io.File;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -26,6 +31,21 @@ class ArchitectureTest {
     slices().matching("io.faro.(**)").should().beFreeOfCycles().check(FARO);
   }
 
+  @Test
+  void noTwoClassesShareAName() {
+    List<String> names = new ArrayList<>();
+    for (File module : new File(System.getProperty("faro.root")).listFiles()) {
+      if (new File(module, "src").exists()) {
+        FileUtils.listFiles(new File(module, "src"), new String[] {"java"}, true)
+            .forEach(file -> names.add(file.getName()));
+      }
+    }
+    assertThat(names)
+        .contains("Rules.java", "SoakCommand.java")
+        .filteredOn(name -> !name.equals("package-info.java"))
+        .doesNotHaveDuplicates();
+  }
+
   /** Each row names packages below {@code io.faro}, and all others of Faro's that they may use. */
   @ParameterizedTest
   @CsvSource(
@@ -39,29 +59,32 @@ class ArchitectureTest {
           shuffle.format            | spark.compat
           shuffle.protocol          | transport
           shuffle.files             | transport spark.conf
-          shuffle.memory            | spark.conf spark.compat shuffle.read.spill
+          shuffle.memory            | spark.conf spark.compat spark.memory shuffle.metrics
+          shuffle.sort              | spark.conf spark.compat shuffle.memory
+          shuffle.combine           | spark.conf spark.compat shuffle.memory shuffle.sort
           shuffle.peers             | transport spark.conf spark.driver shuffle.protocol shuffle.files shuffle.metrics
           shuffle.serve             | transport spark.runtime shuffle.protocol shuffle.files shuffle.peers
           shuffle.fetch             | transport spark.conf spark.compat shuffle.protocol shuffle.files shuffle.peers shuffle.metrics
-          shuffle.read..            | spark.conf spark.compat shuffle.fetch shuffle.format shuffle.memory shuffle.metrics
-          shuffle.write             | spark.conf spark.compat shuffle.format shuffle.files shuffle.memory shuffle.metrics shuffle.read.combine
-          shuffle.ui                | spark.compat spark.driver spark.ui shuffle.metrics
-          sql..                     | spark.conf spark.compat spark.ui
-          sql.keys                  | sql.keys
+          shuffle.read              | spark.conf spark.compat shuffle.fetch shuffle.format shuffle.memory shuffle.metrics shuffle.combine shuffle.sort
+          shuffle.write             | spark.conf spark.compat spark.memory shuffle.format shuffle.files shuffle.memory shuffle.metrics shuffle.combine
+          shuffle.ui                | spark.compat spark.driver spark.metrics spark.ui shuffle.metrics
+          sql..                     | spark.conf spark.compat spark.memory spark.metrics spark.ui
           sql.compat                | spark.compat
-          sql.plan                  | spark.compat sql.compat
-          sql.explain               | spark.ui sql.conf sql.compat sql.plan
-          sql.expression            | spark.compat spark.ui sql.explain sql.compat sql.plan sql.keys
-          sql.filter                | spark.conf sql.conf sql.compat sql.plan sql.keys sql.expression sql.explain
-          sql.join                  | spark.compat sql.conf sql.compat sql.plan sql.explain
+          sql.plan                  | sql.compat
+          sql.estimate              | sql.compat sql.plan
+          sql.rule                  | spark.. sql.conf sql.compat sql.plan sql.estimate
+          sql.joinfilter..          | spark.. sql.conf sql.compat sql.plan sql.estimate sql.rule
+          sql.joinfilter.keys       | sql.joinfilter.keys
+          sql.hashjoin              | spark.. sql.conf sql.compat sql.plan sql.estimate sql.rule
           moe..                     | transport.. spark..
           moe.plugin                | spark.conf spark.ui
           moe.exchange.collective   | transport moe.backend
           moe.exchange.channel      | transport moe.backend moe.exchange.collective
           moe.exchange.group        | transport transport.registry moe.backend moe.exchange.collective moe.exchange.channel
           moe.exchange..            | transport transport.registry moe.backend moe.ring
-          tools.logs                | spark.compat spark.ui shuffle.metrics
-          tools.gain                | spark.conf spark.ui tools.logs
+          tools.logs                | spark.compat spark.metrics shuffle.metrics shuffle.ui
+          tools.report              | spark.ui
+          tools.gain                | spark.conf tools.report tools.logs
           tools.doctor              | transport.. spark.doctor
           tools.check               | transport transport.verbs spark.. shuffle tools.doctor
           """)

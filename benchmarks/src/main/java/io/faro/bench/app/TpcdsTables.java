@@ -1,5 +1,6 @@
 package io.faro.bench.app;
 
+import io.faro.harness.Replies;
 import io.trino.tpcds.Results;
 import io.trino.tpcds.Scaling;
 import io.trino.tpcds.Session;
@@ -18,7 +19,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.LongConsumer;
 import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaRDD;
@@ -51,15 +51,27 @@ public final class TpcdsTables {
 
   private TpcdsTables() {}
 
-  static String generate(SparkSession spark, Request request, LongConsumer percentDone) {
-    Scaling scaling = new Scaling(request.scale());
+  /**
+   * The arguments are the folder, the scale, whether to partition by date, and tables with commas
+   * between them. It replies with the percentage that is done.
+   */
+  public static void main(String[] args) throws IOException {
+    try (SparkSession spark =
+        SparkSession.builder().appName("faro-bench generator").getOrCreate()) {
+      generate(spark, args[0], Double.parseDouble(args[1]), Boolean.parseBoolean(args[2]), args[3]);
+    }
+  }
+
+  private static void generate(
+      SparkSession spark, String data, double scale, boolean partitioned, String names) {
+    Scaling scaling = new Scaling(scale);
     ToLongFunction<Table> work =
         table ->
             1
                 + scaling.getRowCount(table.isChild() ? table.getParent() : table)
                     * (table.hasChild() || table.isChild() ? ROWS_PER_ORDER : 1);
     List<Table> tables =
-        Arrays.stream(request.name().split(",", -1))
+        Arrays.stream(names.split(",", -1))
             .map(Table::getTable)
             .sorted(Comparator.comparingLong(work).reversed())
             .toList();
@@ -72,8 +84,9 @@ public final class TpcdsTables {
               table ->
                   CompletableFuture.runAsync(
                       () -> {
-                        writeIfMissing(spark, table, request);
-                        percentDone.accept(100 * done.addAndGet(work.applyAsLong(table)) / total);
+                        writeIfMissing(
+                            spark, table, data + "/" + table.getName(), scale, partitioned);
+                        Replies.send(100 * done.addAndGet(work.applyAsLong(table)) / total);
                       },
                       threads))
           .toList()
@@ -81,12 +94,10 @@ public final class TpcdsTables {
     } finally {
       threads.shutdownNow();
     }
-    return request.name();
   }
 
-  private static void writeIfMissing(SparkSession spark, Table table, Request request) {
-    String folder = request.data() + "/" + table.getName();
-    double scale = request.scale();
+  private static void writeIfMissing(
+      SparkSession spark, Table table, String folder, double scale, boolean partitioned) {
     var marker = new org.apache.hadoop.fs.Path(folder, DONE);
     try {
       if (marker.getFileSystem(spark.sparkContext().hadoopConfiguration()).exists(marker)) {
@@ -128,9 +139,7 @@ public final class TpcdsTables {
     // A fact table's first column is its date.
     String date = table.getColumns()[0].getName();
     DataFrameWriter<Row> writer =
-        request.kind() == Request.Kind.GENERATE_PARTITIONED
-                && date.endsWith("_date_sk")
-                && table != Table.DATE_DIM
+        partitioned && date.endsWith("_date_sk") && table != Table.DATE_DIM
             ? typed.repartition(typed.col(date)).write().partitionBy(date)
             : typed.write();
     writer.mode(SaveMode.Overwrite).option("maxRecordsPerFile", ROWS_PER_FILE).parquet(folder);

@@ -1,8 +1,9 @@
 package io.faro.bench.cluster;
 
-import io.faro.bench.app.Request;
+import io.faro.bench.app.BenchRequest;
 import io.faro.harness.PlanFacts;
 import io.faro.harness.Run;
+import io.faro.harness.SparkApplication;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,7 +20,7 @@ import java.util.stream.Collectors;
 public final class AlternatingRuns {
   /** Takes the outcomes of each workload as soon as it has ended. */
   public interface Sink {
-    void add(List<Outcome> workload) throws IOException;
+    void add(List<WorkloadRuns> workload) throws IOException;
 
     /** Whether it has this workload's outcomes from an earlier run. */
     default boolean has(String workload) {
@@ -44,17 +45,17 @@ public final class AlternatingRuns {
     this.runs = runs;
   }
 
-  public void run(List<Request> workloads, Sink sink) throws IOException {
-    if (workloads.stream().map(Request::name).allMatch(sink::has)) {
+  public void run(List<BenchRequest> workloads, Sink sink) throws IOException {
+    if (workloads.stream().map(BenchRequest::name).allMatch(sink::has)) {
       return;
     }
-    List<Application> applications = new ArrayList<>();
+    List<SparkApplication> applications = new ArrayList<>();
     try {
       System.err.println("Starting " + setUps);
       for (SetUp setUp : setUps) {
         applications.add(cluster.start(setUp));
       }
-      for (Application application : applications) {
+      for (SparkApplication application : applications) {
         application.awaitReady();
       }
       applications.forEach(AlternatingRuns::awaitQuiet);
@@ -64,17 +65,19 @@ public final class AlternatingRuns {
         }
       }
     } finally {
-      applications.parallelStream().forEach(Application::close);
+      applications.parallelStream().forEach(SparkApplication::close);
     }
   }
 
-  private List<Outcome> alternate(Request workload, List<Application> applications, int firstTurn)
+  private List<WorkloadRuns> alternate(
+      BenchRequest workload, List<SparkApplication> applications, int firstTurn)
       throws IOException {
     List<List<Run>> all = setUps.stream().<List<Run>>map(setUp -> new ArrayList<>()).toList();
     for (int round = 0; round < 1 + warmUps + runs; round++) {
       for (int turn = 0; turn < setUps.size(); turn++) {
         int next = (firstTurn + round + turn) % setUps.size();
-        all.get(next).add(applications.get(next).ask(workload, percent -> {}));
+        all.get(next)
+            .add(applications.get(next).ask(workload, Run.class, SparkApplication.NO_LIMIT));
         awaitQuiet(applications.get(next));
       }
       StringJoiner times = new StringJoiner(", ");
@@ -86,11 +89,11 @@ public final class AlternatingRuns {
       System.err.printf(
           "%s, run %d of %d: %s%n", workload.name(), round + 1, 1 + warmUps + runs, times);
     }
-    List<Outcome> outcomes = new ArrayList<>();
+    List<WorkloadRuns> outcomes = new ArrayList<>();
     for (int i = 0; i < setUps.size(); i++) {
       List<Run> own = all.get(i);
       if (setUps.get(i) == SetUp.COMET
-          && workload.kind() == Request.Kind.QUERY
+          && workload.hasTables()
           && own.get(0).counter(PlanFacts.COMET_OPERATORS) == 0) {
         throw new IOException(
             "Comet left all of "
@@ -98,7 +101,7 @@ public final class AlternatingRuns {
                 + " to Spark; target/bench/logs/comet.log says why");
       }
       outcomes.add(
-          new Outcome(
+          new WorkloadRuns(
               workload.name(),
               setUps.get(i),
               own.get(0),
@@ -109,7 +112,7 @@ public final class AlternatingRuns {
   }
 
   /** The JIT and the clean-up go on after a job, and would slow the next contestant down. */
-  private static void awaitQuiet(Application application) {
+  private static void awaitQuiet(SparkApplication application) {
     Duration before = application.cpuTime();
     for (int window = 0; window < MAX_QUIET_WINDOWS; window++) {
       LockSupport.parkNanos(QUIET_WINDOW.toNanos());

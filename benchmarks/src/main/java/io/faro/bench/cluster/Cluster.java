@@ -1,5 +1,7 @@
 package io.faro.bench.cluster;
 
+import io.faro.bench.app.Driver;
+import io.faro.harness.SparkApplication;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import java.io.IOException;
@@ -103,7 +105,7 @@ public final class Cluster {
     return all;
   }
 
-  Application start(SetUp setUp) throws IOException {
+  SparkApplication start(SetUp setUp) throws IOException {
     Map<String, String> all = common();
     if (setUp == SetUp.COMET) {
       all.putAll(Comet.settings(heapKey(), executorMb()));
@@ -120,17 +122,25 @@ public final class Cluster {
       all.put("spark.shuffle.manager", SparkHome.MANAGER);
     }
     all.putAll(setUp.settings());
-    return new Application(setUp.toString(), home(), all, isLocal());
+    return submit(setUp.toString(), all, Driver.class, setUp.toString());
   }
 
-  public Application startGenerator() throws IOException {
+  private SparkApplication submit(
+      String name, Map<String, String> all, Class<?> main, String... arguments) throws IOException {
+    return new SparkApplication(
+        home().submit(all, Workspace.benchJar(), main.getName(), arguments),
+        Workspace.root().resolve("target/bench/logs/" + name + ".log"),
+        isLocal());
+  }
+
+  public SparkApplication startGenerator(Class<?> main, String... arguments) throws IOException {
     Map<String, String> all = common();
     if (isLocal()) {
       all.put(
           "spark.master", "local[" + Math.min(4, Runtime.getRuntime().availableProcessors()) + "]");
       all.put("spark.driver.memory", "2g");
     }
-    return new Application("generator", home(), all, isLocal());
+    return submit("generator", all, main, arguments);
   }
 
   /** For reports, with secrets left out. */

@@ -1,9 +1,8 @@
 package io.faro.bench.moe;
 
-import static io.faro.spark.ui.TextTable.format;
+import static io.faro.tools.report.TextTable.format;
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.bench.report.JsonOption;
 import io.faro.moe.Device;
 import io.faro.moe.DeviceBuffer;
@@ -15,7 +14,7 @@ import io.faro.moe.MoeLayer;
 import io.faro.moe.MoeModel;
 import io.faro.moe.model.ModelFiles;
 import io.faro.moe.model.Safetensors;
-import io.faro.spark.ui.TextTable;
+import io.faro.tools.report.TextTable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -56,7 +55,7 @@ public final class LayerBench implements Callable<Integer> {
   public Integer call() throws IOException {
     json.check();
     String gpu = MoeBench.requireGpu();
-    List<StageTiming.Turn> turns = new ArrayList<>();
+    List<StageTiming.Turn> turns;
     Path folder = Files.createTempDirectory("faro-layer");
     try (PythonProcess peer =
         new PythonProcess(
@@ -68,16 +67,13 @@ public final class LayerBench implements Callable<Integer> {
             Integer.toString(CALLS))) {
       peer.ask(""); // The warm-up, after which the checkpoint is there.
       alternate(folder, peer);
-      for (String line :
+      turns =
           StageApplication.run(
               StageTiming.class,
-              "layer",
+              StageTiming.Turn.class,
               1,
-              true,
               Map.of("spark.master", "local-cluster[1,1,8192]", "spark.executor.memory", "8g"),
-              folder.toString())) {
-        turns.add(new ObjectMapper().readValue(line, StageTiming.Turn.class));
-      }
+              folder.toString());
     } finally {
 
       org.apache.commons.io.file.PathUtils.deleteDirectory(folder);
@@ -119,7 +115,7 @@ public final class LayerBench implements Callable<Integer> {
   }
 
   private double median(String way) {
-    return requireNonNull(milliseconds.get(way)).stream().sorted().toList().get(TURNS / 2);
+    return Timing.median(requireNonNull(milliseconds.get(way)));
   }
 
   private void note(String way, double ms) {

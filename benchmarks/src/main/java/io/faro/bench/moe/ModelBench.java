@@ -1,10 +1,10 @@
 package io.faro.bench.moe;
 
-import static io.faro.spark.ui.TextTable.format;
+import static io.faro.tools.report.TextTable.format;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.faro.bench.report.JsonOption;
-import io.faro.spark.ui.TextTable;
+import io.faro.tools.report.TextTable;
 import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.Callable;

@@ -1,18 +1,16 @@
 package io.faro.bench.moe;
 
-import static io.faro.spark.ui.TextTable.format;
+import static io.faro.tools.report.TextTable.format;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.bench.report.JsonOption;
 import io.faro.moe.Device;
 import io.faro.moe.MoeContext;
-import io.faro.spark.ui.TextTable;
+import io.faro.tools.report.TextTable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import picocli.CommandLine;
 
 /** Runs the MoE cases on GPU 0. */
@@ -21,46 +19,28 @@ import picocli.CommandLine;
     description =
         "MoE dispatch and combine on GPU 0, beside a device copy, PyTorch and Triton. It needs 32 GB there.")
 public final class MoeBench implements Callable<Integer> {
-  private static final List<String> TWO_EXECUTORS = List.of("ipc", "transport");
-  private static final List<String> NAMES =
-      Stream.concat(MoeCase.ALL.stream().map(MoeCase::name), TWO_EXECUTORS.stream()).toList();
-
-  @CommandLine.Option(
-      names = "--cases",
-      split = ",",
-      paramLabel = "NAME",
-      description = "Some of ${DEFAULT-VALUE} (default: all).")
-  List<String> cases = NAMES;
-
   @CommandLine.Option(
       names = "--python",
       paramLabel = "FILE",
       description = "An interpreter that has torch and triton (default: python3).")
   String python = "python3";
 
-  @CommandLine.Option(names = "--no-peers", description = "Leave PyTorch and Triton out.")
-  boolean noPeers;
-
   @CommandLine.Mixin JsonOption json = new JsonOption();
 
   @Override
   public Integer call() throws IOException {
-    if (!NAMES.containsAll(cases)) {
-      throw new IllegalArgumentException("--cases is " + cases + "; choose from " + NAMES);
-    }
     json.check();
     String gpu = requireGpu();
     List<Timing> timings = new ArrayList<>();
-    try (PythonPeers peers = noPeers ? null : new PythonPeers(python)) {
-      for (MoeCase shape :
-          MoeCase.ALL.stream().filter(each -> cases.contains(each.name())).toList()) {
+    try (PythonPeers peers = new PythonPeers(python)) {
+      for (MoeCase shape : MoeCase.ALL) {
         System.err.println("Measuring " + shape);
         List<Timing> own = OneRank.measure(shape);
         timings.addAll(own);
-        timings.addAll(peers == null ? List.of() : peers.measure(shape, own.get(0).baselineRate()));
+        timings.addAll(peers.measure(shape, own.get(0).baselineRate()));
       }
     }
-    for (String path : TWO_EXECUTORS.stream().filter(cases::contains).toList()) {
+    for (String path : List.of("ipc", "transport")) {
       System.err.println("Measuring two executors by " + path);
       timings.add(twoExecutors(path));
     }
@@ -104,8 +84,6 @@ public final class MoeBench implements Callable<Integer> {
   private static Timing twoExecutors(String path) throws IOException {
     Map<String, String> settings =
         Map.of("spark.faro.moe.transportOnly", Boolean.toString(path.equals("transport")));
-    return new ObjectMapper()
-        .readValue(
-            StageApplication.run(TwoExecutors.class, path, 2, true, settings).get(0), Timing.class);
+    return StageApplication.run(TwoExecutors.class, Timing.class, 2, settings).get(0);
   }
 }

@@ -2,7 +2,6 @@ package io.faro.bench.moe;
 
 import io.faro.harness.Workspace;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -38,9 +37,8 @@ public final class MoeDemo {
     if (gpu) {
       StageApplication.run(
               StageDemo.class,
-              "demo",
+              String.class,
               2,
-              true,
               Map.of(),
               Workspace.root().resolve("gpu-moe/src/test/models/olmoe").toString())
           .forEach(System.out::println);
@@ -48,17 +46,9 @@ public final class MoeDemo {
   }
 
   private static String ownPython() throws IOException {
-    Process script =
-        new ProcessBuilder(Workspace.root().resolve("scripts/torch-env").toString())
-            .redirectError(ProcessBuilder.Redirect.INHERIT)
-            .start();
-    String python =
-        new String(script.getInputStream().readAllBytes(), StandardCharsets.UTF_8).strip();
-    if (script.onExit().join().exitValue() != 0) {
-      throw new IOException(
-          "Cannot install PyTorch; see above. Give --python an interpreter that has " + NEEDS);
-    }
-    return python;
+    return Workspace.run(
+        "Cannot install PyTorch; see above. Give --python an interpreter that has " + NEEDS,
+        Workspace.root().resolve("scripts/torch-env").toString());
   }
 
   private static void embed(String python, boolean gpu) throws IOException {

@@ -16,7 +16,7 @@ final class PythonPeers implements AutoCloseable {
   private final Path ids = Files.createTempFile("faro-moe", ".ids");
 
   PythonPeers(String python) throws IOException {
-    process = new PythonProcess(python, "torch and triton, or pass --no-peers", "moe_peers.py");
+    process = new PythonProcess(python, "torch and triton", "moe_peers.py");
   }
 
   List<Timing> measure(MoeCase shape, double copyRate) throws IOException {

@@ -1,6 +1,6 @@
 package io.faro.bench.moe;
 
-import static io.faro.spark.ui.TextTable.format;
+import static io.faro.tools.report.TextTable.format;
 
 import io.faro.bench.moe.Latencies.Figure;
 import io.faro.bench.moe.Latencies.Way;
@@ -14,7 +14,7 @@ import io.faro.moe.ring.Request;
 import io.faro.moe.ring.Ring;
 import io.faro.moe.ring.RingCounters;
 import io.faro.moe.ring.RingLimits;
-import io.faro.spark.ui.TextTable;
+import io.faro.tools.report.TextTable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -1,5 +1,6 @@
 package io.faro.bench.moe;
 
+import io.faro.harness.Replies;
 import io.faro.moe.ElementType;
 import io.faro.moe.model.ModelFiles;
 import io.faro.moe.model.Safetensors;
@@ -64,10 +65,10 @@ public final class StageDemo {
         throw new IllegalStateException(
             "Wrong outputs; their number and largest error are " + check);
       }
-      say("A tiny, untrained OLMoE layer on two executors:");
-      result.metrics().ranks().forEach(StageDemo::say);
-      say("Tokens for each expert: " + Arrays.toString(result.metrics().loadPerExpert()));
-      say(
+      Replies.send("A tiny, untrained OLMoE layer on two executors:");
+      result.metrics().ranks().forEach(Replies::send);
+      Replies.send("Tokens for each expert: " + Arrays.toString(result.metrics().loadPerExpert()));
+      Replies.send(
           String.format(
               Locale.ROOT,
               "All %d outputs match transformers, to within %.1e.",
@@ -76,9 +77,5 @@ public final class StageDemo {
     } finally {
       spark.stop();
     }
-  }
-
-  private static void say(String line) {
-    System.out.println(StageApplication.TAG + line);
   }
 }

@@ -1,6 +1,6 @@
 package io.faro.bench.moe;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.harness.Replies;
 import io.faro.moe.ElementType;
 import io.faro.moe.spark.MoeStage;
 import java.io.IOException;
@@ -75,7 +75,7 @@ public final class StageTiming {
                 .sorted(Comparator.comparingDouble(Turn::seconds))
                 .toList()
                 .get(TURNS / 2);
-        System.out.println(StageApplication.TAG + new ObjectMapper().writeValueAsString(median));
+        Replies.send(median);
       }
     } finally {
       spark.stop();

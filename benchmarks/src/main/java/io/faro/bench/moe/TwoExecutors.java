@@ -1,6 +1,7 @@
 package io.faro.bench.moe;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.faro.harness.Replies;
 import io.faro.moe.Dispatched;
 import io.faro.moe.MoeContext;
 import io.faro.moe.spark.SparkRanks;
@@ -28,7 +29,7 @@ public final class TwoExecutors {
 
   private TwoExecutors() {}
 
-  public static void main(String[] args) {
+  public static void main(String[] args) throws IOException {
     try (JavaSparkContext spark =
         new JavaSparkContext(new SparkConf().setAppName("faro-bench-moe"))) {
       scala.reflect.ClassTag<String> text = scala.reflect.ClassTag$.MODULE$.apply(String.class);
@@ -36,16 +37,16 @@ public final class TwoExecutors {
           (scala.Function1<scala.collection.Iterator<Integer>, scala.collection.Iterator<String>>
                   & Serializable)
               ignored -> ScalaCollections.iterator(List.of(rank()).iterator());
-      System.out.println(
-          StageApplication.TAG
-              + spark
-                  .parallelize(List.of(0, 1), 2)
-                  .rdd()
-                  .barrier()
-                  .mapPartitions(task, false, text)
-                  .toJavaRDD()
-                  .collect()
-                  .get(0));
+      String timing =
+          spark
+              .parallelize(List.of(0, 1), 2)
+              .rdd()
+              .barrier()
+              .mapPartitions(task, false, text)
+              .toJavaRDD()
+              .collect()
+              .get(0);
+      Replies.send(new ObjectMapper().readTree(timing));
     }
   }
 

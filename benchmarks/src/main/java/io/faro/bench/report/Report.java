@@ -1,7 +1,7 @@
 package io.faro.bench.report;
 
-import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
+import io.faro.bench.cluster.WorkloadRuns;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,11 +37,12 @@ public record Report(
 
   public record MeanGain(double wall, double cpu, double firstRun) {}
 
-  public static Report of(String title, String environment, List<Outcome> outcomes) {
-    Map<String, List<Outcome>> byWorkload =
+  public static Report of(String title, String environment, List<WorkloadRuns> outcomes) {
+    Map<String, List<WorkloadRuns>> byWorkload =
         outcomes.stream()
             .collect(
-                Collectors.groupingBy(Outcome::workload, LinkedHashMap::new, Collectors.toList()));
+                Collectors.groupingBy(
+                    WorkloadRuns::workload, LinkedHashMap::new, Collectors.toList()));
     List<Summary> results =
         byWorkload.values().stream()
             .flatMap(rivals -> rivals.stream().map(own -> Summary.of(own, rivals)))
@@ -59,7 +60,7 @@ public record Report(
             .toList();
     List<Total> totals =
         outcomes.stream()
-            .map(Outcome::setUp)
+            .map(WorkloadRuns::setUp)
             .distinct()
             .map(
                 setUp ->

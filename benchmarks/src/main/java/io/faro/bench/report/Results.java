@@ -1,30 +1,30 @@
 package io.faro.bench.report;
 
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.bench.cluster.AlternatingRuns;
-import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
+import io.faro.bench.cluster.WorkloadRuns;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** Rewrites the reports after every workload, so that a benchmark that stops keeps what it has. */
 public final class Results implements AlternatingRuns.Sink {
   private static final String PART = ", only the first ";
 
-  private final @Nullable Path json;
+  private final JsonOption json;
   private final String benchmark;
   private final String title;
   private final String cluster;
   private final int workloads;
-  private final List<Outcome> outcomes = new ArrayList<>();
+  private final List<WorkloadRuns> outcomes = new ArrayList<>();
   private int ended;
   private String written = "nothing";
 
-  public Results(
-      @Nullable Path json, String benchmark, String title, String cluster, int workloads) {
+  public Results(JsonOption json, String benchmark, String title, String cluster, int workloads) {
     this.json = json;
     this.benchmark = benchmark;
     this.title = title;
@@ -34,16 +34,24 @@ public final class Results implements AlternatingRuns.Sink {
 
   /** Takes over the outcomes of a run that was cut off. Without its file there are none. */
   public void resume(List<SetUp> setUps, int runs) throws IOException {
-    Path file = ReportFiles.jsonFile(json, benchmark);
+    Path file = json.fileOf(benchmark);
     if (!Files.exists(file)) {
       return;
     }
     String fix = "; repeat its options, name another file with --json, or leave --resume out";
-    Report earlier = ReportFiles.readJson(file, fix);
-    List<Outcome> found = earlier.results().stream().map(Summary::runs).toList();
+    Report earlier;
+    try {
+      earlier =
+          new ObjectMapper()
+              .enable(DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES)
+              .readValue(file.toFile(), Report.class);
+    } catch (com.fasterxml.jackson.core.JacksonException e) {
+      throw new IllegalArgumentException(file + " is no report of a benchmark" + fix, e);
+    }
+    List<WorkloadRuns> found = earlier.results().stream().map(Summary::runs).toList();
     if (!earlier.title().replaceFirst(PART + ".*", "").equals(title)
         || !earlier.environment().equals(cluster)
-        || !found.stream().map(Outcome::setUp).distinct().toList().equals(setUps)
+        || !found.stream().map(WorkloadRuns::setUp).distinct().toList().equals(setUps)
         || found.stream().anyMatch(outcome -> outcome.steady().size() != runs)) {
       throw new IllegalArgumentException(
           file
@@ -66,18 +74,23 @@ public final class Results implements AlternatingRuns.Sink {
   }
 
   @Override
-  public void add(List<Outcome> workload) throws IOException {
+  public void add(List<WorkloadRuns> workload) throws IOException {
     outcomes.addAll(workload);
     ended++;
     Report report = report();
-    Path file = ReportFiles.writeJson(json, benchmark, report);
-    written = file + " and " + ReportFiles.writeHtml(file, HtmlReport.of(report));
+    Path file = json.writeQuietly(benchmark, report);
+    written =
+        file
+            + " and "
+            + Files.writeString(
+                Path.of(file.toString().replaceFirst("\\.json$", "") + ".html"),
+                ReportPage.of(report).toHtml());
   }
 
   /** Prints the report, and returns the exit status. */
   public int finish() {
     Report report = report();
-    System.out.print(TextReport.of(report));
+    System.out.println("\n" + report.title() + "\n" + ReportPage.of(report).toText());
     System.out.println("Wrote " + written);
     return report.answersAgree() ? 0 : 1;
   }

@@ -1,7 +1,7 @@
 package io.faro.bench.report;
 
-import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
+import io.faro.bench.cluster.WorkloadRuns;
 import io.faro.harness.Run;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param gain null for a stock set-up, or if no stock set-up ran
  */
 public record Summary(
-    Outcome runs,
+    WorkloadRuns runs,
     Spread wallSeconds,
     Spread cpuSeconds,
     Map<String, Long> bytesByPath,
@@ -31,7 +31,7 @@ public record Summary(
       SetUp baseline, double wall, double cpu, double firstRun, boolean slowerBeyondSpread) {}
 
   /** {@code rivals} are all outcomes of the same workload. */
-  static Summary of(Outcome own, List<Outcome> rivals) {
+  static Summary of(WorkloadRuns own, List<WorkloadRuns> rivals) {
     Run last = own.steady().get(own.steady().size() - 1);
     Map<String, Long> bytes = new LinkedHashMap<>();
     if (!own.setUp().usesFaro()) {
@@ -56,7 +56,7 @@ public record Summary(
   }
 
   /** The faster stock set-up. The remote paths stand in for TCP, so they are compared with that. */
-  private static Optional<Outcome> baseline(Outcome own, List<Outcome> rivals) {
+  private static Optional<WorkloadRuns> baseline(WorkloadRuns own, List<WorkloadRuns> rivals) {
     return rivals.stream()
         .filter(
             rival ->
@@ -67,11 +67,11 @@ public record Summary(
         .min(Comparator.comparingDouble(rival -> wall(rival).median()));
   }
 
-  private static Spread wall(Outcome outcome) {
+  private static Spread wall(WorkloadRuns outcome) {
     return Spread.of(outcome.steady().stream().mapToDouble(Run::wallSeconds));
   }
 
-  private static Spread cpu(Outcome outcome) {
+  private static Spread cpu(WorkloadRuns outcome) {
     return Spread.of(outcome.steady().stream().mapToDouble(Run::cpuSeconds));
   }
 

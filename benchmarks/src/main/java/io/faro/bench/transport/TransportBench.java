@@ -1,11 +1,11 @@
 package io.faro.bench.transport;
 
-import static io.faro.spark.ui.TextTable.format;
+import static io.faro.tools.report.TextTable.format;
 
 import io.faro.bench.report.JsonOption;
 import io.faro.bench.report.Spread;
 import io.faro.harness.Workspace;
-import io.faro.spark.ui.TextTable;
+import io.faro.tools.report.TextTable;
 import io.faro.transport.shm.ShmTransport;
 import io.faro.transport.verbs.KernelDevices;
 import io.faro.transport.verbs.VerbsOptions;

@@ -3,8 +3,8 @@ package io.faro.bench.report;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.faro.bench.cluster.Outcome;
 import io.faro.bench.cluster.SetUp;
+import io.faro.bench.cluster.WorkloadRuns;
 import io.faro.harness.Run;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -18,13 +18,23 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ReportTest {
-  private static Outcome outcome(
+  private static WorkloadRuns outcome(
       String workload, SetUp setUp, String answer, double... wallSeconds) {
     List<Run> runs =
         DoubleStream.of(wallSeconds)
             .mapToObj(wall -> new Run(answer, wall, 2 * wall, Map.of()))
             .toList();
-    return new Outcome(workload, setUp, runs.get(0), runs, Set.of(answer));
+    return new WorkloadRuns(workload, setUp, runs.get(0), runs, Set.of(answer));
+  }
+
+  private static String text(Report report) {
+    return ReportPage.of(report).toText();
+  }
+
+  private static JsonOption option(Path file) {
+    JsonOption option = new JsonOption();
+    option.json = file;
+    return option;
   }
 
   @Test
@@ -54,14 +64,13 @@ class ReportTest {
 
   @Test
   void oneRunHasNoSpreadToBeSlowerBeyond() {
-    List<Outcome> once =
+    List<WorkloadRuns> once =
         List.of(outcome("q7", SetUp.STOCK_TCP, "x", 1), outcome("q7", SetUp.FARO, "x", 2));
-    List<Outcome> twice =
+    List<WorkloadRuns> twice =
         List.of(outcome("q7", SetUp.STOCK_TCP, "x", 1, 1), outcome("q7", SetUp.FARO, "x", 2, 2));
     assertThat(Report.of("", "", once).totals().get(1).slower()).isEmpty();
-    assertThat(TextReport.of(Report.of("", "", once)))
-        .doesNotContainPattern("(?m)^faro .* (q7|none)$");
-    assertThat(TextReport.of(Report.of("", "", twice))).containsPattern("(?m)^faro .* q7$");
+    assertThat(text(Report.of("", "", once))).doesNotContainPattern("(?m)^faro .* (q7|none)$");
+    assertThat(text(Report.of("", "", twice))).containsPattern("(?m)^faro .* q7$");
   }
 
   @Test
@@ -71,7 +80,7 @@ class ReportTest {
             "",
             "",
             List.of(outcome("a", SetUp.STOCK_TCP, "x", 1), outcome("a", SetUp.FARO, "y", 1)));
-    assertThat(TextReport.of(report)).contains("ANSWERS DIFFER in a.");
+    assertThat(text(report)).contains("ANSWERS DIFFER in a.");
   }
 
   @Test
@@ -79,11 +88,11 @@ class ReportTest {
       throws IOException {
     Path json = folder.resolve("report.json");
     List<SetUp> setUps = List.of(SetUp.STOCK_TUNED, SetUp.FARO);
-    Results first = new Results(json, "tpcds", "Title", "Spark", 2);
+    Results first = new Results(option(json), "tpcds", "Title", "Spark", 2);
     first.resume(setUps, 1);
     first.add(List.of(outcome("q7", SetUp.STOCK_TUNED, "x", 3), outcome("q7", SetUp.FARO, "x", 1)));
 
-    Results second = new Results(json, "tpcds", "Title", "Spark", 2);
+    Results second = new Results(option(json), "tpcds", "Title", "Spark", 2);
     second.resume(setUps, 1);
     assertThat(List.of(second.has("q7"), second.has("q8"))).containsExactly(true, false);
     second.add(
@@ -91,10 +100,12 @@ class ReportTest {
     assertThat(json).content().contains("q7", "q8").doesNotContain("only the first");
 
     assertThatThrownBy(
-            () -> new Results(json, "tpcds", "Title", "Other Spark", 2).resume(setUps, 1))
+            () -> new Results(option(json), "tpcds", "Title", "Other Spark", 2).resume(setUps, 1))
         .hasMessageContaining("is from another benchmark");
     assertThatThrownBy(
-            () -> new Results(json, "tpcds", "Title", "Spark", 2).resume(List.of(SetUp.FARO), 1))
+            () ->
+                new Results(option(json), "tpcds", "Title", "Spark", 2)
+                    .resume(List.of(SetUp.FARO), 1))
         .hasMessageContaining("is from another benchmark");
     Files.writeString(json, "{}");
     assertThatThrownBy(() -> first.resume(setUps, 1))
@@ -105,7 +116,7 @@ class ReportTest {
   void aBenchmarkThatStopsLeavesItsReportsAndSaysWhatIsMissing(@TempDir Path folder)
       throws IOException {
     Path json = folder.resolve("report.json");
-    Results results = new Results(json, "tpcds", "Title", "", 2);
+    Results results = new Results(option(json), "tpcds", "Title", "", 2);
     results.add(List.of(outcome("q7", SetUp.FARO, "x", 1)));
     assertThat(json).content().contains("q7", "only the first 1 of 2");
     assertThat(folder.resolve("report.html")).content().contains("q7", "only the first 1 of 2");
@@ -118,8 +129,9 @@ class ReportTest {
   @Test
   void thePageHasChartsAndKeepsTextAsText() {
     String page =
-        HtmlReport.of(
-            Report.of("<b>%s", "<script>", List.of(outcome("\"><i>", SetUp.FARO, "x", 1))));
+        ReportPage.of(
+                Report.of("<b>%s", "<script>", List.of(outcome("\"><i>", SetUp.FARO, "x", 1))))
+            .toHtml();
     assertThat(page)
         .contains("<svg", "&lt;b&gt;%s", "&lt;script&gt;")
         .doesNotContain("<b>", "<script>", "<i>");

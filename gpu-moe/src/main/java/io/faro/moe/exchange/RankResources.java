@@ -189,6 +189,21 @@ public final class RankResources {
     return LoadingSignal.during(work, group.connections, waits);
   }
 
+  /** The same as a collective call, which fails on all ranks with the cause if it fails on one. */
+  public void loadTogether(LoadingSignal.Work<?> work) throws IOException {
+    try {
+      var unused = whileLoading(work);
+    } catch (IOException | RuntimeException e) {
+      try {
+        group.collectives.allGather(Collectives.Phase.LOAD, 0, e.toString(), new int[0]);
+      } catch (IOException | IllegalArgumentException told) {
+        e.addSuppressed(told);
+      }
+      throw e;
+    }
+    group.collectives.allGather(Collectives.Phase.LOAD, 0, null, new int[0]);
+  }
+
   /** The other ranks that work on this rank's GPU. */
   public List<Integer> ranksOnThisGpu() {
     return group.ranksOnThisGpu();

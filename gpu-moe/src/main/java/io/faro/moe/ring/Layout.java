@@ -47,15 +47,15 @@ final class Layout {
   private Layout() {}
 
   static int bytes(int slots) {
-    return RINGS + 2 * slots * Message.BYTES;
+    return RINGS + 2 * slots * RingMessage.BYTES;
   }
 
   static int request(long number, int slots) {
-    return RINGS + (int) (number & (slots - 1)) * Message.BYTES;
+    return RINGS + (int) (number & (slots - 1)) * RingMessage.BYTES;
   }
 
   static int reply(long number, int slots) {
-    return request(number, slots) + slots * Message.BYTES;
+    return request(number, slots) + slots * RingMessage.BYTES;
   }
 
   static long acquire(ByteBuffer memory, int at) {

@@ -3,7 +3,7 @@ package io.faro.moe.ring;
 import java.util.Objects;
 
 /** The kernel's answer to one request. One object serves any number of them. */
-public final class Reply extends Message {
+public final class Reply extends RingMessage {
   static final int DONE = 1;
   static final int REFUSED = 2;
 

@@ -8,7 +8,7 @@ import io.faro.moe.backend.Shape;
  * messages. Its head is four ints: the operation, a job's number, a count and an option. Its body
  * is addresses on the device, or two operands.
  */
-public final class Request extends Message {
+public final class Request extends RingMessage {
   public static final int MAX_INLINE_FLOATS = 12;
   public static final int MAX_RELAYED_AT_ONCE = 16;
 

@@ -5,18 +5,13 @@ import static java.util.Objects.requireNonNull;
 import io.faro.moe.Experts;
 import io.faro.moe.MoeConfig;
 import io.faro.moe.MoeContext;
-import io.faro.moe.exchange.group.SetUpSteps;
 import io.faro.moe.spark.MoeMetrics.Phase;
-import io.faro.spark.conf.Settings;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
 import java.util.Iterator;
-import java.util.List;
 import java.util.NoSuchElementException;
-import org.apache.spark.BarrierTaskContext;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -60,11 +55,7 @@ final class RankRows implements Iterator<Tuple2<Integer, InternalRow>> {
     this.metrics = metrics;
     flatten = UnsafeProjection.create(plan.packedOutput());
     context = SparkRanks.open(config, true);
-    // A rank's own experts may take any time to open, and this meeting has no time-out.
-    BarrierRendezvous ranks =
-        new BarrierRendezvous(BarrierTaskContext.get(), Settings.of(SparkEnv.get().conf()), true);
-    SetUpSteps.together(
-        ranks::allGather,
+    context.loadTogether(
         () -> {
           Experts experts = layer.open(context);
           closeWithTask(experts::close);
@@ -72,7 +63,7 @@ final class RankRows implements Iterator<Tuple2<Integer, InternalRow>> {
             free.add(new MicroBatch(context, plan, experts, metrics));
             closeWithTask(free.getLast()::close);
           }
-          return List.of();
+          return experts;
         });
     metrics.addRank(context);
     lap(Phase.OPEN);

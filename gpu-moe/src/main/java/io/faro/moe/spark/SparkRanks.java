@@ -5,6 +5,7 @@ import io.faro.moe.LowLatency;
 import io.faro.moe.MoeConfig;
 import io.faro.moe.MoeContext;
 import io.faro.moe.MoeOptions;
+import io.faro.moe.backend.DeviceChoice;
 import io.faro.moe.cuda.CudaBackend;
 import io.faro.moe.plugin.MoeSettings;
 import io.faro.spark.conf.Setting;
@@ -83,31 +84,20 @@ public final class SparkRanks {
     return SparkEnv.get().conf().getDouble("spark.task.resource.gpu.amount", 1) < 1;
   }
 
-  /** Spark's local mode offers tasks no GPU, so there the ranks take this host's in turn. */
-  private static Device deviceInLocalMode(String backend, int rank) {
-    Optional<String> obstacle = CudaBackend.whyUnusable(true);
-    if (obstacle.isPresent() && backend.equals("auto")) {
-      LOG.info("The MoE rank runs on the CPU. {}", obstacle.get());
-      return Device.cpu();
-    }
-    return Device.cuda(rank % Math.max(1, CudaBackend.count()));
+  private static Device device(String backend, @Nullable ResourceInformation gpus, int rank) {
+    int gpu =
+        DeviceChoice.of(
+            backend,
+            gpus == null ? null : gpus.addresses()[0],
+            SparkEnv.get().executorId().equals("driver"),
+            rank,
+            SparkRanks::usableGpus);
+    return gpu == DeviceChoice.CPU ? Device.cpu() : Device.cuda(gpu);
   }
 
-  private static Device device(String backend, @Nullable ResourceInformation gpus, int rank) {
-    if (gpus == null && !backend.equals("cpu") && SparkEnv.get().executorId().equals("driver")) {
-      return deviceInLocalMode(backend, rank);
-    } else if (backend.equals("cpu") || (gpus == null && backend.equals("auto"))) {
-      return Device.cpu();
-    } else if (gpus == null) {
-      throw new IllegalStateException(
-          MoeSettings.BACKEND.key()
-              + "=cuda, but Spark gave this task no GPU. Set spark.executor.resource.gpu.amount and spark.task.resource.gpu.amount");
-    } else if (!gpus.addresses()[0].matches("\\d{1,4}")) {
-      throw new IllegalStateException(
-          "The task's GPU has the address '"
-              + gpus.addresses()[0]
-              + "'. Let the discovery script give CUDA's device numbers");
-    }
-    return Device.cuda(Integer.parseInt(gpus.addresses()[0]));
+  private static int usableGpus() {
+    Optional<String> obstacle = CudaBackend.whyUnusable(true);
+    obstacle.ifPresent(why -> LOG.info("The MoE rank has no usable GPU. {}", why));
+    return obstacle.isPresent() ? 0 : CudaBackend.count();
   }
 }

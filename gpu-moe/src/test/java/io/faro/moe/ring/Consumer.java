@@ -102,8 +102,8 @@ public final class Consumer implements ResidentKernel {
     }
     Arrays.fill(reply.words, 0);
     boolean done = request.readFrom(memory, Layout.request(number, slots), stamp) && execute();
-    reply.words[Message.HEAD] = done ? Reply.DONE : Reply.REFUSED;
-    reply.words[Message.HEAD + 1] = System.nanoTime();
+    reply.words[RingMessage.HEAD] = done ? Reply.DONE : Reply.REFUSED;
+    reply.words[RingMessage.HEAD + 1] = System.nanoTime();
     if (!done) {
       count(Layout.INVALID_SLOTS);
     }
@@ -118,10 +118,10 @@ public final class Consumer implements ResidentKernel {
 
   private boolean execute() {
     long[] words = request.words;
-    int operation = (int) words[Message.HEAD];
-    int job = (int) (words[Message.HEAD] >>> 32);
-    int count = (int) words[Message.HEAD + 1];
-    int option = (int) (words[Message.HEAD + 1] >>> 32);
+    int operation = (int) words[RingMessage.HEAD];
+    int job = (int) (words[RingMessage.HEAD] >>> 32);
+    int count = (int) words[RingMessage.HEAD + 1];
+    int option = (int) (words[RingMessage.HEAD + 1] >>> 32);
     if (operation < OpCode.INLINE
         || operation > OpCode.GATHER
         || (operation >= OpCode.LAYOUT && job >= get(Layout.JOB_COUNT))) {
@@ -132,21 +132,21 @@ public final class Consumer implements ResidentKernel {
         for (int i = 0; i < count; i++) {
           float result =
               FloatOperation.values()[option].expected(
-                  request.floatAt(Message.BODY, i), request.floatAt(Request.SECOND_OPERAND, i));
-          reply.words[Message.BODY + i / 2] |=
+                  request.floatAt(RingMessage.BODY, i), request.floatAt(Request.SECOND_OPERAND, i));
+          reply.words[RingMessage.BODY + i / 2] |=
               Integer.toUnsignedLong(Float.floatToRawIntBits(result)) << (i % 2 * 32);
         }
       }
       case OpCode.VECTOR -> {
-        ByteBuffer target = view(words[Message.BODY], 4 * count);
-        ByteBuffer a = view(words[Message.BODY + 1], 4 * count);
-        ByteBuffer b = view(words[Message.BODY + 2], 4 * count);
+        ByteBuffer target = view(words[RingMessage.BODY], 4 * count);
+        ByteBuffer a = view(words[RingMessage.BODY + 1], 4 * count);
+        ByteBuffer b = view(words[RingMessage.BODY + 2], 4 * count);
         while (target.hasRemaining()) {
           target.putFloat(FloatOperation.values()[option].expected(a.getFloat(), b.getFloat()));
         }
       }
-      case OpCode.COPY -> cpu.copy(words[Message.BODY], words[Message.BODY + 1], count, 0);
-      case OpCode.RELAY -> reply.words[Message.BODY] = Message.pair(count, 1);
+      case OpCode.COPY -> cpu.copy(words[RingMessage.BODY], words[RingMessage.BODY + 1], count, 0);
+      case OpCode.RELAY -> reply.words[RingMessage.BODY] = RingMessage.pair(count, 1);
       default -> run(KernelJob.Kernel.values()[operation - OpCode.LAYOUT], job, count, option != 0);
     }
     return true;
@@ -166,11 +166,11 @@ public final class Consumer implements ResidentKernel {
     KernelJob job = new KernelJob(shape, sizes[5], sizes[13] != 0);
     job.count = count;
     job.normalise = normalise;
-    job.tokens = request.words[Message.BODY];
-    job.ids = request.words[Message.BODY + 1];
-    job.weights = request.words[Message.BODY + 2];
-    job.output = request.words[Message.BODY + 3];
-    job.routes = request.words[Message.BODY + 4];
+    job.tokens = request.words[RingMessage.BODY];
+    job.ids = request.words[RingMessage.BODY + 1];
+    job.weights = request.words[RingMessage.BODY + 2];
+    job.output = request.words[RingMessage.BODY + 3];
+    job.routes = request.words[RingMessage.BODY + 4];
     job.places = addresses[5];
     job.chunkStarts = addresses[6];
     job.counts = addresses[7];

@@ -232,7 +232,7 @@ abstract class RingContract {
       ring.offer(twice(2));
       memory.put(Layout.request(1, 8) + 33, (byte) 0x55);
       for (int operation : new int[] {0, 77, OpCode.GATHER}) {
-        request.words[Message.HEAD] = operation;
+        request.words[RingMessage.HEAD] = operation;
         ring.offer(request);
       }
       ring.offer(twice(3));

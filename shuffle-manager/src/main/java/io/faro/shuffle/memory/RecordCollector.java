@@ -1,8 +1,8 @@
 package io.faro.shuffle.memory;
 
-import io.faro.shuffle.read.spill.SpillFiles;
 import io.faro.spark.compat.SparkInternals;
 import io.faro.spark.conf.SpillSettings;
+import io.faro.spark.memory.MemoryGrant;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Iterator;

@@ -1,2 +1,2 @@
-/** A task's execution memory, and the records that are held in it as objects. Internal. */
+/** Records that are held as objects in a task's execution memory, and their spills. Internal. */
 package io.faro.shuffle.memory;

@@ -1,16 +1,16 @@
 package io.faro.shuffle.read;
 
+import io.faro.shuffle.combine.KeyEquality;
+import io.faro.shuffle.combine.ReduceSideCombiner;
 import io.faro.shuffle.fetch.ExecutorFetchResources;
 import io.faro.shuffle.fetch.FallbackRanges;
 import io.faro.shuffle.fetch.FetchContext;
 import io.faro.shuffle.fetch.OneSidedBlockSource;
 import io.faro.shuffle.fetch.OwnerBlocks;
 import io.faro.shuffle.fetch.TcpBlockSource;
+import io.faro.shuffle.memory.SpillFiles;
 import io.faro.shuffle.metrics.Counters;
-import io.faro.shuffle.read.combine.KeyEquality;
-import io.faro.shuffle.read.combine.ReduceSideCombiner;
-import io.faro.shuffle.read.sort.RecordSorter;
-import io.faro.shuffle.read.spill.SpillFiles;
+import io.faro.shuffle.sort.RecordSorter;
 import io.faro.spark.compat.ScalaCollections;
 import io.faro.spark.compat.SparkInternals;
 import io.faro.spark.conf.SparkSettings;

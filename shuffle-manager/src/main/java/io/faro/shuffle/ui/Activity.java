@@ -3,14 +3,12 @@ package io.faro.shuffle.ui;
 import com.fasterxml.jackson.annotation.JsonAnyGetter;
 import com.fasterxml.jackson.annotation.JsonAnySetter;
 import com.fasterxml.jackson.annotation.JsonCreator;
-import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.faro.spark.ui.TabSection;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /**
  * All that the tab shows. A History Server's disk store keeps it as JSON, with each {@link
@@ -44,22 +42,11 @@ public final class Activity {
   private final Map<Integer, Shuffle> shuffles;
   private final Map<String, Map<Integer, List<Long>>> sections = new HashMap<>();
 
-  // Stores and logs of earlier releases lack some or all of these.
-  @JsonProperty
-  @JsonInclude(JsonInclude.Include.NON_NULL)
-  @Nullable StatusEvent status;
-
-  @JsonProperty
-  @JsonInclude(JsonInclude.Include.NON_EMPTY)
-  Map<Integer, OriginsEvent.Origin> originByShuffle = Map.of();
-
-  @JsonProperty
-  @JsonInclude(JsonInclude.Include.NON_EMPTY)
-  Map<Long, Savings> savingsByQuery = Map.of();
-
-  @JsonProperty
-  @JsonInclude(JsonInclude.Include.NON_EMPTY)
-  Map<Long, Verdicts> verdictsByQuery = Map.of();
+  // A store that lacks some of these leaves them as they are here.
+  @JsonProperty StatusEvent status = EarlierLogs.STATUS;
+  @JsonProperty Map<Integer, OriginsEvent.Origin> originByShuffle = Map.of();
+  @JsonProperty Map<Long, Savings> savingsByQuery = Map.of();
+  @JsonProperty Map<Long, Verdicts> verdictsByQuery = Map.of();
 
   @JsonCreator
   Activity(

@@ -1,8 +1,7 @@
 package io.faro.shuffle.ui;
 
-import io.faro.spark.ui.HashJoinEvent;
+import io.faro.spark.metrics.SqlNames;
 import io.faro.spark.ui.RuleEvent;
-import io.faro.spark.ui.SqlNames;
 import io.faro.spark.ui.TabSection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -14,7 +13,6 @@ import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
-import org.jspecify.annotations.Nullable;
 
 /** Adds events up, live or from a log, in bounded memory. The oldest details give way. */
 final class ActivityListener extends SparkListener {
@@ -32,11 +30,12 @@ final class ActivityListener extends SparkListener {
   private final TreeMap<Integer, OriginsEvent.Origin> origins = new TreeMap<>();
   private final SqlSavings savings = new SqlSavings();
   private final SqlVerdicts verdicts = new SqlVerdicts();
-  private @Nullable StatusEvent status;
+  private StatusEvent status = EarlierLogs.STATUS;
   private int pairs;
 
   @Override
-  public synchronized void onOtherEvent(SparkListenerEvent event) {
+  public synchronized void onOtherEvent(SparkListenerEvent logged) {
+    SparkListenerEvent event = EarlierLogs.upgraded(logged);
     verdicts.onEvent(event);
     if (event instanceof FaroEvent faro && faro.format() == FaroEvent.FORMAT) {
       faro.entries().forEach(this::add);
@@ -47,8 +46,6 @@ final class ActivityListener extends SparkListener {
       while (origins.size() > 2 * MAX_SHUFFLES) {
         origins.pollFirstEntry();
       }
-    } else if (event instanceof HashJoinEvent join) {
-      savings.add(join.query(), new Activity.Savings(0, 1));
     } else if (event instanceof RuleEvent decision
         && decision.rule().equals(SqlNames.HASH_JOINS)
         && decision.outcome().equals(RuleEvent.FIRED)) {

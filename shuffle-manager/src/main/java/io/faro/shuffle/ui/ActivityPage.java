@@ -4,8 +4,8 @@ import static io.faro.spark.ui.Html.text;
 
 import io.faro.shuffle.metrics.Counter;
 import io.faro.spark.driver.PeerInfo;
+import io.faro.spark.metrics.SqlNames;
 import io.faro.spark.ui.Html;
-import io.faro.spark.ui.SqlNames;
 import io.faro.spark.ui.TabSection;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,5 @@
 package io.faro.shuffle.ui;
 
-import io.faro.spark.ui.HashJoinEvent;
 import io.faro.spark.ui.RuleEvent;
 import org.apache.spark.deploy.history.EventFilter;
 import org.apache.spark.deploy.history.EventFilterBuilder;
@@ -33,8 +32,7 @@ public final class CompactionFilter extends SparkListener
       public boolean isDefinedAt(SparkListenerEvent event) {
         return event instanceof FaroEvent
             || event instanceof OriginsEvent
-            || event instanceof RuleEvent
-            || event instanceof HashJoinEvent;
+            || EarlierLogs.upgraded(event) instanceof RuleEvent;
       }
 
       @Override

@@ -3,7 +3,7 @@ package io.faro.shuffle.ui;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.metrics.TaskReport;
 import io.faro.spark.driver.DriverEndpoint;
-import io.faro.spark.ui.FaroSource;
+import io.faro.spark.metrics.FaroSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -27,7 +27,7 @@ public final class HistoryPlugin implements AppHistoryServerPlugin, HistoryListe
     store.onFlush(
         () -> {
           Activity activity = listener.snapshot();
-          if (activity.status != null
+          if (!activity.status.equals(EarlierLogs.STATUS)
               || !activity.totals().isEmpty()
               || !activity.sections().isEmpty()) {
             store.write(new StoredActivity(activity));

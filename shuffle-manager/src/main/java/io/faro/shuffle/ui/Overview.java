@@ -1,11 +1,10 @@
 package io.faro.shuffle.ui;
 
 import io.faro.shuffle.metrics.Counter;
-import io.faro.spark.ui.SqlNames;
+import io.faro.spark.metrics.SqlNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.TreeMap;
 
 /** What Faro has done, in the plain words of the tab's first lines and of Python's report. */
@@ -20,7 +19,7 @@ final class Overview {
 
   Overview(Activity activity) {
     this.activity = activity;
-    status = Objects.requireNonNullElse(activity.status, new StatusEvent("", "", ""));
+    status = activity.status;
     counters = new CounterText(activity.totals());
     totalBytes = CounterText.PATHS.stream().mapToLong(counters::get).sum();
   }
@@ -42,11 +41,7 @@ final class Overview {
     if (totalBytes == 0) {
       return active + ", and no shuffle data has been " + read + " yet.";
     }
-    long unknown =
-        counters.get(Counter.READ_BYTES)
-            + counters.get(Counter.WRITE_BYTES)
-            - counters.get(Counter.RDMA_BYTES)
-            - counters.get(Counter.SHM_BYTES);
+    long unknown = EarlierLogs.bytesOfUnknownTransport(counters::get);
     return "%s: of the %s that tasks have %s, %s, %s by shared memory or from files on the same host, and %s by TCP."
         .formatted(
             active,
@@ -81,9 +76,6 @@ final class Overview {
     }
     if (!saved.isEmpty()) {
       return String.join(" ", saved);
-    }
-    if (activity.status == null) {
-      return "This log is from a release that did not record them.";
     }
     return status.whyNoSqlRules().isEmpty()
         ? "They have saved nothing so far. They act on joins that shuffle large tables."

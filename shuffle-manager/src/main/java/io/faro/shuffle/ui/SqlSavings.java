@@ -1,6 +1,6 @@
 package io.faro.shuffle.ui;
 
-import io.faro.spark.ui.SqlNames;
+import io.faro.spark.metrics.SqlNames;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.TreeMap;

@@ -1,9 +1,9 @@
 package io.faro.shuffle.write;
 
+import io.faro.shuffle.combine.MapSideCombiner;
 import io.faro.shuffle.format.RecordFormat;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
-import io.faro.shuffle.read.combine.MapSideCombiner;
 import io.faro.spark.compat.SparkInternals;
 import java.io.IOException;
 import org.apache.spark.Partitioner;

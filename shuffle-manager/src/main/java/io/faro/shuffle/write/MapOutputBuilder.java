@@ -1,9 +1,9 @@
 package io.faro.shuffle.write;
 
 import io.faro.shuffle.format.RecordFormat;
-import io.faro.shuffle.memory.MemoryGrant;
 import io.faro.spark.compat.RowChecksums;
 import io.faro.spark.conf.SpillSettings;
+import io.faro.spark.memory.MemoryGrant;
 import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -1,5 +1,6 @@
 package io.faro.spark.ui;
 
+import io.faro.spark.metrics.SqlNames;
 import org.apache.spark.scheduler.SparkListenerEvent;
 
 /**

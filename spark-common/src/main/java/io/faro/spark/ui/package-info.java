@@ -1,2 +1,5 @@
-/** What a module needs in order to add a section to Faro's tab. Internal. */
+/**
+ * What other modules add to Faro's tab: sections, and events that logs store under this package's
+ * name. Internal.
+ */
 package io.faro.spark.ui;

@@ -1,32 +1,29 @@
 package io.faro.sql.compat;
 
-import java.util.List;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.execution.BaseSubqueryExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.jspecify.annotations.Nullable;
 
-/** A subquery's operator that is written in Java. See {@link CaseClass}. */
-public abstract class BaseSubquery extends BaseSubqueryExec implements CaseClass<SparkPlan> {
+/** A subquery's operator that is written in Java. See {@link OwnNode}. */
+public abstract class BaseSubquery extends BaseSubqueryExec implements OwnNode<SparkPlan> {
   private static final long serialVersionUID = 1;
 
   protected BaseSubquery() {}
 
-  protected abstract SparkPlan withChild(SparkPlan child);
-
   @Override
   public scala.collection.immutable.Seq<SparkPlan> children() {
-    return Reflection.seq(List.of(child()));
+    return childFields();
   }
 
   @Override
   public SparkPlan withNewChildrenInternal(
       scala.collection.immutable.IndexedSeq<SparkPlan> children) {
-    return withChild(Reflection.list(children).get(0));
+    return withChildFields(children);
   }
 
   public TreeNode<?> withNewChildrenInternal(scala.collection.IndexedSeq<SparkPlan> children) {
-    return withChild(Reflection.list(children).get(0));
+    return withChildFields(children);
   }
 
   @Override

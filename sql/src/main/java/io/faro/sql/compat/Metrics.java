@@ -1,34 +1,34 @@
 package io.faro.sql.compat;
 
 import java.io.Serializable;
+import java.util.Map;
+import java.util.TreeMap;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.execution.metric.SQLMetrics;
-import org.jspecify.annotations.Nullable;
 
 /**
- * An operator's two metrics, made on first use. They have a lock of their own, because Spark holds
- * the operator's while it waits for a subquery.
+ * An operator's metrics, made on first use. They have a lock of their own, because Spark holds the
+ * operator's while it waits for a subquery.
  */
 public final class Metrics implements Serializable {
   private static final long serialVersionUID = 1;
 
-  private scala.collection.immutable.@Nullable Map<String, SQLMetric> metrics;
+  private final TreeMap<String, String> labels;
+  private scala.collection.immutable.HashMap<String, SQLMetric> metrics =
+      new scala.collection.immutable.HashMap<>();
 
-  /** For an operator's field. */
-  public Metrics() {}
+  /** The map has each metric's label by its key. */
+  public Metrics(Map<String, String> labels) {
+    this.labels = new TreeMap<>(labels);
+  }
 
-  public synchronized scala.collection.immutable.Map<String, SQLMetric> of(
-      SparkPlan operator,
-      String firstKey,
-      String firstLabel,
-      String secondKey,
-      String secondLabel) {
-    if (metrics == null) {
-      metrics =
-          new scala.collection.immutable.Map.Map2<>(
-              firstKey, SQLMetrics.createMetric(operator.sparkContext(), firstLabel),
-              secondKey, SQLMetrics.createMetric(operator.sparkContext(), secondLabel));
+  public synchronized scala.collection.immutable.Map<String, SQLMetric> of(SparkPlan operator) {
+    if (metrics.isEmpty()) {
+      labels.forEach(
+          (key, label) ->
+              metrics =
+                  metrics.updated(key, SQLMetrics.createMetric(operator.sparkContext(), label)));
     }
     return metrics;
   }

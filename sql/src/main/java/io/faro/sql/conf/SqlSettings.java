@@ -42,7 +42,7 @@ public final class SqlSettings implements SettingsProvider {
   public List<Setting<?>> settings() {
     return Stream.of(
             Stream.of(ENABLED),
-            Stream.of(SqlRule.values()).map(SqlRule::setting),
+            Stream.of(RuleSetting.values()).map(RuleSetting::setting),
             Stream.of(MAX_FILTER_SIZE))
         .<Setting<?>>flatMap(some -> some)
         .toList();
@@ -82,6 +82,11 @@ public final class SqlSettings implements SettingsProvider {
         .results()
         .map(MatchResult::group)
         .findFirst();
+  }
+
+  /** Throws if a session has a wrong value. */
+  public static void check(SQLConf session) {
+    new SqlSettings().settings().forEach(setting -> get(session, setting));
   }
 
   public static <T> T get(SQLConf session, Setting<T> setting) {

@@ -4,6 +4,7 @@ import io.faro.sql.compat.Trees;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiFunction;
@@ -12,6 +13,8 @@ import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
+import org.apache.spark.sql.catalyst.optimizer.InjectRuntimeFilter;
+import org.apache.spark.sql.catalyst.planning.ExtractEquiJoinKeys;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -120,7 +123,10 @@ public final class PlanNode {
   /** Whether Spark will begin by shuffling both sides. */
   public boolean isShuffleJoin() {
     if (shuffleJoin == null) {
-      shuffleJoin = plan instanceof Join join && Joins.shuffles(join);
+      shuffleJoin =
+          plan instanceof Join join
+              && ExtractEquiJoinKeys.unapply(join).isDefined()
+              && !InjectRuntimeFilter.canPlanAsBroadcastHashJoin(join, join.conf());
     }
     return shuffleJoin;
   }
@@ -137,6 +143,24 @@ public final class PlanNode {
                     : Stream.empty())
         .filter(condition -> JoinKeys.comesFrom(condition, plan))
         .toList();
+  }
+
+  /** The plan with other plans in some places. Those may hold parts that are replaced in turn. */
+  public LogicalPlan replace(Map<PlanNode, LogicalPlan> replacements) {
+    IdentityHashMap<LogicalPlan, LogicalPlan> done = new IdentityHashMap<>();
+    return rebuild(
+        (node, rebuilt) -> {
+          done.put(node.plan, rebuilt);
+          LogicalPlan result = withDone(replacements.getOrDefault(node, node.plan), done);
+          done.put(node.plan, result);
+          return result;
+        });
+  }
+
+  private static LogicalPlan withDone(
+      LogicalPlan plan, IdentityHashMap<LogicalPlan, LogicalPlan> done) {
+    LogicalPlan known = done.get(plan);
+    return known != null ? known : plan.mapChildren(child -> withDone(child, done));
   }
 
   /** The plan, after each of its places has been changed from the bottom up. */

@@ -1,6 +1,6 @@
 package io.faro.tools.gain;
 
-import io.faro.spark.ui.TextTable;
+import io.faro.tools.report.TextTable;
 
 /** How many times as fast something would run on Faro, with the range in which that should lie. */
 public record Gain(double likely, double low, double high) {

@@ -2,7 +2,8 @@ package io.faro.tools.gain;
 
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
-import io.faro.spark.ui.Terminal;
+import io.faro.tools.report.Page;
+import io.faro.tools.report.Terminal;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;

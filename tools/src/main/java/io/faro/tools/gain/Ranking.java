@@ -1,13 +1,14 @@
 package io.faro.tools.gain;
 
-import static io.faro.spark.ui.TextTable.format;
+import static io.faro.tools.report.TextTable.format;
 
-import io.faro.spark.ui.BarChart;
-import io.faro.spark.ui.TextTable;
 import io.faro.tools.logs.Application;
 import io.faro.tools.logs.EventLog;
 import io.faro.tools.logs.Query;
 import io.faro.tools.logs.Skipped;
+import io.faro.tools.report.BarChart;
+import io.faro.tools.report.Page;
+import io.faro.tools.report.TextTable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -1,7 +1,7 @@
 package io.faro.tools.logs;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.faro.spark.ui.SqlNames;
+import io.faro.spark.metrics.SqlNames;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

@@ -2,6 +2,7 @@ package io.faro.tools.logs;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.faro.shuffle.metrics.Counter;
+import io.faro.shuffle.ui.EarlierLogs;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -144,7 +145,7 @@ final class RunningQuery {
         Math.max(0, localBytes + remoteBytes - oneSided - tcp),
         faro(Counter.SHM_BYTES),
         faro(Counter.RDMA_BYTES),
-        oneSided - faro(Counter.SHM_BYTES) - faro(Counter.RDMA_BYTES),
+        EarlierLogs.bytesOfUnknownTransport(this::faro),
         tcp);
   }
 

@@ -57,7 +57,7 @@ final class PeerMemory implements AutoCloseable {
   }
 
   private final Path folder;
-  private final KeyTable keys;
+  private final SharedKeys keys;
   private final Budget budget;
   private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
   private final List<PeerRegion> displaced = new ArrayList<>();
@@ -66,7 +66,7 @@ final class PeerMemory implements AutoCloseable {
 
   PeerMemory(Path folder, Budget budget) throws IOException {
     this.folder = folder;
-    this.keys = KeyTable.ofPeer(SegmentFolder.keyTable(folder));
+    this.keys = SharedKeys.ofPeer(SegmentFolder.keyTable(folder));
     this.budget = budget;
   }
 
@@ -131,7 +131,7 @@ final class PeerMemory implements AutoCloseable {
 
   private @Nullable PeerRegion find(long key) {
     @Nullable PeerRegion[] regions = bySlot;
-    int slot = KeyTable.slotOf(key);
+    int slot = SharedKeys.slotOf(key);
     PeerRegion region = slot < regions.length ? regions[slot] : null;
     return region != null && region.key == key ? region : null;
   }
@@ -142,7 +142,7 @@ final class PeerMemory implements AutoCloseable {
       return found;
     }
     PeerRegion region = new PeerRegion(key, sizeBytes, access);
-    int slot = KeyTable.slotOf(key);
+    int slot = SharedKeys.slotOf(key);
     @Nullable PeerRegion[] regions =
         slot < bySlot.length ? bySlot : Arrays.copyOf(bySlot, 2 * slot + 8);
     PeerRegion previous = regions[slot];

@@ -21,14 +21,14 @@ final class ShmRegions implements AutoCloseable {
 
   private final Path folder;
   private final Budget budget;
-  private final KeyTable keys;
+  private final SharedKeys keys;
   private final Set<ShmRegion> live = new HashSet<>();
   private boolean closed;
 
   ShmRegions(Path folder, Budget budget) throws IOException {
     this.folder = folder;
     this.budget = budget;
-    this.keys = KeyTable.create(SegmentFolder.keyTable(folder), budget.maxRegions());
+    this.keys = SharedKeys.create(SegmentFolder.keyTable(folder), budget.maxRegions());
   }
 
   private interface Backing {

@@ -14,11 +14,11 @@ final class ConnectionBuffer {
 
   private static final int HEADERS_AT = (MessageCredits.RECEIVES + SEND_SLOTS) * SLOT_BYTES;
 
-  /** Where READs of the peer's {@link KeyTable} land. */
+  /** Where READs of the peer's {@link DeviceKeys} land. */
   static final int KEYS_AT = HEADERS_AT + 64;
 
   /** Where a READ lands whose bytes do not matter. */
-  static final int UNUSED_AT = KEYS_AT + WorkChains.LONGEST * KeyTable.ENTRY_BYTES;
+  static final int UNUSED_AT = KEYS_AT + WorkChains.LONGEST * DeviceKeys.ENTRY_BYTES;
 
   private ConnectionBuffer() {}
 

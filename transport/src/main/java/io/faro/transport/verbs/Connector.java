@@ -190,7 +190,7 @@ final class Connector implements AutoCloseable {
                 link,
                 connection -> {
                   connection.findKeysAt(
-                      KeyTable.Location.readFrom(request, Handshake.LONGEST_BYTES));
+                      DeviceKeys.Location.readFrom(request, Handshake.LONGEST_BYTES));
                   channel.accept(id, tableOf(link));
                 }));
   }
@@ -210,7 +210,7 @@ final class Connector implements AutoCloseable {
       onRejected(link, attempt, later);
     } else if (event == ESTABLISHED && connection != null) {
       if (attempt != null) {
-        connection.findKeysAt(KeyTable.Location.readFrom(Native.lastEventData(), 0));
+        connection.findKeysAt(DeviceKeys.Location.readFrom(Native.lastEventData(), 0));
         later.add(
             () -> {
               if (!attempt.dial().opened.complete(connection)) {
@@ -234,7 +234,7 @@ final class Connector implements AutoCloseable {
       channel.connect(link.id, Handshake.hello(attempt.nonce()));
     } else {
       byte[] data =
-          ByteBuffer.allocate(answer.length + KeyTable.Location.WIRE_BYTES)
+          ByteBuffer.allocate(answer.length + DeviceKeys.Location.WIRE_BYTES)
               .put(answer)
               .put(tableOf(link))
               .array();

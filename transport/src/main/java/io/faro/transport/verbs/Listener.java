@@ -11,12 +11,13 @@ record Listener(
     LocalAddress address,
     InetSocketAddress socket,
     Port port,
-    Device device,
+    VerbsDevice device,
     Handshake handshake) {
   private static final int BACKLOG = 1024;
 
   /** Starts to listen on an id that is bound. */
-  static Listener on(RdmaCmId id, LocalAddress address, Port port, Device device, Secret secret)
+  static Listener on(
+      RdmaCmId id, LocalAddress address, Port port, VerbsDevice device, Secret secret)
       throws IOException {
     InetSocketAddress socket =
         new InetSocketAddress(address.address(), Native.boundPort(Native.handle(id)));

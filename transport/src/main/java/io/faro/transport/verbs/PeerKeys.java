@@ -12,24 +12,24 @@ import java.util.Map;
 final class PeerKeys {
   private static final int MAX_REMEMBERED = 512;
 
-  private final KeyTable.Location table;
+  private final DeviceKeys.Location table;
   private final Map<Long, Integer> leastRecentFirst = new LinkedHashMap<>(16, 0.75f, true);
 
-  PeerKeys(KeyTable.Location table) {
+  PeerKeys(DeviceKeys.Location table) {
     this.table = table;
   }
 
-  KeyTable.Location table() {
+  DeviceKeys.Location table() {
     return table;
   }
 
   boolean knows(long key) {
-    return KeyTable.deviceOf(key) == table.device() || leastRecentFirst.get(key) != null;
+    return DeviceKeys.deviceOf(key) == table.device() || leastRecentFirst.get(key) != null;
   }
 
   /** Of a key that it {@link #knows}. */
   int rkeyOf(long key) {
-    return KeyTable.deviceOf(key) == table.device()
+    return DeviceKeys.deviceOf(key) == table.device()
         ? (int) key
         : requireNonNull(leastRecentFirst.get(key));
   }

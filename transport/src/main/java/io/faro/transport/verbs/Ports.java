@@ -46,7 +46,7 @@ final class Ports {
   private final NetworkFilter filter;
   private final Secret secret;
   private final Budget budget;
-  private final Map<Long, Device> devicesByContext = new ConcurrentHashMap<>();
+  private final Map<Long, VerbsDevice> devicesByContext = new ConcurrentHashMap<>();
   private final Set<RdmaCmId> disturbedIds = ConcurrentHashMap.newKeySet();
   private final Map<LocalAddress, Integer> lastPortNumbers = new HashMap<>();
   private final Set<String> wantedDevices = new HashSet<>();
@@ -107,13 +107,14 @@ final class Ports {
     if (isRemoval) {
       devicesByContext.values().stream()
           .filter(device -> device.anchor().equals(id))
-          .forEach(Device::markRemoved);
+          .forEach(VerbsDevice::markRemoved);
     }
   }
 
   void scan(Connections connections) throws IOException {
     List<LocalAddress> addresses = LocalAddress.all();
-    List<Device> gone = devicesByContext.values().stream().filter(Device::checkGone).toList();
+    List<VerbsDevice> gone =
+        devicesByContext.values().stream().filter(VerbsDevice::checkGone).toList();
     List<Listener> lost =
         listeners.all().stream()
             .filter(listener -> gone.contains(listener.device()) || !isSound(listener, addresses))
@@ -174,7 +175,7 @@ final class Ports {
 
     for (Found each : found) {
       try {
-        Device device = deviceOf(each);
+        VerbsDevice device = deviceOf(each);
         synchronized (channel) {
           Listener listener = Listener.on(each.id(), each.address(), each.port(), device, secret);
           lastPortNumbers.put(each.address(), listener.socket().getPort());
@@ -242,8 +243,8 @@ final class Ports {
     return channel.bind(address.address(), options.port());
   }
 
-  private Device deviceOf(Found found) throws IOException {
-    Device known = devicesByContext.get(found.context());
+  private VerbsDevice deviceOf(Found found) throws IOException {
+    VerbsDevice known = devicesByContext.get(found.context());
     if (known != null) {
       return known;
     } else if (devicesByContext.size() >= maxDevices) {
@@ -254,8 +255,8 @@ final class Ports {
       if (Native.context(Native.handle(anchor)) != found.context()) {
         throw new IOException("its device is changing");
       }
-      Device device =
-          Device.open(
+      VerbsDevice device =
+          VerbsDevice.open(
               anchor,
               regions,
               options.completionThreads(),
@@ -270,7 +271,7 @@ final class Ports {
     }
   }
 
-  private void closeDevice(Device device) {
+  private void closeDevice(VerbsDevice device) {
     devicesByContext.values().remove(device);
     device.close(regions);
     channel.destroy(device.anchor());

@@ -11,7 +11,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One device's protection domain, and its {@link KeyTable}. Thread-safe, but nothing may be
+ * One device's protection domain, and its {@link DeviceKeys}. Thread-safe, but nothing may be
  * registered during or after {@link #close}.
  */
 final class ProtectionDomain implements AutoCloseable {
@@ -30,7 +30,7 @@ final class ProtectionDomain implements AutoCloseable {
     pd = context.allocPd();
     ByteBuffer allocated = null;
     try {
-      allocated = Native.allocate(slots * KeyTable.ENTRY_BYTES);
+      allocated = Native.allocate(slots * DeviceKeys.ENTRY_BYTES);
       tableRegistration = register(allocated, Access.REMOTE_READ, false);
     } catch (IOException e) {
       if (allocated != null) {
@@ -63,8 +63,9 @@ final class ProtectionDomain implements AutoCloseable {
     return pd;
   }
 
-  KeyTable.Location tableLocation() {
-    return new KeyTable.Location(number, tableRegistration.getAddr(), tableRegistration.getRkey());
+  DeviceKeys.Location tableLocation() {
+    return new DeviceKeys.Location(
+        number, tableRegistration.getAddr(), tableRegistration.getRkey());
   }
 
   IbvMr register(ByteBuffer memory, Access access, boolean isFile) throws IOException {
@@ -89,11 +90,11 @@ final class ProtectionDomain implements AutoCloseable {
   }
 
   void publish(long key, IbvMr registration) {
-    KeyTable.put(table, key, registration.getRkey());
+    DeviceKeys.put(table, key, registration.getRkey());
   }
 
   void withdraw(long key) {
-    KeyTable.remove(table, key);
+    DeviceKeys.remove(table, key);
   }
 
   /** Returns whether the device has let go of the memory. One that has been removed has. */

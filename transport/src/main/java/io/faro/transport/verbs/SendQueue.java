@@ -60,7 +60,7 @@ final class SendQueue {
   private int freeSlots = ConnectionBuffer.SEND_SLOTS;
   private int nextSlot;
 
-  SendQueue(WorkChains chains, Device device, VerbsRegion buffer, long id) throws IOException {
+  SendQueue(WorkChains chains, VerbsDevice device, VerbsRegion buffer, long id) throws IOException {
     this.chains = chains;
     this.buffer = buffer;
     this.id = id;
@@ -72,7 +72,7 @@ final class SendQueue {
   }
 
   /** Call it before the first transfer. */
-  void findKeysAt(KeyTable.Location table) {
+  void findKeysAt(DeviceKeys.Location table) {
     keys = new PeerKeys(table);
   }
 
@@ -93,7 +93,7 @@ final class SendQueue {
     if (chain.readsKeys()) {
       for (int i = 0; i < keysBeingRead.length; i++) {
         long key = keysBeingRead[i];
-        requireNonNull(keys).learn(key, KeyTable.rkeyIn(buffer.memory(), keyEntry(i), key));
+        requireNonNull(keys).learn(key, DeviceKeys.rkeyIn(buffer.memory(), keyEntry(i), key));
       }
       keysBeingRead = new long[0];
     }
@@ -202,7 +202,7 @@ final class SendQueue {
   /**
    * On iWARP, a WRITE completes before the peer has it. A READ behind it completes only after that.
    */
-  private void confirmWrites(Operation operation, KeyTable.Location table) throws IOException {
+  private void confirmWrites(Operation operation, DeviceKeys.Location table) throws IOException {
     SVCPostSend chain = chains.chain(IbvSendWR.IBV_WR_RDMA_READ, 1, id);
     WorkChains.setLocal(
         chain.getWrMod(0), buffer.address() + ConnectionBuffer.UNUSED_AT, 1, bufferKey);
@@ -210,21 +210,21 @@ final class SendQueue {
     execute(chain, new Posted(1, operation, false));
   }
 
-  private void readKeys(Batch batch, int first, int count, KeyTable.Location table)
+  private void readKeys(Batch batch, int first, int count, DeviceKeys.Location table)
       throws IOException {
     keysBeingRead =
         IntStream.range(first, first + count).mapToLong(copy -> batch.remote(copy).key()).toArray();
     SVCPostSend chain = chains.chain(IbvSendWR.IBV_WR_RDMA_READ, count, id);
     for (int i = 0; i < count; i++) {
       WorkChains.setLocal(
-          chain.getWrMod(i), buffer.address() + keyEntry(i), KeyTable.ENTRY_BYTES, bufferKey);
+          chain.getWrMod(i), buffer.address() + keyEntry(i), DeviceKeys.ENTRY_BYTES, bufferKey);
       WorkChains.setRemote(chain.getWrMod(i), table.addressOfEntry(keysBeingRead[i]), table.rkey());
     }
     execute(chain, new Posted(count, null, true));
   }
 
   private static int keyEntry(int index) {
-    return ConnectionBuffer.KEYS_AT + index * KeyTable.ENTRY_BYTES;
+    return ConnectionBuffer.KEYS_AT + index * DeviceKeys.ENTRY_BYTES;
   }
 
   private void execute(SVCPostSend chain, Posted entry) throws IOException {

@@ -33,10 +33,10 @@ final class VerbsConnection implements Connection {
   /** A connection's place in the budget, and its {@link ConnectionBuffer}. */
   static final class Reservation {
     private final Shared shared;
-    private final Device device;
+    private final VerbsDevice device;
     private final VerbsRegion buffer;
 
-    Reservation(Shared shared, Device device) throws IOException {
+    Reservation(Shared shared, VerbsDevice device) throws IOException {
       this.shared = shared;
       this.device = device;
       shared.budget().reserveConnection();
@@ -73,7 +73,7 @@ final class VerbsConnection implements Connection {
     this.reservation = reservation;
     this.destroyQueuePair = destroyQueuePair;
     receiver = reservation.shared.receiver();
-    Device device = reservation.device;
+    VerbsDevice device = reservation.device;
     loop = device.leastBusyLoop();
     number = loop.admit(this);
     try {
@@ -105,7 +105,7 @@ final class VerbsConnection implements Connection {
     }
   }
 
-  synchronized void findKeysAt(KeyTable.Location peersTable) {
+  synchronized void findKeysAt(DeviceKeys.Location peersTable) {
     sends.findKeysAt(peersTable);
   }
 

@@ -51,7 +51,7 @@ final class VerbsRegion implements Region {
     address = Native.addressOf(memory);
     remote =
         new RemoteRegion(
-            KeyTable.key(slot, KeyTable.NO_DEVICE, serial), address, memory.capacity());
+            DeviceKeys.key(slot, DeviceKeys.NO_DEVICE, serial), address, memory.capacity());
   }
 
   synchronized void registerWith(ProtectionDomain domain) throws IOException {
@@ -64,7 +64,7 @@ final class VerbsRegion implements Region {
       if (!hasKey) {
         remote =
             new RemoteRegion(
-                KeyTable.key(slot, domain.number(), registration.getRkey()),
+                DeviceKeys.key(slot, domain.number(), registration.getRkey()),
                 address,
                 memory.capacity());
         hasKey = true;

@@ -80,7 +80,7 @@ public final class VerbsTransport implements Transport {
             budget,
             (int)
                 Math.min(
-                    Math.min(KeyTable.MAX_SLOTS, budget.maxRegions()),
+                    Math.min(DeviceKeys.MAX_SLOTS, budget.maxRegions()),
                     memlock / Budget.pinnedSize(1)));
     VerbsTransport transport =
         new VerbsTransport(

@@ -20,6 +20,7 @@ public final class Collectives {
   private static final int MAX_REFUSAL_CHARS = 300;
 
   public enum Phase {
+    LOAD("loading"),
     COUNTS("dispatch (counts)"),
     ROWS("dispatch (rows)"),
     OUTPUTS("combine (outputs)"),

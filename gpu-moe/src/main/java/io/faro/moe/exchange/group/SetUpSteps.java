@@ -46,7 +46,7 @@ public final class SetUpSteps {
   }
 
   /** Returns every rank's fields. */
-  public static List<List<String>> together(ExchangeOptions.AllGather ranks, Step step)
+  static List<List<String>> together(ExchangeOptions.AllGather ranks, Step step)
       throws IOException {
     String mine;
     try {

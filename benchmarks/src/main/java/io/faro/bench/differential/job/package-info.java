@@ -1,2 +1,0 @@
-/** The random jobs of the soak against stock Spark. They must run without Faro's classes. */
-package io.faro.bench.differential.job;

@@ -1,2 +1,0 @@
-/** Runs random jobs on stock Spark and on Faro under the same tight limits, and compares them. */
-package io.faro.bench.differential;

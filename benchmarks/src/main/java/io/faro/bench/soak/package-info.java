@@ -1,2 +1,0 @@
-/** Random jobs under random faults. */
-package io.faro.bench.soak;

@@ -1,0 +1,191 @@
+package io.faro.soak.faults;
+
+import io.faro.harness.EveryExecutor;
+import io.faro.harness.Leaks;
+import io.faro.harness.MetricsListener;
+import io.faro.harness.Replies;
+import io.faro.harness.Run;
+import io.faro.harness.Signals;
+import io.faro.transport.Threads;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One application of a soak. Its arguments are a seed and a number of jobs. It replies with each
+ * {@link Trial}, and fails on a wrong answer, a hang, a crash or a leak.
+ */
+public final class SoakDriver extends SparkListener {
+  static final int EXECUTORS = 2;
+  static final long DEADLINE_MS = 1000;
+  private static final Duration JOB_LIMIT = Duration.ofMinutes(5);
+
+  private final SparkSession spark;
+  private final JavaSparkContext context;
+  private final SplittableRandom random;
+  private final FileFaults files;
+  private final MetricsListener tallies;
+  private final Set<String> killed = ConcurrentHashMap.newKeySet();
+  private final Map<String, String> lost = new ConcurrentHashMap<>();
+  private Map<String, Long> processIds;
+
+  private SoakDriver(SparkSession spark, long seed) {
+    this.spark = spark;
+    context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    random = new SplittableRandom(seed);
+    files =
+        new FileFaults(
+            Path.of(context.getConf().get("spark.local.dir")),
+            Path.of(context.getConf().get("spark.faro.shm.dir")),
+            random.split());
+    tallies = new MetricsListener(spark.sparkContext());
+    processIds = EveryExecutor.processIds(context);
+  }
+
+  public static void main(String[] args) throws InterruptedException {
+    SparkSession spark = SparkSession.builder().appName("faro-soak").getOrCreate();
+    try {
+      SoakDriver driver = new SoakDriver(spark, Long.parseLong(args[0]));
+      spark.sparkContext().addSparkListener(driver);
+      driver.run(Integer.parseInt(args[1]));
+    } finally {
+      spark.stop();
+    }
+  }
+
+  @Override
+  public void onExecutorRemoved(SparkListenerExecutorRemoved event) {
+    lost.put(event.executorId(), event.reason());
+  }
+
+  private void run(int jobs) throws InterruptedException {
+    ExecutorService runner = Threads.pool("soak", 1);
+    for (int i = 0; i < jobs; i++) {
+      RandomJob job = RandomJob.of(random.nextLong());
+      SplittableRandom luck = random.split();
+      try {
+        Replies.send(
+            runner.submit(() -> attempt(job, luck)).get(JOB_LIMIT.toSeconds(), TimeUnit.SECONDS));
+      } catch (TimeoutException e) {
+        throw new IllegalStateException("A hang in " + job, e);
+      } catch (ExecutionException e) {
+        throw new IllegalStateException("A failure of " + job + ": " + e.getCause(), e);
+      }
+      if (!killed.containsAll(lost.keySet())) {
+        throw new IllegalStateException(
+            "A crash in " + job + ": lost " + lost + ", killed " + killed);
+      } else if (i % 20 == 19) {
+        System.gc(); // So that Spark removes old shuffles while new ones run.
+      }
+    }
+    List<String> leaks = Leaks.await(context);
+    if (!leaks.isEmpty()) {
+      throw new IllegalStateException("A leak: " + leaks);
+    }
+  }
+
+  private Trial attempt(RandomJob job, SplittableRandom luck)
+      throws IOException, InterruptedException, ExecutionException {
+    context.setJobGroup("soak", job.toString(), luck.nextBoolean());
+    JavaRDD<Long> parts = job.plan(spark);
+    // After this the outputs exist, and some are mapped or registered.
+    parts.collectPartitions(new int[] {0});
+    Map<String, Long> before = tallies.now();
+    System.err.println(job);
+    Fault fault;
+    Future<List<Long>> running;
+    do {
+      fault = Fault.draw(luck);
+      running = start(parts, fault, luck);
+    } while (running == null);
+    System.err.println(fault);
+    long answer = running.get().stream().mapToLong(Long::longValue).sum();
+    if (answer != job.knownAnswer()) {
+      throw new IllegalStateException("A wrong answer under " + fault);
+    }
+    Map<String, Long> added = tallies.since(before);
+    if (fault == Fault.KILL_EXECUTOR) {
+      while (!lost.keySet().containsAll(killed) || EveryExecutor.count(context) < EXECUTORS) {
+        Thread.sleep(100);
+      }
+      processIds = EveryExecutor.processIds(context);
+    }
+    return new Trial(
+        fault,
+        Stream.of("remote.retries", "tcp.blocks", Run.FAILED_TASKS, Run.KILLED_TASKS)
+            .anyMatch(added::containsKey));
+  }
+
+  /**
+   * Starts the job and its fault. Returns null, with nothing started, if the fault has no target.
+   */
+  private @Nullable Future<List<Long>> start(
+      JavaRDD<Long> parts, Fault fault, SplittableRandom luck)
+      throws IOException, InterruptedException {
+    switch (fault) {
+      case FAIL_TASKS -> {
+        context.setLocalProperty(RandomJob.FAIL_TASKS, "yes");
+        Future<List<Long>> running = parts.collectAsync();
+        context.setLocalProperty(RandomJob.FAIL_TASKS, null);
+        return running;
+      }
+      case CANCEL_JOB -> {
+        startAndDawdle(parts, luck).cancel(true);
+        return parts.collectAsync();
+      }
+      case KILL_EXECUTOR, PAUSE_BRIEFLY, PAUSE_PAST_DEADLINES -> {
+        Future<List<Long>> running = startAndDawdle(parts, luck);
+        signal(List.copyOf(processIds.entrySet()).get(luck.nextInt(processIds.size())), fault);
+        return running;
+      }
+      default -> {
+        if (!files.inject(fault)) {
+          return null;
+        }
+        // Once more, so that some damage is done while tasks read.
+        Future<List<Long>> running = startAndDawdle(parts, luck);
+        files.inject(fault);
+        return running;
+      }
+    }
+  }
+
+  private static Future<List<Long>> startAndDawdle(JavaRDD<Long> parts, SplittableRandom luck)
+      throws InterruptedException {
+    Future<List<Long>> running = parts.collectAsync();
+    Thread.sleep(luck.nextInt(50));
+    return running;
+  }
+
+  private void signal(Map.Entry<String, Long> victim, Fault fault)
+      throws IOException, InterruptedException {
+    if (fault == Fault.KILL_EXECUTOR) {
+      killed.add(victim.getKey());
+      Signals.send("KILL", victim.getValue());
+      return;
+    }
+    Signals.send("STOP", victim.getValue());
+    try {
+      Thread.sleep(fault == Fault.PAUSE_BRIEFLY ? DEADLINE_MS / 4 : 3 * DEADLINE_MS);
+    } finally {
+      Signals.send("CONT", victim.getValue());
+    }
+  }
+}

@@ -1,0 +1,2 @@
+/** Random jobs under random faults. */
+package io.faro.soak.faults;

@@ -1,0 +1,76 @@
+package io.faro.soak.sql;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+
+/**
+ * A query with its settings and its action.
+ *
+ * @param observed the table that the query names {@link #OBSERVED}, or empty
+ */
+record FuzzedJob(
+    String sql,
+    Set<String> features,
+    Map<String, String> settings,
+    Action action,
+    String observed,
+    boolean isLarge) {
+  /** The view of one table through {@code observe}. */
+  static final String OBSERVED = "observed";
+
+  static final String ADAPTIVE = "spark.sql.adaptive.enabled";
+  static final String COALESCING = "spark.sql.adaptive.coalescePartitions.enabled";
+  static final String BROADCASTS = "spark.sql.autoBroadcastJoinThreshold";
+  static final String PARTITIONS = "spark.sql.shuffle.partitions";
+  static final String WHOLE_STAGE = "spark.sql.codegen.wholeStage";
+  static final List<String> RULES =
+      List.of("spark.faro.sql.joinFilters", "spark.faro.sql.hashJoins");
+
+  static FuzzedJob small(List<Relation> tables, SplittableRandom random) {
+    List<Relation> named = new ArrayList<>(tables);
+    String observed = "";
+    if (random.nextInt(12) == 0) {
+      Relation table = named.remove(random.nextInt(named.size()));
+      observed = table.sql();
+      named.add(new Relation(OBSERVED, table.columns()));
+    }
+    RandomQuery query = new RandomQuery(named, random);
+    // Compiling takes most of the time of so small a query.
+    boolean compiled = random.nextInt(3) == 0;
+    Map<String, String> settings = new TreeMap<>();
+    settings.put(ADAPTIVE, "" + (random.nextInt(3) > 0));
+    settings.put(COALESCING, "" + random.nextBoolean());
+    settings.put(WHOLE_STAGE, "" + (compiled && random.nextInt(4) > 0));
+    settings.put("spark.sql.codegen.factoryMode", compiled ? "CODEGEN_ONLY" : "NO_CODEGEN");
+    settings.put("spark.sql.ansi.enabled", "" + random.nextBoolean());
+    settings.put(BROADCASTS, random.nextInt(3) == 0 ? "1k" : "-1");
+    settings.put(PARTITIONS, "" + random.nextInt(1, 4));
+    RULES.forEach(rule -> settings.put(rule, "always"));
+    List<Action> others =
+        List.of(
+            Action.TAKEN_TWICE_AS_AN_RDD, Action.SPLIT_WITH_A_SEED, Action.CACHED, Action.WRITTEN);
+    Action action =
+        observed.isEmpty() && random.nextInt(3) == 0
+            ? others.get(random.nextInt(others.size()))
+            : Action.COLLECTED;
+    FuzzedJob job = new FuzzedJob(query.sql, query.features, settings, action, observed, false);
+    // Spark's radix sort moves another row for each null key, so dropping one reorders equal keys.
+    settings.put("spark.sql.sort.enableRadixSort", "" + !job.fixesOrder());
+    return job;
+  }
+
+  boolean isAdaptive() {
+    return !"false".equals(settings.get(ADAPTIVE));
+  }
+
+  /** Whether Spark's plan depends on no size that it measures, so that every row has its place. */
+  boolean fixesOrder() {
+    return !isLarge
+        && (!isAdaptive()
+            || ("-1".equals(settings.get(BROADCASTS)) && "false".equals(settings.get(COALESCING))));
+  }
+}

@@ -1,0 +1,107 @@
+package io.faro.sql.estimate;
+
+import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.PlanNode;
+import java.util.List;
+import java.util.function.ToDoubleFunction;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Contains;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.Length;
+import org.apache.spark.sql.catalyst.expressions.Like;
+import org.apache.spark.sql.catalyst.expressions.String2StringExpression;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
+import org.apache.spark.sql.catalyst.plans.logical.Sort;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
+
+/** What work costs. The unit is the time to shuffle and sort one row. */
+public final class Costs {
+  /** Planning, compiling and scheduling a small job. */
+  public static final double JOB = 150_000;
+
+  /** On the high side, since a second scan is a certain cost, and its gain a guess. */
+  public static final double READING_A_VALUE = 0.05;
+
+  /** Spark takes about 4 ms to open a Parquet file on a local disk. */
+  public static final double OPENING_A_FILE = 2_500;
+
+  /** One step of a condition, such as a comparison. */
+  private static final double EVALUATING = 0.002;
+
+  /** These three are for each byte of a table's files. */
+  private static final double READING_A_TEXT = 0.001;
+
+  private static final double SEARCHING_A_TEXT = 0.005;
+
+  /** A pattern runs as a regular expression, which may go back many times. */
+  private static final double MATCHING_A_PATTERN = 0.05;
+
+  private static final double AGGREGATING_A_ROW = 0.3;
+
+  private Costs() {}
+
+  /** Nobody knows how long a text is, so it is taken to fill its table. */
+  public static double ofConditions(
+      PlanNode scan, List<Expression> conditions, Estimates estimates) {
+    List<Expression> parts =
+        conditions.stream()
+            .filter(
+                condition ->
+                    !(condition instanceof IsNotNull) && !Estimates.prunes(condition, scan))
+            .flatMap(condition -> Trees.descendants(condition).stream())
+            .toList();
+    boolean readsText =
+        parts.stream()
+            .anyMatch(part -> part instanceof Attribute && !UnsafeRow.isMutable(part.dataType()));
+    double perByte =
+        (readsText ? READING_A_TEXT : 0) + parts.stream().mapToDouble(Costs::perByteOfText).sum();
+    return EVALUATING * parts.size() * estimates.rows(scan)
+        + perByte * scan.plan.stats().sizeInBytes().doubleValue();
+  }
+
+  /**
+   * A comparison with a constant is settled by a text's first bytes, or by Parquet's dictionary.
+   */
+  private static double perByteOfText(Expression part) {
+    if (part instanceof Like) {
+      return MATCHING_A_PATTERN;
+    }
+    return part instanceof Contains
+            || part instanceof String2StringExpression
+            || part instanceof Length
+        ? SEARCHING_A_TEXT
+        : 0;
+  }
+
+  /** What a node spends on each row of its input, if that is more than a glance. */
+  public static double perRow(PlanNode node) {
+    if (node.plan instanceof Aggregate) {
+      return AGGREGATING_A_ROW;
+    }
+    return node.isShuffleJoin()
+            || node.plan instanceof Window
+            || node.plan instanceof Sort
+            || node.plan instanceof RepartitionByExpression
+        ? 1
+        : 0;
+  }
+
+  /**
+   * What is spent on the rows of a scan until they have reached a join.
+   *
+   * @param keptBy the share of them that each join on the way keeps
+   */
+  public static double onTheWay(
+      PlanNode scan, PlanNode join, ToDoubleFunction<PlanNode> keptBy, Estimates estimates) {
+    double rows = estimates.rowsAfterConditions(scan);
+    double cost = 0;
+    for (PlanNode node : scan.ancestors().takeWhile(above -> above != join.parent).toList()) {
+      cost += rows * perRow(node);
+      rows *= node.plan instanceof Aggregate ? AGGREGATING_A_ROW : keptBy.applyAsDouble(node);
+    }
+    return cost;
+  }
+}

@@ -1,0 +1,137 @@
+package io.faro.sql.estimate;
+
+import io.faro.sql.compat.FileTables;
+import io.faro.sql.compat.Nodes;
+import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.PlanNode;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
+import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
+import org.apache.spark.sql.catalyst.expressions.EqualTo;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.In;
+import org.apache.spark.sql.catalyst.expressions.InSet;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.Not;
+import org.apache.spark.sql.catalyst.expressions.Or;
+import org.apache.spark.sql.catalyst.plans.logical.ColumnStat;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Statistics;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import scala.Option;
+
+/** Guesses at the rows, files and distinct keys of a query's scans. */
+public final class Estimates {
+  /** About how much smaller rows are in Parquet than in memory. */
+  private static final double COMPRESSION = 3;
+
+  private static final double SMALL_TABLE_ROWS = 200_000;
+  private static final double ROWS_PER_FOREIGN_KEY = 50;
+
+  private final Map<PlanNode, Double> rows = new HashMap<>();
+  private final Map<PlanNode, Integer> fileCounts = new HashMap<>();
+
+  /** For one query. */
+  public Estimates() {}
+
+  /** Zero if Spark has no idea. */
+  public double rows(PlanNode scan) {
+    return rows.computeIfAbsent(scan, node -> rowsOf(node.plan));
+  }
+
+  private static double rowsOf(LogicalPlan scan) {
+    Statistics stats = scan.stats();
+    if (stats.rowCount().isDefined()) {
+      return stats.rowCount().get().doubleValue();
+    }
+    double bytes = stats.sizeInBytes().doubleValue();
+    int rowBytes =
+        Trees.output(scan).stream().mapToInt(column -> column.dataType().defaultSize()).sum();
+    return bytes >= scan.conf().defaultSizeInBytes()
+        ? 0
+        : COMPRESSION * bytes / Math.max(1, rowBytes);
+  }
+
+  /** The files that a scan opens, which are those of the partitions that its conditions need. */
+  public double files(PlanNode scan, List<Expression> conditions) {
+    if (!(scan.plan instanceof LogicalRelation table
+        && table.relation() instanceof HadoopFsRelation relation)) {
+      return 0;
+    }
+    double files = fileCounts.computeIfAbsent(scan, node -> FileTables.fileCount(relation));
+    for (Expression condition : conditions) {
+      files *= prunes(condition, scan) ? kept(condition) : 1;
+    }
+    return files;
+  }
+
+  /** Whether a condition or a key of a scan holds for whole files. */
+  public static boolean prunes(Expression expression, PlanNode scan) {
+    return scan.plan instanceof LogicalRelation table
+        && table.relation() instanceof HadoopFsRelation files
+        && FileTables.readsOnlyPartitions(expression, files);
+  }
+
+  /** The rows of a scan that pass all its own conditions. */
+  double rowsAfterConditions(PlanNode scan) {
+    return rows(scan) * kept(scan, scan.scanConditions());
+  }
+
+  /**
+   * Without statistics, a composite key, a first column or a small table's key counts as unique.
+   */
+  public double rowsPerKey(PlanNode scan, List<Expression> keys) {
+    if (keys.size() > 1 || !(keys.get(0) instanceof Attribute key)) {
+      return 1;
+    }
+    Option<ColumnStat> column = scan.plan.stats().attributeStats().get(key);
+    if (column.isDefined() && column.get().distinctCount().isDefined()) {
+      return Math.max(
+          1, rows(scan) / Math.max(1, column.get().distinctCount().get().doubleValue()));
+    }
+    return rows(scan) < SMALL_TABLE_ROWS || Trees.output(scan.plan).get(0).semanticEquals(key)
+        ? 1
+        : ROWS_PER_FOREIGN_KEY;
+  }
+
+  /** The share of a scan's rows that pass some conditions. */
+  public static double kept(PlanNode scan, List<Expression> conditions) {
+    Statistics whole = scan.plan.stats();
+    if (!whole.attributeStats().isEmpty() && whole.rowCount().isDefined()) {
+      // The table has been analysed, and Spark's cost-based optimizer is on.
+      Statistics filtered = Nodes.filter(conditions, scan.plan).stats();
+      if (filtered.rowCount().isDefined() && !filtered.rowCount().equals(whole.rowCount())) {
+        return filtered.rowCount().get().doubleValue()
+            / Math.max(1, whole.rowCount().get().doubleValue());
+      }
+    }
+    return conditions.stream().mapToDouble(Estimates::kept).reduce(1, (a, b) -> a * b);
+  }
+
+  private static double kept(Expression condition) {
+    if (condition instanceof And and) {
+      return kept(and.left()) * kept(and.right());
+    } else if (condition instanceof Or or) {
+      return Math.min(0.9, kept(or.left()) + kept(or.right()));
+    } else if (condition instanceof Not not) {
+      return 1 - kept(not.child());
+    } else if (condition instanceof IsNotNull) {
+      return 1;
+    } else if (condition instanceof EqualTo
+        || condition instanceof EqualNullSafe
+        || condition instanceof IsNull) {
+      return 0.1;
+    } else if (condition instanceof In
+        || condition instanceof InSet
+        || condition instanceof DynamicPruningSubquery) {
+      return 0.25;
+    }
+    return 0.4;
+  }
+}

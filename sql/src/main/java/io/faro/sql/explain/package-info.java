@@ -1,2 +1,0 @@
-/** Internal. Records what each rule decides and why, and tells users. */
-package io.faro.sql.explain;

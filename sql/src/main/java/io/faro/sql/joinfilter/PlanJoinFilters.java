@@ -1,0 +1,97 @@
+package io.faro.sql.joinfilter;
+
+import io.faro.sql.compat.FileTables;
+import io.faro.sql.compat.Trees;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.If;
+import org.apache.spark.sql.catalyst.expressions.Literal$;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.ScalarSubquery;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.SubqueryExec;
+import scala.Option;
+
+/**
+ * Gives each join filter its own operators, after the query's own conditions.
+ *
+ * <pre>
+ * Filter (a > 5 AND faro_may_join(k, Subquery))      FaroJoinFilter faro_may_join(k, faro_keys)
+ * +- Scan                                        =>  +- Filter (a > 5)
+ *                                                       +- Scan
+ * </pre>
+ */
+final class PlanJoinFilters {
+  private PlanJoinFilters() {}
+
+  static SparkPlan in(SparkPlan plan) {
+    if (!plan.containsPattern(TreePattern.PLAN_EXPRESSION())) {
+      return plan;
+    }
+    SparkPlan done =
+        Trees.replaceInExpressions(
+            plan.mapChildren(PlanJoinFilters::in), PlanJoinFilters::withOwnSubquery);
+    return done instanceof FilterExec filter ? split(filter) : done;
+  }
+
+  private static Optional<Expression> withOwnSubquery(Expression expression) {
+    if (!(expression instanceof MayJoin test)) {
+      return Optional.empty();
+    }
+    Expression keys = test.filter() instanceof If gate ? gate.falseValue() : test.filter();
+    Optional<SparkPlan> tried =
+        test.filter() instanceof If gate ? plannedBySpark(gate.predicate()) : Optional.empty();
+    Option<FaroKeysExec.Trial> trial =
+        Option.apply(tried.map(FaroKeysExec.Trial::new).orElse(null));
+    return plannedBySpark(keys)
+        .map(
+            plan -> {
+              ScalarSubquery subquery = (ScalarSubquery) keys;
+              String name = "faro_keys#" + subquery.exprId().id();
+              return test.withFilter(subquery.withNewPlan(new FaroKeysExec(name, plan, trial)));
+            });
+  }
+
+  private static Optional<SparkPlan> plannedBySpark(Expression expression) {
+    return expression instanceof ScalarSubquery subquery
+            && subquery.plan() instanceof SubqueryExec sparks
+        ? Optional.of(sparks.child())
+        : Optional.empty();
+  }
+
+  private static SparkPlan split(FilterExec filter) {
+    List<Expression> parts = Trees.conjuncts(filter.condition());
+    if (parts.stream().noneMatch(MayJoin::makesUp)) {
+      return filter;
+    }
+    // Spark 4 also hands the conditions to a file scan, which would only wait for them and print
+    // them.
+    SparkPlan input =
+        filter.child() instanceof FileSourceScanExec scan
+            ? scan.mapExpressions(
+                part ->
+                    MayJoin.makesUp(part) && !FileTables.readsOnlyPartitions(part, scan.relation())
+                        ? Literal$.MODULE$.TrueLiteral()
+                        : part)
+            : filter.child();
+    input.copyTagsFrom(filter.child());
+    SparkPlan plan =
+        parts.stream()
+            .filter(part -> !MayJoin.makesUp(part))
+            .reduce(And::new)
+            .<SparkPlan>map(own -> new FilterExec(own, input))
+            .orElse(input);
+    plan.copyTagsFrom(filter);
+    for (Expression part : parts) {
+      if (MayJoin.makesUp(part)) {
+        plan = new FaroJoinFilterExec(part, plan);
+        plan.copyTagsFrom(filter); // Adaptive execution finds the logical plan by them.
+      }
+    }
+    return plan;
+  }
+}

@@ -1,0 +1,84 @@
+package io.faro.sql.joinfilter;
+
+import io.faro.sql.estimate.Costs;
+import io.faro.sql.estimate.Estimates;
+import io.faro.sql.plan.PlanNode;
+import java.util.HashMap;
+import java.util.Map;
+
+/** Guesses at what a filter's source keeps, and at what its job costs. */
+final class SourceEstimates {
+  /**
+   * A source without a condition is usually a dimension that has every key. It is given a slight
+   * gain, so that it is tried where trying costs next to nothing.
+   */
+  private static final double PASSED_BY_WHOLE_TABLE = 0.97;
+
+  private static final double COLLECTING_A_KEY = 0.1;
+
+  final Estimates tables;
+  private final Map<PlanNode, Double> keptByConditions = new HashMap<>();
+
+  SourceEstimates(Estimates tables) {
+    this.tables = tables;
+  }
+
+  double rows(KeySource source) {
+    return source.nodes().stream().mapToDouble(tables::rows).sum();
+  }
+
+  /** The share of a source's distinct keys that are collected. */
+  double kept(KeySource source) {
+    double kept = 0;
+    for (KeySource.Scan scan : source.scans()) {
+      double share =
+          keptByConditions.computeIfAbsent(
+              scan.node(), node -> Estimates.kept(node, Sources.repeatableConditions(node)));
+      for (KeySource.Restriction restriction : scan.restrictions()) {
+        share *= passed(restriction.source(), scan.node());
+      }
+      // A key is gone only if all of its rows are.
+      kept = Math.max(kept, 1 - Math.pow(1 - share, tables.rowsPerKey(scan.node(), scan.keys())));
+    }
+    return kept;
+  }
+
+  /** The share of a scan's rows that a filter passes. */
+  double passed(KeySource source, PlanNode target) {
+    return kept(source) * passedWithAllKeys(source, target);
+  }
+
+  /** The same if the source's conditions kept every row. */
+  double passedWithAllKeys(KeySource source, PlanNode target) {
+    double relativeSize = rows(source) / Math.max(1, tables.rows(target));
+    // A composite key is nearly unique, so a smaller table can match only part of a larger.
+    double matched = source.scans().get(0).keys().size() > 1 ? Math.min(1, relativeSize) : 1;
+    return Math.min(matched, relativeSize < 0.5 ? PASSED_BY_WHOLE_TABLE : 1);
+  }
+
+  /** Of one source's job, without those of its restrictions. */
+  double cost(KeySource source) {
+    double cost = Costs.JOB + COLLECTING_A_KEY * kept(source) * rows(source);
+    for (KeySource.Scan scan : source.scans()) {
+      int columns = scan.keys().size() + scan.restrictions().size();
+      cost += Costs.READING_A_VALUE * columns * tables.rows(scan.node());
+      cost += Costs.OPENING_A_FILE * files(scan);
+      cost += costOfConditions(scan.node());
+    }
+    return cost;
+  }
+
+  double costOfConditions(PlanNode scan) {
+    return Costs.ofConditions(scan, Sources.repeatableConditions(scan), tables);
+  }
+
+  private double files(KeySource.Scan scan) {
+    double files = tables.files(scan.node(), Sources.repeatableConditions(scan.node()));
+    for (KeySource.Restriction restriction : scan.restrictions()) {
+      if (restriction.keys().stream().allMatch(key -> Estimates.prunes(key, scan.node()))) {
+        files *= passed(restriction.source(), scan.node());
+      }
+    }
+    return files;
+  }
+}

@@ -1,8 +1,0 @@
-package io.faro.sql.keys;
-
-import java.io.Serializable;
-
-/** A finished filter, or the place from which it can be read. */
-public interface KeySupplier extends Serializable {
-  KeyFilter load();
-}

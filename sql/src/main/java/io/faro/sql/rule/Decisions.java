@@ -1,0 +1,132 @@
+package io.faro.sql.rule;
+
+import io.faro.spark.metrics.SqlNames;
+import io.faro.spark.ui.RuleEvent;
+import io.faro.sql.compat.Trees;
+import io.faro.sql.conf.RuleSetting;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the rules have decided for one query, while it is planned and while it runs. The query's
+ * nodes carry it as a tag. Thread-safe.
+ */
+public final class Decisions {
+  private static final TreeNodeTag<Decisions> TAG = new TreeNodeTag<>("faro.decisions");
+
+  /** One place of the query at which one rule may act. */
+  public final class Place {
+    private final RuleSetting rule;
+    private final String subject;
+    private final Set<RuleEvent> outcomes = new LinkedHashSet<>();
+    private @Nullable String awaited;
+
+    private Place(RuleSetting rule, String subject) {
+      this.rule = rule;
+      this.subject = subject;
+    }
+
+    public void fired(String reason) {
+      add(RuleEvent.FIRED, reason);
+    }
+
+    public void declined(String reason) {
+      add(RuleEvent.DECLINED, reason);
+    }
+
+    public void gaveUp(String reason) {
+      add(RuleEvent.GAVE_UP, reason);
+    }
+
+    /** The rule decides later, when this has happened. */
+    public void awaits(String condition) {
+      synchronized (Decisions.this) {
+        awaited = condition;
+      }
+    }
+
+    /** For a decision that is made after the last stage has been planned. */
+    public void publish(SparkContext context) {
+      Decisions.this.publish(context);
+    }
+
+    /** Spark plans a shared part once for each use, so an outcome may come again. */
+    private void add(String outcome, String reason) {
+      RuleEvent event = new RuleEvent(SqlNames.NO_QUERY, rule.id(), outcome, subject, reason);
+      synchronized (Decisions.this) {
+        if (outcomes.add(event)) {
+          unpublished.add(event);
+        }
+      }
+    }
+
+    private Stream<String> sentences() {
+      return outcomes.isEmpty() && awaited != null
+          ? Stream.of("Perhaps a " + subject + ": that is decided " + awaited + ".")
+          : outcomes.stream().map(RuleEvent::sentence);
+    }
+  }
+
+  private final List<Place> places = new ArrayList<>();
+  private final List<RuleEvent> unpublished = new ArrayList<>();
+
+  /** In place of any that the plan has. Its leaves and subqueries may be other queries' too. */
+  void attachTo(LogicalPlan plan) {
+    Trees.descendants(plan).stream()
+        .filter(node -> !Trees.children(node).isEmpty())
+        .forEach(node -> node.setTagValue(TAG, this));
+  }
+
+  /** Takes back all that a rule has said. */
+  synchronized void fail(RuleSetting rule) {
+    places.removeIf(place -> place.rule == rule);
+    unpublished.removeIf(event -> event.rule().equals(rule.id()));
+    at(rule, "rewrite").declined("the rule has failed, and the driver's log says why");
+  }
+
+  static Optional<Decisions> of(LogicalPlan node) {
+    return Trees.tag(node, TAG);
+  }
+
+  synchronized Place at(RuleSetting rule, String subject) {
+    Place place = new Place(rule, subject);
+    places.add(place);
+    return place;
+  }
+
+  synchronized List<String> sentences(RuleSetting rule) {
+    return places.stream().filter(place -> place.rule == rule).flatMap(Place::sentences).toList();
+  }
+
+  /** Posts the new decisions of the query that a physical plan belongs to. */
+  public static void publishFor(SparkPlan plan, SparkContext context) {
+    Trees.descendants(plan).stream()
+        .filter(operator -> operator.logicalLink().isDefined())
+        .flatMap(operator -> of(operator.logicalLink().get()).stream())
+        .findFirst()
+        .ifPresent(decisions -> decisions.publish(context));
+  }
+
+  private synchronized void publish(SparkContext context) {
+    long query =
+        SqlNames.queryOf(context.getLocalProperty(SqlNames.QUERY_PROPERTY))
+            .orElse(SqlNames.NO_QUERY);
+    for (RuleEvent event : unpublished) {
+      RuleGauges.of(context).count(event);
+      context
+          .listenerBus()
+          .post(
+              new RuleEvent(query, event.rule(), event.outcome(), event.subject(), event.reason()));
+    }
+    unpublished.clear();
+  }
+}

@@ -1,0 +1,113 @@
+package io.faro.sql.rule;
+
+import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.PlanNode;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.SparkPlan;
+
+/**
+ * A rule that looks at one node at a time, and returns a rewrite or the reason why not. Spark runs
+ * equal parts of a query once only if they stay equal, so such twins are all rewritten, or none is.
+ */
+public abstract class NodeRule implements SqlRule {
+  private record Pending(Decisions.Place place, Outcome.Deferred outcome) {}
+
+  private final TreeNodeTag<Pending> pending = new TreeNodeTag<>(getClass().getName());
+
+  protected NodeRule() {}
+
+  /** Whether users would expect the rule to act here, so that it owes them a reason if not. */
+  protected abstract boolean matches(PlanNode node);
+
+  /** What the rule would make, such as "hash join of `sales` with `days`". */
+  protected abstract String subject(PlanNode node);
+
+  /** The {@code twins} include the node. They differ only in what lies above them. */
+  protected abstract Outcome<LogicalPlan> rewrite(
+      PlanNode node, List<PlanNode> twins, Planning planning);
+
+  @Override
+  public final LogicalPlan optimize(PlanNode query, Planning planning) {
+    List<PlanNode> nodes = query.all();
+    nodes.forEach(node -> node.plan.unsetTagValue(pending));
+    List<PlanNode> matches = nodes.stream().filter(this::matches).toList();
+    Map<PlanNode, LogicalPlan> rewrites = new HashMap<>();
+    matches.stream()
+        .collect(
+            Collectors.groupingBy(
+                node -> matches.size() > 1 ? node.plan.canonicalized() : node.plan,
+                LinkedHashMap::new,
+                Collectors.toList()))
+        .values()
+        .forEach(twins -> decide(twins, planning, rewrites));
+    return rewrites.isEmpty() ? query.plan : query.replace(rewrites);
+  }
+
+  private void decide(
+      List<PlanNode> twins, Planning planning, Map<PlanNode, LogicalPlan> rewrites) {
+    Decisions.Place place = planning.place(subject(twins.get(0)));
+    Map<PlanNode, Outcome<LogicalPlan>> outcomes = new LinkedHashMap<>();
+    for (PlanNode twin : twins) {
+      Outcome<LogicalPlan> outcome = rewrite(twin, twins, planning);
+      if (outcome instanceof Outcome.Declined<LogicalPlan> declined) {
+        place.declined(declined.reason());
+        return;
+      }
+      outcomes.put(twin, outcome);
+    }
+    outcomes.forEach(
+        (twin, outcome) -> {
+          if (outcome instanceof Outcome.Fired<LogicalPlan> fired) {
+            place.fired(fired.reason());
+            rewrites.put(twin, fired.plan());
+          } else if (outcome instanceof Outcome.Deferred deferred) {
+            place.awaits(deferred.until());
+            twin.plan.setTagValue(pending, new Pending(place, deferred));
+          }
+        });
+  }
+
+  @Override
+  public final SparkPlan beforeStage(SparkPlan plan, Stage stage) {
+    return plan.exists(operator -> pendingAt(operator).isPresent())
+        ? settle(List.of(plan), stage)
+        : plan;
+  }
+
+  private Optional<Pending> pendingAt(SparkPlan operator) {
+    return operator.logicalLink().isDefined()
+        ? Trees.tag(operator.logicalLink().get(), pending)
+            .filter(waiting -> waiting.outcome().operator().isInstance(operator))
+        : Optional.empty();
+  }
+
+  /** Makes the deferred decisions at the path's first operator and below it, from the bottom up. */
+  private SparkPlan settle(List<SparkPlan> path, Stage stage) {
+    SparkPlan done =
+        path.get(0)
+            .mapChildren(
+                child -> settle(Stream.concat(Stream.of(child), path.stream()).toList(), stage));
+    Pending waiting = pendingAt(path.get(0)).orElse(null);
+    if (waiting == null) {
+      return done;
+    }
+    Outcome<SparkPlan> outcome =
+        waiting.outcome().decision().apply(Trees.withFirst(path, done), stage);
+    if (outcome instanceof Outcome.Fired<SparkPlan> fired) {
+      waiting.place().fired(fired.reason());
+      done = fired.plan();
+    } else if (outcome instanceof Outcome.Declined<SparkPlan> declined) {
+      waiting.place().declined(declined.reason());
+    }
+    waiting.place().publish(stage.context());
+    return done;
+  }
+}

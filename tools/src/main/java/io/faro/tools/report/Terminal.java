@@ -1,0 +1,18 @@
+package io.faro.tools.report;
+
+import java.util.regex.Pattern;
+
+/** Keeps other people's text from controlling a terminal. */
+public final class Terminal {
+  /** Escapes and line breaks, and the marks that reverse or hide text. */
+  private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
+
+  private Terminal() {}
+
+  /** The text on one line, with each control character as its code, such as U+001B. */
+  public static String safe(String text) {
+    return CONTROL
+        .matcher(text)
+        .replaceAll(found -> "[U+%04X]".formatted(found.group().codePointAt(0)));
+  }
+}

@@ -1,0 +1,73 @@
+package io.faro.tools.report;
+
+import io.faro.spark.ui.Html;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.StringJoiner;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A table of text. */
+public record TextTable(String caption, List<String> headings, List<List<String>> rows) {
+  private static final Pattern FIGURE = Pattern.compile("[0-9.,]+([x%]| [KMGTP]?i?B)?|-");
+
+  public TextTable(String caption, String... headings) {
+    this(caption, List.of(headings), new ArrayList<>());
+  }
+
+  public static String format(String pattern, Object value) {
+    return String.format(Locale.ROOT, pattern, value);
+  }
+
+  public void add(String... cells) {
+    rows.add(List.of(cells));
+  }
+
+  private boolean holdsFigures(int column) {
+    return rows.stream().allMatch(row -> FIGURE.matcher(row.get(column)).matches());
+  }
+
+  /** In aligned columns, with an empty line after it. */
+  public String toText() {
+    List<List<String>> lines =
+        Stream.concat(Stream.of(headings), rows.stream())
+            .map(line -> line.stream().map(Terminal::safe).toList())
+            .toList();
+    StringJoiner pattern = new StringJoiner("  ");
+    for (int i = 0; i < headings.size(); i++) {
+      int column = i;
+      pattern.add(
+          (holdsFigures(column) ? "%" : "%-")
+              + lines.stream().mapToInt(line -> line.get(column).length()).max().orElseThrow()
+              + "s");
+    }
+    return lines.stream()
+        .map(line -> pattern.toString().formatted(line.toArray()).stripTrailing())
+        .collect(Collectors.joining("\n", Terminal.safe(caption) + "\n", "\n\n"));
+  }
+
+  Html toHtml() {
+    StringBuilder table = new StringBuilder("<div class=\"scroll\"><table>");
+    table.append(Html.text(caption).in("caption").markup());
+    List<String> styles =
+        IntStream.range(0, headings.size())
+            .mapToObj(i -> holdsFigures(i) ? " class=\"figure\"" : "")
+            .toList();
+    appendRow(table, "th", styles, headings);
+    rows.forEach(cells -> appendRow(table, "td", styles, cells));
+    return new Html(table.append("</table></div>\n").toString());
+  }
+
+  private static void appendRow(
+      StringBuilder table, String tag, List<String> styles, List<String> cells) {
+    table.append("<tr>");
+    for (int i = 0; i < cells.size(); i++) {
+      table.append(
+          "<%s%s>%s</%1$s>".formatted(tag, styles.get(i), Html.text(cells.get(i)).markup()));
+    }
+    table.append("</tr>\n");
+  }
+}

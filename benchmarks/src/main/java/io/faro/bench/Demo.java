@@ -67,13 +67,7 @@ final class Demo implements Callable<Integer> {
     TextTable table =
         new TextTable(
             "One run each, on " + cluster.describe() + ". The first query also warms Java up.",
-            "query",
-            "stock s",
-            "Faro s",
-            "gain",
-            "stock's rows shuffled",
-            "Faro's rows shuffled",
-            "answers");
+            "query | stock s | Faro s | gain | stock's rows shuffled | Faro's rows shuffled | answers");
     List<WorkloadRuns> outcomes = new ArrayList<>();
     new AlternatingRuns(cluster, setUps, 0, 0)
         .run(

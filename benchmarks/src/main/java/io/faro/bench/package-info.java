@@ -1,4 +1,2 @@
-/**
- * The demo and the benchmarks behind the {@code faro} script. Internal, as are the packages below.
- */
+/** The demo and the benchmarks of {@code ./faro}. Internal, as are the packages below. */
 package io.faro.bench;

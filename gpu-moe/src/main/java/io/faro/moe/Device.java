@@ -22,9 +22,7 @@ public final class Device {
     return new Device(CpuBackend.NAME, CpuBackend::new);
   }
 
-  /**
-   * A GPU, numbered as CUDA numbers them for this process. Opening a context says if there is none.
-   */
+  /** A GPU, by CUDA's number in this process. Opening a context says if there is none. */
   public static Device cuda(int ordinal) {
     return new Device(CudaBackend.NAME + ":" + ordinal, () -> new CudaBackend(ordinal));
   }

@@ -23,9 +23,7 @@ public final class DeviceStream implements AutoCloseable {
     return handle;
   }
 
-  /**
-   * Later work on this stream waits for what is on {@code producer} now. The host does not wait.
-   */
+  /** Later work on this stream waits for what is on {@code producer} now. The host does not. */
   public void waitFor(DeviceStream producer) {
     context.backend.order(producer.handle(), handle());
   }

@@ -35,16 +35,12 @@ public final class Dispatched {
     return rows;
   }
 
-  /**
-   * With FP8, a float for each 128 values of each row, by which to multiply them. Otherwise empty.
-   */
+  /** With FP8, a float for each 128 values of a row, to multiply them by. Otherwise empty. */
   public DeviceBuffer scales() {
     return scales;
   }
 
-  /**
-   * Where experts put their results, row for row. Without FP8 this is the memory of {@link #rows}.
-   */
+  /** Where experts put their results, row for row. Without FP8 it is the same as {@link #rows}. */
   public DeviceBuffer outputs() {
     return outputs;
   }

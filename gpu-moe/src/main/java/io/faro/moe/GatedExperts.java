@@ -26,10 +26,8 @@ public final class GatedExperts implements AutoCloseable {
   public GatedExperts(MoeContext context, int inner) throws IOException {
     if (inner < 1 || context.config().fp8Dispatch()) {
       throw new IllegalArgumentException(
-          "Gated experts need an inner width of 1 or more and no FP8, but got "
-              + inner
-              + " and "
-              + context.config());
+          "Gated experts need an inner width of 1 or more and no FP8, but got %s and %s"
+              .formatted(inner, context.config()));
     }
     this.context = context;
     this.inner = inner;
@@ -59,15 +57,9 @@ public final class GatedExperts implements AutoCloseable {
     if (gateAndUp.sizeBytes() != 2L * experts * matrixBytes
         || down.sizeBytes() != experts * matrixBytes) {
       throw new IllegalArgumentException(
-          "The weights have "
-              + gateAndUp.sizeBytes()
-              + " and "
-              + down.sizeBytes()
-              + " bytes, but "
-              + experts
-              + " experts need "
-              + 2L * experts * matrixBytes
-              + " and "
+          "The weights have %s and %s bytes, but %s experts need %s and "
+                  .formatted(
+                      gateAndUp.sizeBytes(), down.sizeBytes(), experts, 2L * experts * matrixBytes)
               + experts * matrixBytes);
     }
     run(

@@ -4,9 +4,7 @@ import io.faro.moe.backend.HostMemory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/**
- * Pinned host memory, within the JVM's limit on direct memory. Close it once its copies have ended.
- */
+/** Pinned host memory, within the JVM's limit on direct memory. Close it after its copies. */
 public final class HostBuffer implements AutoCloseable {
   private final MoeContext context;
   private final ByteBuffer pages;

@@ -4,9 +4,7 @@ import io.faro.moe.backend.Encoding;
 import io.faro.moe.backend.LayerMath;
 import java.io.IOException;
 
-/**
- * A stream with its own scratch memory, on which a layer computes a bounded number of rows at once.
- */
+/** A stream with its own scratch memory, on which a layer computes a bounded number of rows. */
 final class LayerStream implements AutoCloseable {
   private static final int MAX_ROWS = 4096;
   private static final long MAX_SCRATCH_BYTES = 256 << 20;

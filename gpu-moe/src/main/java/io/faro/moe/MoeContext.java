@@ -108,11 +108,8 @@ public final class MoeContext implements AutoCloseable {
       throws IOException {
     String refusal =
         count < 0 || count > config.capacity()
-            ? "The batch has "
-                + count
-                + " tokens, but the capacity is "
-                + config.capacity()
-                + ". Split it, or raise the capacity"
+            ? "The batch has %s tokens, but the capacity is %s. Split it, or raise the capacity"
+                .formatted(count, config.capacity())
             : null;
     refusal =
         check(refusal, "tokens", tokens, count, config.shape.outputBytes(), config.type().bytes());
@@ -198,13 +195,8 @@ public final class MoeContext implements AutoCloseable {
     } else if (buffer.context != this) {
       return name + " belongs to another context. Wrap its address, if it is on the same device";
     } else if (buffer.sizeBytes() < count * tokenBytes) {
-      return name
-          + " has "
-          + buffer.sizeBytes()
-          + " bytes, but "
-          + count
-          + " tokens need "
-          + count * tokenBytes;
+      return "%s has %s bytes, but %s tokens need %s"
+          .formatted(name, buffer.sizeBytes(), count, count * tokenBytes);
     }
     return buffer.address() % alignment == 0
         ? null
@@ -218,13 +210,8 @@ public final class MoeContext implements AutoCloseable {
         bytes < 0 || bytes > backend.freeBytes() ? 0 : backend.allocate(Math.max(1, bytes));
     if (address == 0) {
       throw new IllegalArgumentException(
-          "Cannot allocate "
-              + bytes
-              + " bytes: "
-              + backend.description()
-              + " has "
-              + backend.freeBytes()
-              + " free"
+          "Cannot allocate %s bytes: %s has %s free"
+                  .formatted(bytes, backend.description(), backend.freeBytes())
               + Group.sharingNote(ranksOnThisGpu()));
     }
     DeviceBuffer buffer = wrap(address, bytes);

@@ -150,14 +150,8 @@ public final class MoeLayer implements Experts {
         || buffer.sizeBytes() < count * tokenBytes
         || buffer.address() % 4 != 0) {
       throw new IllegalArgumentException(
-          name
-              + " has "
-              + buffer.sizeBytes()
-              + " bytes, but "
-              + count
-              + " tokens need "
-              + count * tokenBytes
-              + ", of this context and starting on a multiple of 4");
+          "%s has %s bytes, but %s tokens need %s, of this context and starting on a multiple of 4"
+              .formatted(name, buffer.sizeBytes(), count, count * tokenBytes));
     }
     return buffer.address();
   }

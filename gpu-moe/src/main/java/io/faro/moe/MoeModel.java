@@ -75,11 +75,8 @@ public final class MoeModel {
         || given.topK() != shape.topK()
         || given.fp8Dispatch()) {
       throw new IllegalArgumentException(
-          "The context has "
-              + given
-              + ", but the model needs "
-              + shape
-              + " and no FP8. Open it with MoeModel.config");
+          "The context has %s, but the model needs %s and no FP8. Open it with MoeModel.config"
+              .formatted(given, shape));
     }
   }
 }

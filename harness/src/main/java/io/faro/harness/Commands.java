@@ -20,20 +20,15 @@ public final class Commands {
     return new CommandLine(root)
         .addMixin("help", new Commands())
         .setExpandAtFiles(false)
-        .setExecutionExceptionHandler(
-            (failure, command, parsed) -> {
-              if (!(failure instanceof IOException
-                  || failure instanceof IllegalArgumentException)) {
-                throw failure;
-              }
-              command
-                  .getErr()
-                  .println(
-                      "faro: "
-                          + (failure instanceof FileSystemException
-                              ? failure
-                              : failure.getMessage()));
-              return failure instanceof IOException ? 1 : 2;
-            });
+        .setExecutionExceptionHandler((failure, command, parsed) -> report(failure, command));
+  }
+
+  private static int report(Exception failure, CommandLine command) throws Exception {
+    if (!(failure instanceof IOException || failure instanceof IllegalArgumentException)) {
+      throw failure;
+    }
+    Object words = failure instanceof FileSystemException ? failure : failure.getMessage();
+    command.getErr().println("faro: " + words);
+    return failure instanceof IOException ? 1 : 2;
   }
 }

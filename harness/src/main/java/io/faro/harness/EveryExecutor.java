@@ -41,11 +41,8 @@ public final class EveryExecutor {
       }
     }
     throw new IllegalStateException(
-        "Only "
-            + found.size()
-            + " of "
-            + count(context)
-            + " executors answered; keep their number fixed");
+        "Only %s of %s executors answered; keep their number fixed"
+            .formatted(found.size(), count(context)));
   }
 
   public static Map<String, Long> processIds(JavaSparkContext context) {

@@ -5,7 +5,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Stream;
 import org.apache.spark.SparkContext;
 import org.apache.spark.executor.TaskMetrics;
@@ -71,21 +70,9 @@ public final class MetricsListener extends SparkListener {
 
   /** The sum of a task's SQL metrics of this name. */
   public static long sqlMetric(TaskInfo task, String name) {
-    LongAdder rows = new LongAdder();
-    try {
-      // The method's return type differs between Scala's versions.
-      ((scala.collection.Seq<?>) TaskInfo.class.getMethod("accumulables").invoke(task))
-          .foreach(
-              each -> {
-                AccumulableInfo metric = (AccumulableInfo) each;
-                if (metric.name().contains(name) && metric.update().isDefined()) {
-                  rows.add(Long.parseLong(metric.update().get().toString()));
-                }
-                return each;
-              });
-    } catch (ReflectiveOperationException e) {
-      throw new IllegalStateException(e);
-    }
-    return rows.sum();
+    return Seqs.of(task, "accumulables", AccumulableInfo.class).stream()
+        .filter(metric -> metric.name().contains(name) && metric.update().isDefined())
+        .mapToLong(metric -> Long.parseLong(metric.update().get().toString()))
+        .sum();
   }
 }

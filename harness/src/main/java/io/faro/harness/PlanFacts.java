@@ -51,17 +51,7 @@ public final class PlanFacts {
   /** Those of the main query's operators. */
   public static List<SparkPlan> subqueries(SparkPlan plan) {
     List<SparkPlan> all = new ArrayList<>();
-    visit(
-        plan,
-        operator -> {
-          try {
-            // The method's return type differs between Scala's versions.
-            ((scala.collection.Seq<?>) SparkPlan.class.getMethod("subqueries").invoke(operator))
-                .foreach(subquery -> all.add((SparkPlan) subquery));
-          } catch (ReflectiveOperationException e) {
-            throw new IllegalStateException(e);
-          }
-        });
+    visit(plan, operator -> all.addAll(Seqs.of(operator, "subqueries", SparkPlan.class)));
     return all;
   }
 

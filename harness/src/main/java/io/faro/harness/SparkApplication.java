@@ -85,9 +85,7 @@ public final class SparkApplication implements AutoCloseable {
     }
   }
 
-  /**
-   * @throws IOException if the driver ends or hangs
-   */
+  /** Throws if the driver ends or hangs. */
   public <T> T ask(Object request, Class<T> type, Duration limit) throws IOException {
     awaitReady();
     // A print stream keeps quiet about a driver that has ended, which shows in the reply.

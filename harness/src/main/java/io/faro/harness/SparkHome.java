@@ -80,14 +80,8 @@ public record SparkHome(Path folder) {
   /** The spark-submit command for a class of {@code jar}, in client mode. */
   public List<String> submit(
       Map<String, String> settings, Path jar, String mainClass, String... arguments) {
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                folder.resolve("bin/spark-submit").toString(),
-                "--deploy-mode",
-                "client",
-                "--class",
-                mainClass));
+    List<String> command = new ArrayList<>(List.of(folder.resolve("bin/spark-submit").toString()));
+    command.addAll(List.of("--deploy-mode", "client", "--class", mainClass));
     settings.forEach(
         (key, value) ->
             command.addAll(

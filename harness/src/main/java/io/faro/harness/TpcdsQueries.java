@@ -27,11 +27,8 @@ public final class TpcdsQueries {
   public static final List<String> NAMES =
       IntStream.rangeClosed(1, 99)
           .boxed()
-          .flatMap(
-              n ->
-                  IN_TWO_PARTS.contains(n)
-                      ? Stream.of("q" + n + "a", "q" + n + "b")
-                      : Stream.of("q" + n))
+          .flatMap(n -> IN_TWO_PARTS.contains(n) ? Stream.of(n + "a", n + "b") : Stream.of(n))
+          .map(number -> "q" + number)
           .toList();
 
   private final SparkSession spark;

@@ -1,4 +1,2 @@
-/**
- * Starts and observes Spark applications, for the benchmarks and the integration tests. Internal.
- */
+/** Starts and observes Spark applications, for benchmarks, soaks and tests. Internal. */
 package io.faro.harness;

@@ -49,8 +49,7 @@ public final class Jobs {
   private Jobs() {}
 
   public static void main(String[] names) throws Exception {
-    SparkSession spark = SparkSession.builder().appName("faro-jobs").getOrCreate();
-    try {
+    try (SparkSession spark = SparkSession.builder().appName("faro-jobs").getOrCreate()) {
       MetricsListener tallies = new MetricsListener(spark.sparkContext());
       for (String name : names) {
         Map<String, Long> before = tallies.now();
@@ -66,8 +65,6 @@ public final class Jobs {
         Run run = new Run(answer, (System.nanoTime() - startNanos) / 1e9, 0, tallies.since(before));
         System.out.println(TAG + name + " " + new ObjectMapper().writeValueAsString(run));
       }
-    } finally {
-      spark.stop();
     }
   }
 }

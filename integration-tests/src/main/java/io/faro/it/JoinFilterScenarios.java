@@ -4,9 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.faro.harness.EveryExecutor;
 import io.faro.harness.PlanFacts;
-import io.faro.harness.Signals;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -70,30 +67,24 @@ final class JoinFilterScenarios {
     Map<String, Long> processes = EveryExecutor.processIds(scenario.context);
     AtomicBoolean killed = new AtomicBoolean();
     Set<Integer> collecting = ConcurrentHashMap.newKeySet();
-    scenario
-        .context
-        .sc()
-        .addSparkListener(
-            new SparkListener() {
-              @Override
-              public void onStageSubmitted(SparkListenerStageSubmitted stage) {
-                if (stage.stageInfo().numTasks() == 12) {
-                  collecting.add(stage.stageInfo().stageId());
-                }
-              }
+    SparkListener killer =
+        new SparkListener() {
+          @Override
+          public void onStageSubmitted(SparkListenerStageSubmitted stage) {
+            if (stage.stageInfo().numTasks() == 12) {
+              collecting.add(stage.stageInfo().stageId());
+            }
+          }
 
-              @Override
-              public void onTaskEnd(SparkListenerTaskEnd end) {
-                if (collecting.contains(end.stageId()) && !killed.getAndSet(true)) {
-                  try {
-                    Signals.send(
-                        "KILL", requireNonNull(processes.get(end.taskInfo().executorId())));
-                  } catch (IOException e) {
-                    throw new UncheckedIOException(e);
-                  }
-                }
-              }
-            });
+          @Override
+          public void onTaskEnd(SparkListenerTaskEnd end) {
+            if (collecting.contains(end.stageId()) && !killed.getAndSet(true)) {
+              long owner = requireNonNull(processes.get(end.taskInfo().executorId()));
+              ProcessHandle.of(owner).orElseThrow().destroyForcibly();
+            }
+          }
+        };
+    scenario.context.sc().addSparkListener(killer);
     // The main query reads the source in one task, and the filter's job in twelve.
     String answer =
         scenario

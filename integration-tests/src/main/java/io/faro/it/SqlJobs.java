@@ -19,20 +19,16 @@ final class SqlJobs {
     jobs.put(
         "sqlRepartition",
         query(
-            DIGEST
-                + "(select spark_partition_id(), * from (select /*+ repartition(7, shop) */ * from "
-                + SALES
-                + "))"));
+            "%s(select spark_partition_id(), * from (select /*+ repartition(7, shop) */ * from %s))"
+                .formatted(DIGEST, SALES)));
     jobs.put(
         "sqlRoundRobinOfNoColumns",
         query("select count(*) from (select /*+ repartition(3) */ * from " + SALES + ")"));
     jobs.put(
         "sqlWindow",
         query(
-            DIGEST
-                + "(select *, lag(note) over (partition by shop order by id) from "
-                + SALES
-                + ")"));
+            "%s(select *, lag(note) over (partition by shop order by id) from %s)"
+                .formatted(DIGEST, SALES)));
     jobs.put(
         "sqlWideRows",
         query(
@@ -58,25 +54,18 @@ final class SqlJobs {
         adaptive(
             "skew=true",
             Map.of(
-                "spark.sql.autoBroadcastJoinThreshold",
-                "-1",
-                "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes",
-                "32k",
-                "spark.sql.adaptive.advisoryPartitionSizeInBytes",
-                "128k"),
-            DIGEST
-                + "(select * from "
-                + SALES
-                + " s join range(0, 2000, 1, 3) r on if(s.id % 4 > 0, 5, shop) = r.id)"));
+                "spark.sql.autoBroadcastJoinThreshold", "-1",
+                "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes", "32k",
+                "spark.sql.adaptive.advisoryPartitionSizeInBytes", "128k"),
+            "%s(select * from %s s join range(0, 2000, 1, 3) r on if(s.id %% 4 > 0, 5, shop) = r.id)"
+                .formatted(DIGEST, SALES)));
     jobs.put(
         "adaptiveLocalRead",
         adaptive(
             "AQEShuffleRead local",
             Map.of(
-                "spark.sql.autoBroadcastJoinThreshold",
-                "-1",
-                "spark.sql.adaptive.autoBroadcastJoinThreshold",
-                "100k"),
+                "spark.sql.autoBroadcastJoinThreshold", "-1",
+                "spark.sql.adaptive.autoBroadcastJoinThreshold", "100k"),
             DIGEST + "(select * from " + SALES + " s join range(0, 500, 1, 3) r on shop = r.id)"));
   }
 

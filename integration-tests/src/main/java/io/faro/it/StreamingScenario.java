@@ -3,12 +3,12 @@ package io.faro.it;
 import io.faro.harness.Answers;
 import io.faro.harness.EveryExecutor;
 import io.faro.shuffle.FaroMetrics;
+import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.function.VoidFunction2;
 import org.apache.spark.sql.Dataset;
@@ -58,34 +58,24 @@ final class StreamingScenario {
     return BATCHES + ":" + List.copyOf(digests).subList(0, BATCHES).hashCode();
   }
 
-  /**
-   * The most of any executor: bytes on the heap, bytes of buffers and mappings, and open outputs.
-   */
+  /** The most of any executor: bytes on the heap, in buffers and mappings, and open outputs. */
   private static void printMemory(JavaSparkContext context) throws InterruptedException {
     System.gc(); // Spark removes a shuffle when its dependency is collected.
     Thread.sleep(3000);
     boolean faro = context.getConf().contains("spark.shuffle.manager");
-    Collection<long[]> all =
-        EveryExecutor.ask(
-                context,
-                () -> {
-                  System.gc();
-                  return new long[] {
-                    ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed(),
-                    ManagementFactory.getPlatformMXBeans(
-                            java.lang.management.BufferPoolMXBean.class)
-                        .stream()
-                        .mapToLong(pool -> pool.getMemoryUsed())
-                        .sum(),
-                    faro ? FaroMetrics.holdings().getOrDefault("outputs.open", 0L) : 0
-                  };
-                })
-            .values();
-    System.out.println(
-        TAG
-            + IntStream.range(0, 3)
-                .mapToObj(
-                    i -> Long.toString(all.stream().mapToLong(each -> each[i]).max().orElseThrow()))
-                .collect(Collectors.joining(" ")));
+    Collection<long[]> all = EveryExecutor.ask(context, () -> memory(faro)).values();
+    long[] most = new long[3];
+    Arrays.setAll(most, i -> all.stream().mapToLong(each -> each[i]).max().orElseThrow());
+    System.out.println(TAG + most[0] + " " + most[1] + " " + most[2]);
+  }
+
+  private static long[] memory(boolean faro) {
+    System.gc();
+    var pools = ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class);
+    return new long[] {
+      ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed(),
+      pools.stream().mapToLong(BufferPoolMXBean::getMemoryUsed).sum(),
+      faro ? FaroMetrics.holdings().getOrDefault("outputs.open", 0L) : 0
+    };
   }
 }

@@ -24,9 +24,6 @@ public final class PluginOnDriver implements DriverPlugin {
   private @Nullable SparkContext context;
   private @Nullable DriverMetrics metrics;
 
-  /** For {@code FaroPlugin}. */
-  public PluginOnDriver() {}
-
   @Override
   public Map<String, String> init(SparkContext spark, PluginContext plugin) {
     context = spark;

@@ -26,9 +26,6 @@ public final class PluginOnExecutor implements ExecutorPlugin {
   private boolean decided;
   private volatile @Nullable ExecutorShuffle shuffle;
 
-  /** For {@code FaroPlugin}. */
-  public PluginOnExecutor() {}
-
   /** Spark 4 makes its shuffle manager after its plugins, so this starts with the first task. */
   @Override
   public synchronized void onTaskStart() {

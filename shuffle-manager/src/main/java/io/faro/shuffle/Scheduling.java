@@ -4,9 +4,7 @@ import io.faro.shuffle.fetch.FetchClock;
 import io.faro.transport.Threads;
 import java.util.concurrent.ExecutorService;
 
-/**
- * Where an executor's background work runs, and how its readers' time passes. Tests change both.
- */
+/** Where an executor's background work runs, and how its readers' time passes. Tests set both. */
 interface Scheduling {
   Scheduling REAL = new Scheduling() {};
 

@@ -12,9 +12,6 @@ import org.apache.spark.api.plugin.SparkPlugin;
  * deliver.
  */
 public final class FaroPlugin implements SparkPlugin {
-  /** Spark calls this. */
-  public FaroPlugin() {}
-
   @Override
   public DriverPlugin driverPlugin() {
     return new PluginOnDriver();

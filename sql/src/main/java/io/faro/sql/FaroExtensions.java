@@ -29,9 +29,6 @@ import scala.runtime.BoxedUnit;
 public final class FaroExtensions implements Function1<SparkSessionExtensions, BoxedUnit> {
   private static final Logger LOG = LoggerFactory.getLogger(FaroExtensions.class);
 
-  /** Spark calls this. */
-  public FaroExtensions() {}
-
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
     try {
@@ -66,9 +63,7 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
     return new Pipeline(Rules.ALL, context);
   }
 
-  /**
-   * Users may replace the optimizer's last rules at any time, so Faro's is added for each query.
-   */
+  /** Users may replace the optimizer's last rules at any time, so each query adds Faro's. */
   private static LogicalPlan beforeOptimizer(LogicalPlan plan, SparkSession session) {
     Pipeline pipeline = pipeline(session.sparkContext());
     Guard.COMMON.attempt(() -> Sessions.optimizeLastWith(session, new Hook<>(pipeline::optimize)));

@@ -61,10 +61,8 @@ public final class Main {
           new PrintStream(System.err, true, StandardCharsets.UTF_8));
     } catch (LinkageError e) {
       System.err.println(
-          "faro: "
-              + words.get(0)
-              + " needs the jars of Spark 3.5 or newer, with Hadoop's. Set SPARK_HOME to such a Spark: "
-              + e);
+          "faro: %s needs the jars of Spark 3.5 or newer, with Hadoop's. Set SPARK_HOME to such a Spark: %s"
+              .formatted(words.get(0), e));
       return 1;
     }
   }

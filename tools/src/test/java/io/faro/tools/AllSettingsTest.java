@@ -33,7 +33,10 @@ class AllSettingsTest {
     assertThat(
             Files.readAllLines(Path.of(System.getProperty("faro.root"), "docs/settings.md"))
                 .stream()
-                .filter(line -> line.startsWith("| `")))
+                .filter(line -> line.startsWith("| `"))
+                .map(
+                    line ->
+                        line.startsWith("| `spark.") ? line.replaceFirst(" [^|]+ \\|$", "") : line))
         .containsExactlyElementsOf(expected);
   }
 

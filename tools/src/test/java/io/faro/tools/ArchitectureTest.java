@@ -85,8 +85,8 @@ class ArchitectureTest {
           tools.logs                | spark.compat spark.metrics shuffle.metrics shuffle.ui
           tools.report              | spark.ui
           tools.gain                | spark.conf tools.report tools.logs
-          tools.doctor              | transport.. spark.doctor
-          tools.check               | transport transport.verbs spark.. shuffle tools.doctor
+          tools.doctor              | transport.. spark.doctor tools.report
+          tools.check               | transport transport.verbs spark.. shuffle tools.doctor tools.report
           """)
   void packagesUseOnlyWhatIsListed(String packages, String allowed) {
     String[] reachable =

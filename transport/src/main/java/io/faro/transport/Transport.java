@@ -40,9 +40,7 @@ public interface Transport extends AutoCloseable {
     return true;
   }
 
-  /**
-   * Whether a peer that listens at this address, on this one of the {@link Hosts}, is worth trying.
-   */
+  /** Whether a peer at this address, on this one of the {@link Hosts}, is worth trying. */
   boolean reaches(String host, String address);
 
   /** Connects to a peer. No region is reachable until both sides have proved the secret. */

@@ -106,34 +106,18 @@ public final class TpcdsTables {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    int chunks =
-        (int)
-            Math.max(
-                1,
-                new Scaling(scale).getRowCount(table.isChild() ? table.getParent() : table)
-                    / UNITS_PER_CHUNK);
+    long units = new Scaling(scale).getRowCount(table.isChild() ? table.getParent() : table);
+    int chunks = (int) Math.max(1, units / UNITS_PER_CHUNK);
     JavaRDD<Row> rows =
         JavaSparkContext.fromSparkContext(spark.sparkContext())
             .parallelize(IntStream.rangeClosed(1, chunks).boxed().toList(), chunks)
-            .flatMap(
-                chunk ->
-                    rows(
-                        table,
-                        Session.getDefaultSession()
-                            .withScale(scale)
-                            .withTable(table)
-                            .withParallelism(chunks)
-                            .withChunkNumber(chunk)));
+            .flatMap(chunk -> rows(table, scale, chunks, chunk));
     StructType text = new StructType();
     List<String> casts = new ArrayList<>();
     for (Column column : table.getColumns()) {
       text = text.add(column.getName(), DataTypes.StringType);
-      casts.add(
-          "cast(%s as %s) as %s"
-              .formatted(
-                  column.getName(),
-                  sqlType(column),
-                  RENAMED.getOrDefault(column.getName(), column.getName())));
+      String name = RENAMED.getOrDefault(column.getName(), column.getName());
+      casts.add("cast(%s as %s) as %s".formatted(column.getName(), sqlType(column), name));
     }
     Dataset<Row> typed = spark.createDataFrame(rows, text).selectExpr(casts.toArray(String[]::new));
     // A fact table's first column is its date.
@@ -145,19 +129,12 @@ public final class TpcdsTables {
     writer.mode(SaveMode.Overwrite).option("maxRecordsPerFile", ROWS_PER_FILE).parquet(folder);
   }
 
-  private static Iterator<Row> rows(Table table, Session session) {
-    Iterator<List<List<String>>> generated = Results.constructResults(table, session).iterator();
-    return new Iterator<>() {
-      @Override
-      public boolean hasNext() {
-        return generated.hasNext();
-      }
-
-      @Override
-      public Row next() {
-        return RowFactory.create(generated.next().get(0).toArray());
-      }
-    };
+  private static Iterator<Row> rows(Table table, double scale, int chunks, int chunk) {
+    Session whole = Session.getDefaultSession().withScale(scale).withTable(table);
+    Results part =
+        Results.constructResults(table, whole.withParallelism(chunks).withChunkNumber(chunk));
+    return com.google.common.collect.Iterators.transform(
+        part.iterator(), both -> RowFactory.create(both.get(0).toArray()));
   }
 
   /** As in Spark's own TPC-DS schema, surrogate keys are ints and only order numbers are longs. */
@@ -168,11 +145,8 @@ public final class TpcdsTables {
       case INTEGER -> "int";
       case DATE -> "date";
       case DECIMAL ->
-          "decimal("
-              + type.getPrecision().orElseThrow()
-              + ","
-              + type.getScale().orElseThrow()
-              + ")";
+          "decimal(%s,%s)"
+              .formatted(type.getPrecision().orElseThrow(), type.getScale().orElseThrow());
       case VARCHAR, CHAR, TIME -> "string";
     };
   }

@@ -16,8 +16,10 @@ import java.util.stream.Collectors;
 /**
  * Runs workloads on several set-ups. All applications stay alive and take turns, in an order that
  * rotates, and none starts before the last has gone quiet.
+ *
+ * @param runs if 0, the first run is also reported as the steady one
  */
-public final class AlternatingRuns {
+public record AlternatingRuns(Cluster cluster, List<SetUp> setUps, int warmUps, int runs) {
   /** Takes the outcomes of each workload as soon as it has ended. */
   public interface Sink {
     void add(List<WorkloadRuns> workload) throws IOException;
@@ -31,19 +33,6 @@ public final class AlternatingRuns {
   private static final Duration QUIET_WINDOW = Duration.ofMillis(100);
   private static final Duration QUIET_CPU = Duration.ofMillis(20);
   private static final int MAX_QUIET_WINDOWS = 100;
-
-  private final Cluster cluster;
-  private final List<SetUp> setUps;
-  private final int warmUps;
-  private final int runs;
-
-  /** Without further {@code runs}, the first one is also reported as the steady one. */
-  public AlternatingRuns(Cluster cluster, List<SetUp> setUps, int warmUps, int runs) {
-    this.cluster = cluster;
-    this.setUps = setUps;
-    this.warmUps = warmUps;
-    this.runs = runs;
-  }
 
   public void run(List<BenchRequest> workloads, Sink sink) throws IOException {
     if (workloads.stream().map(BenchRequest::name).allMatch(sink::has)) {

@@ -110,15 +110,11 @@ public final class Cluster {
     if (setUp == SetUp.COMET) {
       all.putAll(Comet.settings(heapKey(), executorMb()));
     } else if (setUp.usesFaro()) {
-      home()
-          .faroOnClassPath(
-              setUp.isBaseline() ? Objects.requireNonNull(baselineJar) : Workspace.faroJar())
-          .forEach(
-              (key, jar) ->
-                  all.merge(
-                      key,
-                      jar,
-                      (given, added) -> given + (key.equals("spark.jars") ? "," : ":") + added));
+      Path jar = setUp.isBaseline() ? Objects.requireNonNull(baselineJar) : Workspace.faroJar();
+      for (String key : home().faroOnClassPath(jar).keySet()) {
+        String separator = key.equals("spark.jars") ? "," : ":";
+        all.merge(key, jar.toString(), (given, added) -> given + separator + added);
+      }
       all.put("spark.shuffle.manager", SparkHome.MANAGER);
     }
     all.putAll(setUp.settings());

@@ -39,10 +39,8 @@ public enum SetUp {
         .orElseThrow(
             () ->
                 new CommandLine.TypeConversionException(
-                    "there is no set-up '"
-                        + label
-                        + "'; choose from "
-                        + Arrays.toString(values())));
+                    "there is no set-up '%s'; choose from %s"
+                        .formatted(label, Arrays.toString(values()))));
   }
 
   public boolean usesFaro() {

@@ -36,9 +36,7 @@ final class GpuClock {
     target = context.allocate(COPY_BYTES);
   }
 
-  /**
-   * For each call. One more comes first, so that the caches hold what they would in steady state.
-   */
+  /** For each call. One more comes first, so the caches hold what they would in steady state. */
   double microseconds(int calls, Work work) throws IOException {
     CUstream queue = io.faro.moe.cuda.CudaDriver.stream(stream.handle());
     CUevent start = new CUevent();

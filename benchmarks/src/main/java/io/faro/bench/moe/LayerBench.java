@@ -81,27 +81,20 @@ public final class LayerBench implements Callable<Integer> {
     TextTable grid =
         new TextTable(
             gpu + ", bf16, " + TOKENS + " tokens (medians)",
-            "way",
-            "ms",
-            "million tokens/s",
-            "Faro's gain");
-    milliseconds
-        .keySet()
-        .forEach(
-            way ->
-                grid.add(
-                    way,
-                    format("%.2f", median(way)),
-                    format("%.2f", TOKENS / median(way) / 1e3),
-                    format("%.2fx", median(way) / median(FARO))));
+            "way | ms | million tokens/s | Faro's gain");
+    for (String way : milliseconds.keySet()) {
+      double ms = median(way);
+      grid.add(
+          way,
+          format("%.2f", ms),
+          format("%.2f", TOKENS / ms / 1e3),
+          format("%.2fx", ms / median(FARO)));
+    }
     System.out.print(grid.toText());
     TextTable stage =
         new TextTable(
             "DataFrame to DataFrame, on one executor of one core (medians)",
-            "column",
-            "rows/s",
-            "ms",
-            "of which in the rank");
+            "column | rows/s | ms | of which in the rank");
     turns.forEach(
         turn ->
             stage.add(

@@ -35,17 +35,12 @@ public final class ModelBench implements Callable<Integer> {
       rates = script.ask("");
     }
     TextTable table =
-        new TextTable(gpu + ", bf16, batches of 32 x 512 tokens", "way", "tokens/s", "of Faro's");
-    rates
-        .properties()
-        .forEach(
-            way ->
-                table.add(
-                    way.getKey(),
-                    format("%.0f", way.getValue().asDouble()),
-                    format(
-                        "%.0f%%",
-                        100 * way.getValue().asDouble() / rates.path("Faro").asDouble())));
+        new TextTable(gpu + ", bf16, batches of 32 x 512 tokens", "way | tokens/s | of Faro's");
+    for (Map.Entry<String, JsonNode> way : rates.properties()) {
+      double rate = way.getValue().asDouble();
+      double share = 100 * rate / rates.path("Faro").asDouble();
+      table.add(way.getKey(), format("%.0f", rate), format("%.0f%%", share));
+    }
     System.out.print(table.toText());
     json.write("moe-model", Map.of(gpu, rates));
     return 0;

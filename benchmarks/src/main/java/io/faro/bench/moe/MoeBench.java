@@ -46,15 +46,7 @@ public final class MoeBench implements Callable<Integer> {
     }
     TextTable grid =
         new TextTable(
-            gpu + ", bf16 (medians)",
-            "case",
-            "operation",
-            "way",
-            "us",
-            "GB/s",
-            "share",
-            "of GB/s",
-            "of");
+            gpu + ", bf16 (medians)", "case | operation | way | us | GB/s | share | of GB/s | of");
     for (Timing each : timings) {
       double rate = each.bytes() / each.microseconds();
       grid.add(

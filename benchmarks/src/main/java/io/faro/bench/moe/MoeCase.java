@@ -9,9 +9,7 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 
-/**
- * A shape of bf16 tokens and a routing. With {@code zipf}, expert n is chosen in proportion to 1/n.
- */
+/** Tokens of bf16, and a routing. With {@code zipf}, expert n is chosen in proportion to 1/n. */
 record MoeCase(String name, int tokens, int hidden, int topK, int experts, boolean zipf) {
   static final List<MoeCase> ALL =
       List.of(

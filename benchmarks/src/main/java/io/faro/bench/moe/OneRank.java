@@ -1,5 +1,7 @@
 package io.faro.bench.moe;
 
+import static java.util.Objects.requireNonNull;
+
 import io.faro.moe.Device;
 import io.faro.moe.Dispatched;
 import io.faro.moe.MoeConfig;
@@ -11,6 +13,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import org.apache.commons.lang3.reflect.FieldUtils;
 
 /** Times one case on a lone rank, in turns with the device copy. */
@@ -42,6 +45,8 @@ final class OneRank {
 
   static List<Timing> measure(MoeCase shape) throws IOException {
     Map<String, List<Double>> turns = new LinkedHashMap<>();
+    BiConsumer<String, Double> note =
+        (name, us) -> turns.computeIfAbsent(name, key -> new ArrayList<>()).add(us);
     List<Double> copyRates = new ArrayList<>();
     for (boolean fp8 : new boolean[] {false, true}) {
       MoeConfig config = shape.config(1).withBatchesInFlight(BATCHES);
@@ -53,23 +58,15 @@ final class OneRank {
         for (int turn = 0; turn < GpuClock.TURNS; turn++) {
           copyRates.add(clock.copyRate());
           double dispatch = clock.microseconds(BATCHES - 1, () -> inFlight.add(inputs.dispatch()));
-          turns
-              .computeIfAbsent(fp8 ? "FP8 dispatch" : "dispatch", key -> new ArrayList<>())
-              .add(dispatch);
+          note.accept(fp8 ? "FP8 dispatch" : "dispatch", dispatch);
           if (fp8) {
             inputs.checkFirstRow(inFlight.getLast());
           }
           double combine = clock.microseconds(BATCHES - 1, () -> inputs.combine(inFlight.remove()));
           if (!fp8) {
-            turns
-                .computeIfAbsent("combine, batches in turn", key -> new ArrayList<>())
-                .add(combine);
-            turns
-                .computeIfAbsent("combine", key -> new ArrayList<>())
-                .add(combineOneBatch(inputs, clock));
-            turns
-                .computeIfAbsent("both", key -> new ArrayList<>())
-                .add(clock.microseconds(PAIRS, () -> inputs.combine(inputs.dispatch())));
+            note.accept("combine, batches in turn", combine);
+            note.accept("combine", combineOneBatch(inputs, clock));
+            note.accept("both", clock.microseconds(PAIRS, () -> inputs.combine(inputs.dispatch())));
           }
         }
         if (!fp8) {
@@ -77,18 +74,13 @@ final class OneRank {
         }
       }
     }
-    return turns.entrySet().stream()
-        .map(
-            operation ->
-                new Timing(
-                    shape.name(),
-                    operation.getKey(),
-                    "Faro",
-                    Timing.median(operation.getValue()),
-                    shape.fewestBytes(operation.getKey().startsWith("FP8"))
-                        * (operation.getKey().equals("both") ? 2 : 1),
-                    Timing.DEVICE_COPY,
-                    Timing.median(copyRates)))
-        .toList();
+    List<Timing> timings = new ArrayList<>();
+    double copyRate = Timing.median(copyRates);
+    for (String name : turns.keySet()) {
+      long bytes = shape.fewestBytes(name.startsWith("FP8")) * (name.equals("both") ? 2 : 1);
+      double us = Timing.median(requireNonNull(turns.get(name)));
+      timings.add(new Timing(shape.name(), name, "Faro", us, bytes, Timing.DEVICE_COPY, copyRate));
+    }
+    return timings;
   }
 }

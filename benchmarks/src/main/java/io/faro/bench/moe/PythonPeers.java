@@ -26,15 +26,8 @@ final class PythonPeers implements AutoCloseable {
     }
     JsonNode answer =
         process.ask(
-            shape.tokens()
-                + " "
-                + shape.hidden()
-                + " "
-                + shape.topK()
-                + " "
-                + shape.experts()
-                + " "
-                + ids);
+            "%s %s %s %s %s"
+                .formatted(shape.tokens(), shape.hidden(), shape.topK(), shape.experts(), ids));
 
     List<Timing> timings = new ArrayList<>();
     for (Map.Entry<String, JsonNode> way : answer.properties()) {

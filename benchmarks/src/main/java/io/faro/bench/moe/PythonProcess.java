@@ -10,9 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/**
- * One of the benchmarks' Python scripts, which answers each line of its input with a line of JSON.
- */
+/** A benchmark's Python script, which answers each line of its input with a line of JSON. */
 final class PythonProcess implements AutoCloseable {
   private final Process process;
   private final String needs;

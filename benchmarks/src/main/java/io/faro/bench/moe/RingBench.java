@@ -54,9 +54,9 @@ public final class RingBench implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     json.check();
+    results.put("gpu", MoeBench.requireGpu());
     List<Figure> figures = new ArrayList<>();
-    try (Backend backend = openGpu()) {
-      results.put("gpu", backend.description());
+    try (Backend backend = new CudaBackend(0)) {
       if (preloaded) {
         drainPreloaded(backend);
         return 0;
@@ -90,14 +90,6 @@ public final class RingBench implements Callable<Integer> {
     results.put("latencies", figures);
     json.write("ring", results);
     return 0;
-  }
-
-  private static Backend openGpu() throws IOException {
-    try {
-      return new CudaBackend(0);
-    } catch (IllegalStateException e) {
-      throw new IOException("This needs a GPU. " + e.getMessage(), e);
-    }
   }
 
   private static Ring open(Backend backend, int slots) {
@@ -165,8 +157,7 @@ public final class RingBench implements Callable<Integer> {
 
   private static void print(List<Figure> figures) {
     TextTable grid =
-        new TextTable(
-            "As the host sees it", "case", "way", "median us", "p99 us", "resident's gain");
+        new TextTable("As the host sees it", "case | way | median us | p99 us | resident's gain");
     double resident = 0;
     for (Figure each : figures) {
       resident = each.way().equals(RESIDENT) ? each.medianUs() : resident;

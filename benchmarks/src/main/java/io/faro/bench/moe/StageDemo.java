@@ -7,10 +7,10 @@ import io.faro.moe.model.Safetensors;
 import io.faro.moe.spark.MoeStage;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -31,36 +31,21 @@ public final class StageDemo {
     float[] input = file.get("input").toFloats();
     float[] output = file.get("output").toFloats();
     int hidden = input.length / tokens;
-    List<Row> known =
-        IntStream.range(0, tokens)
-            .mapToObj(
-                i ->
-                    RowFactory.create(
-                        i,
-                        Arrays.copyOfRange(input, i * hidden, (i + 1) * hidden),
-                        Arrays.copyOfRange(output, i * hidden, (i + 1) * hidden)))
-            .toList();
-    SparkSession spark = SparkSession.builder().appName("faro-moe-demo").getOrCreate();
-    try {
-      Dataset<Row> rows =
-          spark
-              .range(0, ROWS, 1, 5)
-              .selectExpr("id", "id % " + tokens + " as token")
-              .join(
-                  spark.createDataFrame(
-                      known,
-                      StructType.fromDDL(
-                          "token int, features array<float>, expected array<float>")),
-                  "token");
+    List<Row> known = new ArrayList<>();
+    for (int at = 0; at < input.length; at += hidden) {
+      float[] features = Arrays.copyOfRange(input, at, at + hidden);
+      known.add(
+          RowFactory.create(at / hidden, features, Arrays.copyOfRange(output, at, at + hidden)));
+    }
+    var schema = StructType.fromDDL("token int, features array<float>, expected array<float>");
+    try (SparkSession spark = SparkSession.builder().appName("faro-moe-demo").getOrCreate()) {
+      Dataset<Row> ids =
+          spark.range(0, ROWS, 1, 5).selectExpr("id", "id % " + tokens + " as token");
+      Dataset<Row> rows = ids.join(spark.createDataFrame(known, schema), "token");
       MoeStage.Result result =
           MoeStage.ofModel(args[0], 1).withType(ElementType.FP32).withRanks(2).apply(rows);
-      Row check =
-          result
-              .rows()
-              .selectExpr(
-                  "count(output)",
-                  "max(array_max(zip_with(output, expected, (a, b) -> abs(a - b))))")
-              .first();
+      String error = "max(array_max(zip_with(output, expected, (a, b) -> abs(a - b))))";
+      Row check = result.rows().selectExpr("count(output)", error).first();
       if (check.getLong(0) != ROWS || !(check.getFloat(1) < TOLERANCE)) {
         throw new IllegalStateException(
             "Wrong outputs; their number and largest error are " + check);
@@ -74,8 +59,6 @@ public final class StageDemo {
               "All %d outputs match transformers, to within %.1e.",
               ROWS,
               check.getFloat(1)));
-    } finally {
-      spark.stop();
     }
   }
 }

@@ -13,7 +13,9 @@ import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
 
 /**
  * Times the stage from a cached DataFrame to a sink that drops its rows. It prints a {@link Turn}
@@ -39,46 +41,27 @@ public final class StageTiming {
   }
 
   public static void main(String[] args) throws IOException {
-    SparkSession spark = SparkSession.builder().appName("faro-moe-layer").getOrCreate();
-    try {
+    try (SparkSession spark = SparkSession.builder().appName("faro-moe-layer").getOrCreate()) {
       for (String column : List.of("binary", "array<float>")) {
-        Dataset<Row> input =
-            spark
-                .range(0, ROWS, 1, 8)
-                .map(
-                    (MapFunction<Long, Row>)
-                        id ->
-                            org.apache.spark.sql.RowFactory.create(
-                                id,
-                                column.equals("binary")
-                                    ? ElementType.BF16.encode(vector(id)).array()
-                                    : vector(id)),
-                    Encoders.row(
-                        org.apache.spark.sql.types.StructType.fromDDL(
-                            "id long, features " + column)))
-                .localCheckpoint();
+        boolean packed = column.equals("binary");
+        MapFunction<Long, Row> row =
+            id ->
+                RowFactory.create(
+                    id, packed ? ElementType.BF16.encode(vector(id)).array() : vector(id));
+        var encoder = Encoders.row(StructType.fromDDL("id long, features " + column));
+        Dataset<Row> input = spark.range(0, ROWS, 1, 8).map(row, encoder).localCheckpoint();
         List<Turn> turns = new ArrayList<>();
         for (int turn = -1; turn < TURNS; turn++) {
           long startNanos = System.nanoTime();
           MoeStage.Result result = MoeStage.ofModel(args[0], 0).apply(input);
           result.rows().write().format("noop").mode("append").save();
-          turns.add(
-              new Turn(
-                  column,
-                  ROWS,
-                  (System.nanoTime() - startNanos) / 1e9,
-                  result.metrics().milliseconds()));
+          double seconds = (System.nanoTime() - startNanos) / 1e9;
+          turns.add(new Turn(column, ROWS, seconds, result.metrics().milliseconds()));
         }
-        Turn median =
-            turns.stream()
-                .skip(1)
-                .sorted(Comparator.comparingDouble(Turn::seconds))
-                .toList()
-                .get(TURNS / 2);
-        Replies.send(median);
+        turns.remove(0);
+        turns.sort(Comparator.comparingDouble(Turn::seconds));
+        Replies.send(turns.get(TURNS / 2));
       }
-    } finally {
-      spark.stop();
     }
   }
 }

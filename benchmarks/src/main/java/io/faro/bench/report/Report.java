@@ -2,12 +2,12 @@ package io.faro.bench.report;
 
 import io.faro.bench.cluster.SetUp;
 import io.faro.bench.cluster.WorkloadRuns;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.ToDoubleFunction;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,40 +38,28 @@ public record Report(
   public record MeanGain(double wall, double cpu, double firstRun) {}
 
   public static Report of(String title, String environment, List<WorkloadRuns> outcomes) {
-    Map<String, List<WorkloadRuns>> byWorkload =
-        outcomes.stream()
-            .collect(
-                Collectors.groupingBy(
-                    WorkloadRuns::workload, LinkedHashMap::new, Collectors.toList()));
-    List<Summary> results =
-        byWorkload.values().stream()
-            .flatMap(rivals -> rivals.stream().map(own -> Summary.of(own, rivals)))
-            .toList();
-    List<String> disagreements =
-        byWorkload.entrySet().stream()
-            .filter(
-                workload ->
-                    workload.getValue().stream()
-                            .flatMap(outcome -> outcome.answers().stream())
-                            .distinct()
-                            .count()
-                        > 1)
-            .map(Map.Entry::getKey)
-            .toList();
+    Map<String, List<WorkloadRuns>> byWorkload = new LinkedHashMap<>();
+    outcomes.forEach(
+        own -> byWorkload.computeIfAbsent(own.workload(), name -> new ArrayList<>()).add(own));
+    List<Summary> results = new ArrayList<>();
+    List<String> disagreements = new ArrayList<>();
+    for (List<WorkloadRuns> rivals : byWorkload.values()) {
+      rivals.forEach(own -> results.add(Summary.of(own, rivals)));
+      if (rivals.stream().flatMap(own -> own.answers().stream()).distinct().count() > 1) {
+        disagreements.add(rivals.get(0).workload());
+      }
+    }
     List<Total> totals =
         outcomes.stream()
             .map(WorkloadRuns::setUp)
             .distinct()
-            .map(
-                setUp ->
-                    total(
-                        setUp,
-                        results.stream().filter(result -> result.runs().setUp() == setUp).toList()))
+            .map(one -> total(one, results))
             .toList();
     return new Report(title, environment, disagreements, totals, results);
   }
 
-  private static Total total(SetUp setUp, List<Summary> results) {
+  private static Total total(SetUp setUp, List<Summary> all) {
+    List<Summary> results = all.stream().filter(each -> each.runs().setUp() == setUp).toList();
     List<Summary.Gain> gains =
         results.stream().map(Summary::gain).filter(Objects::nonNull).toList();
     return new Total(

@@ -61,17 +61,7 @@ final class ReportPage {
     TextTable grid =
         new TextTable(
             "Medians of the reported runs. Gains are over the faster of stock-tcp and stock-local, and for the remote set-ups over stock-tcp.",
-            "workload",
-            "set-up",
-            "first s",
-            "wall s",
-            "spread",
-            "CPU s",
-            "wall gain",
-            "CPU gain",
-            "rows shuffled",
-            "spilled MB",
-            "MB by path");
+            "workload | set-up | first s | wall s | spread | CPU s | wall gain | CPU gain | rows shuffled | spilled MB | MB by path");
     for (Summary result : report.results()) {
       Summary.Gain gain = result.gain();
       grid.add(
@@ -99,13 +89,7 @@ final class ReportPage {
     TextTable grid =
         new TextTable(
             "READ and WRITE, for each task and shuffle that used them.",
-            "workload",
-            "set-up",
-            "blocks",
-            "MB",
-            "round trips",
-            "work requests a block",
-            "owner CPU ms");
+            "workload | set-up | blocks | MB | round trips | work requests a block | owner CPU ms");
     for (Summary result : report.results()) {
       double readers = result.total("remote.readers");
       double blocks = result.total("read.blocks") + result.total("write.blocks");
@@ -128,10 +112,7 @@ final class ReportPage {
     TextTable grid =
         new TextTable(
             "What owners spend on the blocks that others fetch: Netty's server threads, or Faro's own.",
-            "workload",
-            "set-up",
-            "GB fetched",
-            "owner CPU s/GB");
+            "workload | set-up | GB fetched | owner CPU s/GB");
     for (Summary result : report.results()) {
       double bytes = result.total(Run.REMOTE_BYTES);
       SetUp setUp = result.runs().setUp();
@@ -150,30 +131,17 @@ final class ReportPage {
     TextTable grid =
         new TextTable(
             "Sums over all workloads, and geometric means of the gains.",
-            "set-up",
-            "first s",
-            "wall s",
-            "CPU s",
-            "first gain",
-            "wall gain",
-            "CPU gain",
-            "Faro's start ms",
-            "slower beyond spread");
+            "set-up | first s | wall s | CPU s | first gain | wall gain | CPU gain | Faro's start ms | slower beyond spread");
     boolean hasSpread =
         report.results().stream().allMatch(result -> result.runs().steady().size() > 1);
     for (Report.Total total : report.totals()) {
       Report.MeanGain gain = total.gain();
       OptionalDouble startMs =
           report.results().stream()
-              .map(Summary::runs)
-              .filter(
-                  runs ->
-                      runs.setUp() == total.setUp() && runs.first().counter("start.executors") > 0)
-              .mapToDouble(
-                  runs ->
-                      runs.first().counter("start.nanos")
-                          / 1e6
-                          / runs.first().counter("start.executors"))
+              .filter(result -> result.runs().setUp() == total.setUp())
+              .map(result -> result.runs().first())
+              .filter(run -> run.counter("start.executors") > 0)
+              .mapToDouble(run -> run.counter("start.nanos") / 1e6 / run.counter("start.executors"))
               .average();
       grid.add(
           total.setUp().toString(),

@@ -54,13 +54,8 @@ public final class Results implements AlternatingRuns.Sink {
         || !found.stream().map(WorkloadRuns::setUp).distinct().toList().equals(setUps)
         || found.stream().anyMatch(outcome -> outcome.steady().size() != runs)) {
       throw new IllegalArgumentException(
-          file
-              + " is from another benchmark ("
-              + earlier.title()
-              + "; "
-              + earlier.environment()
-              + ")"
-              + fix);
+          "%s is from another benchmark (%s; %s)%s"
+              .formatted(file, earlier.title(), earlier.environment(), fix));
     }
     outcomes.addAll(found);
     ended = found.size() / setUps.size();

@@ -41,29 +41,24 @@ public record Summary(
       List.of("mapped", "read", "write", "tcp")
           .forEach(path -> bytes.put(path, last.counter(path + ".bytes")));
     }
-    Gain gain =
-        baseline(own, rivals)
-            .map(
-                stock ->
-                    new Gain(
-                        stock.setUp(),
-                        wall(stock).median() / wall(own).median(),
-                        cpu(stock).median() / cpu(own).median(),
-                        stock.first().wallSeconds() / own.first().wallSeconds(),
-                        own.steady().size() > 1 && wall(own).least() > wall(stock).most()))
-            .orElse(null);
+    Gain gain = baseline(own, rivals).map(stock -> gain(own, stock)).orElse(null);
     return new Summary(own, wall(own), cpu(own), bytes, gain);
+  }
+
+  private static Gain gain(WorkloadRuns own, WorkloadRuns stock) {
+    return new Gain(
+        stock.setUp(),
+        wall(stock).median() / wall(own).median(),
+        cpu(stock).median() / cpu(own).median(),
+        stock.first().wallSeconds() / own.first().wallSeconds(),
+        own.steady().size() > 1 && wall(own).least() > wall(stock).most());
   }
 
   /** The faster stock set-up. The remote paths stand in for TCP, so they are compared with that. */
   private static Optional<WorkloadRuns> baseline(WorkloadRuns own, List<WorkloadRuns> rivals) {
     return rivals.stream()
-        .filter(
-            rival ->
-                !own.setUp().isStock()
-                    && (own.setUp().isRemote()
-                        ? rival.setUp() == SetUp.STOCK_TCP
-                        : rival.setUp().isStock()))
+        .filter(rival -> !own.setUp().isStock() && rival.setUp().isStock())
+        .filter(rival -> !own.setUp().isRemote() || rival.setUp() == SetUp.STOCK_TCP)
         .min(Comparator.comparingDouble(rival -> wall(rival).median()));
   }
 

@@ -31,14 +31,10 @@ import picocli.CommandLine;
 public final class TransportBench implements Callable<Integer> {
   private static final Map<String, String> BASELINES =
       Map.of(
-          "shm READ",
-          "memory copy",
-          "shm WRITE",
-          "memory copy",
-          "verbs READ",
-          "ib_read_bw",
-          "verbs WRITE",
-          "ib_write_bw");
+          "shm READ", "memory copy",
+          "shm WRITE", "memory copy",
+          "verbs READ", "ib_read_bw",
+          "verbs WRITE", "ib_write_bw");
 
   @CommandLine.Option(
       names = "--transports",
@@ -101,48 +97,27 @@ public final class TransportBench implements Callable<Integer> {
   }
 
   private List<Rate> measure(String transport, boolean inGuest) throws IOException {
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                Workspace.java(),
-                "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
-                "-Dslf4j.internal.verbosity=ERROR"));
-    // In a short run, a large young generation would charge each allocation with a page's first
-    // touch.
-    command.add("-Xmn8m");
+    List<String> command = new ArrayList<>(List.of(Workspace.java()));
+    command.add("--add-opens=java.base/sun.nio.ch=ALL-UNNAMED");
+    // In a short run, a large young generation would charge each allocation with a page fault.
+    command.addAll(List.of("-Xmn8m", "-Dslf4j.internal.verbosity=ERROR"));
     if (inGuest) {
       command.add(0, Workspace.root().resolve("scripts/rdma-guest").toString());
       command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
     }
-    command.addAll(
-        List.of(
-            "-cp",
-            Workspace.benchJar()
-                + ":"
-                + Workspace.faroJar()
-                + ":"
-                + org.slf4j.Logger.class
-                    .getProtectionDomain()
-                    .getCodeSource()
-                    .getLocation()
-                    .getPath(),
-            TransportClient.class.getName(),
-            transport,
-            Integer.toString(runs),
-            inGuest ? "1000" : "500",
-            network,
-            transport.equals(VerbsTransport.NAME) ? peer : ""));
+    var logging = org.slf4j.Logger.class.getProtectionDomain().getCodeSource().getLocation();
+    String classPath = Workspace.benchJar() + ":" + Workspace.faroJar() + ":" + logging.getPath();
+    command.addAll(List.of("-cp", classPath, TransportClient.class.getName(), transport));
+    command.addAll(List.of("" + runs, inGuest ? "1000" : "500", network));
+    command.add(transport.equals(VerbsTransport.NAME) ? peer : "");
     ProcessBuilder builder =
         new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
     builder.environment().put("GUEST_TIMEOUT", Integer.toString(300 + 200 * runs));
     Process process = builder.start();
     List<Rate> rates = new ArrayList<>();
-    process
-        .inputReader(StandardCharsets.UTF_8)
-        .lines()
-        .forEach(
-            line ->
-                Rate.fromLine(line).ifPresentOrElse(rates::add, () -> System.err.println(line)));
+    for (String line : process.inputReader(StandardCharsets.UTF_8).lines().toList()) {
+      Rate.fromLine(line).ifPresentOrElse(rates::add, () -> System.err.println(line));
+    }
     if (process.onExit().join().exitValue() != 0) {
       throw new IOException("The " + transport + " benchmark failed; see the errors above");
     }
@@ -153,14 +128,7 @@ public final class TransportBench implements Callable<Integer> {
     TextTable grid =
         new TextTable(
             caption + " (medians)",
-            "KiB",
-            "way",
-            "MB/s",
-            "spread",
-            "operations/s",
-            "CPU s/GB",
-            "speed of baseline",
-            "CPU of TCP");
+            "KiB | way | MB/s | spread | operations/s | CPU s/GB | speed of baseline | CPU of TCP");
     for (int size : TransportClient.SIZES) {
       Map<String, List<Rate>> byWay =
           rates.stream()

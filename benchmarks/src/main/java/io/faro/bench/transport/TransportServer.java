@@ -61,13 +61,12 @@ final class TransportServer implements AutoCloseable {
       address = in.readUTF();
     } catch (IOException e) {
       throw new IOException(
-          "Cannot open the "
-              + transport
-              + " transport"
-              + (host.isThisHost()
-                  ? ""
-                  : " on the peer, which needs Java and this checkout at the same paths")
-              + "; see the error above",
+          "Cannot open the %s transport%s; see the error above"
+              .formatted(
+                  transport,
+                  host.isThisHost()
+                      ? ""
+                      : " on the peer, which needs Java and this checkout at the same paths"),
           e);
     }
     tcp = new InetSocketAddress(ipOf(transport, address), in.readInt());

@@ -23,9 +23,7 @@ public final class KernelJob {
 
   public static final int INVALID = 4;
 
-  /**
-   * A peer is the addresses of its rows, scales and outputs, and of its staging if it is staged.
-   */
+  /** A peer is the addresses of its rows, scales and outputs, and of its staging if any. */
   public static final int PEER_BYTES = 32;
 
   public enum Kernel {

@@ -11,9 +11,7 @@ import java.util.concurrent.locks.LockSupport;
  * @param throwIfCancelled called from any thread
  */
 public record WaitPolicy(long timeoutMs, Runnable throwIfCancelled) {
-  /**
-   * Sleeping costs more than most waits last. On few cores, spinning would hold up what is awaited.
-   */
+  /** Sleeping costs more than most waits last. On few cores, spinning holds up what is awaited. */
   public static final long SPIN_NANOS =
       Runtime.getRuntime().availableProcessors() > 4 ? 5_000_000 : 0;
 

@@ -59,11 +59,8 @@ public final class RankPlacement {
     awaitExecutors(asked);
     if (slots() < Math.max(1, asked)) {
       throw new IllegalStateException(
-          "The MoE stage needs "
-              + Math.max(1, asked)
-              + " tasks at once, but the executors can run "
-              + slots()
-              + ". Ask for fewer ranks, or for more executors");
+          "The MoE stage needs %s tasks at once, but the executors can run %s. Ask for fewer ranks, or for more executors"
+              .formatted(Math.max(1, asked), slots()));
     }
     return asked > 0
         ? asked

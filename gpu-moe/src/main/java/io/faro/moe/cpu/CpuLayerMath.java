@@ -18,9 +18,7 @@ record CpuLayerMath(Encoding type) implements LayerMath {
     return HostMemory.view(address, Math.toIntExact(rows * width * type.bytes));
   }
 
-  /**
-   * With the input transposed, the inner loop has no sum across lanes, so the JIT vectorises it.
-   */
+  /** With the input transposed, the inner loop sums no lanes, so the JIT vectorises it. */
   @Override
   public void multiply(
       long out, Encoding outType, long in, long weights, int rows, int outputs, int inputs) {

@@ -61,10 +61,8 @@ final class Cublas implements AutoCloseable {
     }
     if (!loaded) {
       throw new IllegalStateException(
-          "The built-in router and experts need cuBLAS. Install one of "
-              + libraries
-              + ", which this driver supports, and put it on LD_LIBRARY_PATH, or use the CPU back end. "
-              + problems);
+          "The built-in router and experts need cuBLAS. Install one of %s, which this driver supports, and put it on LD_LIBRARY_PATH, or use the CPU back end. %s"
+              .formatted(libraries, problems));
     }
   }
 

@@ -55,11 +55,8 @@ public final class CudaBackend implements Backend {
     List<CUdevice> devices = devices();
     if (ordinal < 0 || ordinal >= devices.size()) {
       throw new IllegalArgumentException(
-          "There is no GPU "
-              + ordinal
-              + ": this process sees "
-              + devices.size()
-              + ", numbered from 0");
+          "There is no GPU %s: this process sees %s, numbered from 0"
+              .formatted(ordinal, devices.size()));
     }
     device = devices.get(ordinal);
     retainContext(ordinal);
@@ -77,11 +74,8 @@ public final class CudaBackend implements Backend {
         && Kernels.attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
             != CUcomputemode.CU_COMPUTEMODE_DEFAULT) {
       throw new IllegalStateException(
-          "GPU "
-              + ordinal
-              + " is in exclusive-process or prohibited mode, and refuses this process ("
-              + CUresult.stringFor(status)
-              + "). Give each rank's process a GPU of its own, or run nvidia-smi -c DEFAULT");
+          "GPU %s is in exclusive-process or prohibited mode, and refuses this process (%s). Give each rank's process a GPU of its own, or run nvidia-smi -c DEFAULT"
+              .formatted(ordinal, CUresult.stringFor(status)));
     }
     check(status);
   }

@@ -166,9 +166,7 @@ final class Kernels implements AutoCloseable {
             function("copy_bytes"), 1, 1, 1, BLOCK_THREADS, 1, 1, 0, stream, all, null));
   }
 
-  /**
-   * A warp for each segment of each row. {@code rowLength} and {@code laneLength} are in one unit.
-   */
+  /** A warp for each segment of a row. {@code rowLength} and {@code laneLength} share a unit. */
   private void launchOverRows(
       Variants variants, boolean wide, int rows, int rowLength, int laneLength, CUstream stream) {
     long threads = (long) rows * ((rowLength + WARP * laneLength - 1) / (WARP * laneLength)) * WARP;

@@ -10,9 +10,7 @@ final class Nvml {
 
   private Nvml() {}
 
-  /**
-   * The processes that compute on the GPU with this UUID in hexadecimal, or 0 if that is unknown.
-   */
+  /** The processes that compute on the GPU with this hexadecimal UUID, or 0 if unknown. */
   static synchronized int processesOn(String identity) {
     try {
       NativeLibrary library = NativeLibrary.getInstance("libnvidia-ml.so.1");

@@ -17,9 +17,6 @@ import java.util.List;
 public final class GpuCheck implements ExtraCheck {
   private static final WaitPolicy WAIT_POLICY = new WaitPolicy(10_000, () -> {});
 
-  /** For the service loader. */
-  public GpuCheck() {}
-
   @Override
   public List<Finding> run() {
     int gpus;
@@ -58,12 +55,8 @@ public final class GpuCheck implements ExtraCheck {
       findings.add(
           Finding.ok(
               "gpu",
-              gpu
-                  + " is "
-                  + backend.description()
-                  + "; a kernel on SM "
-                  + multiprocessor
-                  + " has answered rightly"));
+              "%s is %s; a kernel on SM %s has answered rightly"
+                  .formatted(gpu, backend.description(), multiprocessor)));
       if (withCublas) {
         findings.add(cublas(backend));
       }

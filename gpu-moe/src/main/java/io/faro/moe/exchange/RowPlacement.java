@@ -33,13 +33,8 @@ final class RowPlacement {
       }
       if (row > shape.maxRows()) {
         throw new IllegalArgumentException(
-            "Rank "
-                + owner
-                + " would receive "
-                + row
-                + " rows, but maxReceivedRows is "
-                + shape.maxRows()
-                + ". Raise it, or send smaller batches");
+            "Rank %s would receive %s rows, but maxReceivedRows is %s. Raise it, or send smaller batches"
+                .formatted(owner, row, shape.maxRows()));
       }
     }
     out.put(shape.experts(), 0);

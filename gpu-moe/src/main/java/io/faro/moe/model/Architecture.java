@@ -48,19 +48,12 @@ public record Architecture(
     String family = config.path("model_type").asText();
     if (!FAMILIES.contains(family)) {
       throw new IOException(
-          where
-              + " has the model_type "
-              + config.get("model_type")
-              + ", and Faro knows "
-              + FAMILIES
-              + ". "
-              + WHOLE_MODELS);
+          "%s has the model_type %s, and Faro knows %s. %s"
+              .formatted(where, config.get("model_type"), FAMILIES, WHOLE_MODELS));
     } else if (!config.path("hidden_act").asText("silu").matches("silu|swish")) {
       throw new IOException(
-          where
-              + " has the hidden_act "
-              + config.get("hidden_act")
-              + ", and Faro's experts have only silu");
+          "%s has the hidden_act %s, and Faro's experts have only silu"
+              .formatted(where, config.get("hidden_act")));
     } else if (config.hasNonNull("quantization_config")) {
       throw new IOException(
           where + " is of a quantised model. Use a checkpoint in BF16, F16 or F32");
@@ -87,10 +80,8 @@ public record Architecture(
             family.matches("mixtral|granitemoe") || config.path("norm_topk_prob").asBoolean());
     if ((long) found.hidden * Math.max(found.inner, found.sharedInner) > MAX_MATRIX_VALUES) {
       throw new IOException(
-          where
-              + " calls for matrices of more than "
-              + MAX_MATRIX_VALUES
-              + " values, which is Faro's limit");
+          "%s calls for matrices of more than %s values, which is Faro's limit"
+              .formatted(where, MAX_MATRIX_VALUES));
     }
     return found;
   }

@@ -33,10 +33,8 @@ public record Checkpoint(
       }
     }
     throw new IOException(
-        files
-            + " has no router tensor for layer "
-            + layer
-            + ". If that layer is dense, choose another");
+        "%s has no router tensor for layer %s. If that layer is dense, choose another"
+            .formatted(files, layer));
   }
 
   private record Block(Shards shards, String prefix, Architecture shape) {

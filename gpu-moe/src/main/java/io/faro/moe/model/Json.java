@@ -36,12 +36,8 @@ final class Json {
         size,
         how ->
             new IOException(
-                name
-                    + " in "
-                    + files
-                    + " cannot be read: "
-                    + how
-                    + ". Correct the file; JSON allows no comments or trailing commas"));
+                "%s in %s cannot be read: %s. Correct the file; JSON allows no comments or trailing commas"
+                    .formatted(name, files, how)));
   }
 
   /** The header of a binary file. */
@@ -59,10 +55,8 @@ final class Json {
       throws IOException {
     if (length < 0 || length > MAX_BYTES) {
       throw refusal.apply(
-          "its JSON claims "
-              + Long.toUnsignedString(length)
-              + " bytes, and the limit is "
-              + MAX_BYTES);
+          "its JSON claims %s bytes, and the limit is %s"
+              .formatted(Long.toUnsignedString(length), MAX_BYTES));
     }
     byte[] text = new byte[(int) length];
     files.read(name, offset, ByteBuffer.wrap(text));

@@ -6,9 +6,7 @@ import java.io.IOException;
 import java.util.Iterator;
 import java.util.regex.Pattern;
 
-/**
- * Finds settings of {@code config.json} that would change an MoE block in a way that Faro lacks.
- */
+/** Finds settings of {@code config.json} that change an MoE block in a way that Faro lacks. */
 final class RouterSettings {
   private static final Pattern OF_THE_BLOCK =
       Pattern.compile(
@@ -35,13 +33,9 @@ final class RouterSettings {
           && !WITHOUT_EFFECT.matcher(key).find()
           && !isNeutral(key, config.get(key))) {
         throw new IOException(
-            where
-                + " has "
-                + TextNode.valueOf(key)
-                + " = "
-                + config.get(key)
-                + ", which Faro's layer would ignore. "
-                + Architecture.WHOLE_MODELS);
+            "%s has %s = %s, which Faro's layer would ignore. %s"
+                .formatted(
+                    where, TextNode.valueOf(key), config.get(key), Architecture.WHOLE_MODELS));
       }
     }
   }

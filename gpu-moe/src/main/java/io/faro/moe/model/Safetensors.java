@@ -75,12 +75,8 @@ public final class Safetensors {
     Encoding type = TYPES.get(entry.path("dtype").asText());
     if (type == null) {
       throw new IOException(
-          tensor
-              + " in "
-              + files
-              + " has the type "
-              + entry.path("dtype")
-              + ". Use a checkpoint in BF16, F16 or F32");
+          "%s in %s has the type %s. Use a checkpoint in BF16, F16 or F32"
+              .formatted(tensor, files, entry.path("dtype")));
     }
     List<Long> shape = naturals(tensor, entry.path("shape"));
     List<Long> span = naturals(tensor, entry.path("data_offsets"));

@@ -12,9 +12,7 @@ import java.util.Set;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A checkpoint's tensors by name, in one file or many. A file is opened when it is first needed.
- */
+/** A checkpoint's tensors by name, in one file or many. A file is opened when first needed. */
 final class Shards {
   private static final String SINGLE = "model.safetensors";
   private static final String INDEX = SINGLE + ".index.json";
@@ -41,11 +39,8 @@ final class Shards {
       String name = names.next();
       if (name.startsWith(prefix) && !taken.contains(name)) {
         throw new IOException(
-            files
-                + " has the tensor "
-                + TextNode.valueOf(name)
-                + ", which Faro's layer would leave out. "
-                + Architecture.WHOLE_MODELS);
+            "%s has the tensor %s, which Faro's layer would leave out. %s"
+                .formatted(files, TextNode.valueOf(name), Architecture.WHOLE_MODELS));
       }
     }
   }
@@ -64,13 +59,8 @@ final class Shards {
     taken.add(name);
     if (!tensor.shape().equals(LongStream.of(shape).boxed().toList())) {
       throw new IOException(
-          name
-              + " in "
-              + files
-              + " has the shape "
-              + tensor.shape()
-              + ", but config.json calls for "
-              + Arrays.toString(shape));
+          "%s in %s has the shape %s, but config.json calls for %s"
+              .formatted(name, files, tensor.shape(), Arrays.toString(shape)));
     }
     return tensor;
   }

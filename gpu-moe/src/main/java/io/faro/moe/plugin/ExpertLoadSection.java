@@ -17,9 +17,6 @@ public final class ExpertLoadSection implements TabSection {
       Pattern.compile("faro\\.moe\\.expert\\.(\\d{1,4})\\.tokens");
   private static final int EXPERTS_IN_ROW = 8;
 
-  /** For the service loader. */
-  public ExpertLoadSection() {}
-
   @Override
   public String storedName() {
     return "expertLoadByStage";

@@ -9,8 +9,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.SortedMap;
+import java.util.StringJoiner;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * Shows how many tokens each expert of each layer of a whole model got. Its accumulator's text is
@@ -19,12 +20,6 @@ import java.util.stream.Collectors;
  */
 public final class LayerLoadSection implements TabSection {
   public static final String ACCUMULATOR = "faro.moe.layerLoad";
-
-  private static final int CHART_WIDTH = 512;
-  private static final int CHART_HEIGHT = 24;
-
-  /** For the service loader. */
-  public LayerLoadSection() {}
 
   /** Leaves out what is malformed, since the text may come from any event log. */
   public static SortedMap<Integer, long[]> parse(String text) {
@@ -43,15 +38,9 @@ public final class LayerLoadSection implements TabSection {
   }
 
   public static String format(SortedMap<Integer, long[]> byLayer) {
-    return byLayer.entrySet().stream()
-        .map(
-            layer ->
-                layer.getKey()
-                    + ":"
-                    + Arrays.stream(layer.getValue())
-                        .mapToObj(Long::toString)
-                        .collect(Collectors.joining(",")))
-        .collect(Collectors.joining(";"));
+    StringJoiner text = new StringJoiner(";");
+    byLayer.forEach((layer, load) -> text.add(layer + ":" + StringUtils.join(load, ',')));
+    return text.toString();
   }
 
   @Override
@@ -78,17 +67,11 @@ public final class LayerLoadSection implements TabSection {
       List<Long> load = figures.subList(at + 2, at + 2 + figures.get(at + 1).intValue());
       long most = Collections.max(load);
       long all = load.stream().mapToLong(tokens -> tokens).sum();
-      rows.add(
-          List.of(
-              Html.text(figures.get(at)),
-              chart(load, most),
-              Html.text(
-                  String.format(
-                      Locale.ROOT,
-                      "%d, with %.1f times the mean",
-                      load.indexOf(most),
-                      (double) most * load.size() / Math.max(1, all))),
-              Html.text(Collections.frequency(load, 0L))));
+      double excess = (double) most * load.size() / Math.max(1, all);
+      String busiest =
+          String.format(Locale.ROOT, "%d, with %.1f times the mean", load.indexOf(most), excess);
+      Html unused = Html.text(Collections.frequency(load, 0L));
+      rows.add(List.of(Html.text(figures.get(at)), chart(load, most), Html.text(busiest), unused));
       at += 2 + load.size();
     }
     return Html.all(
@@ -102,23 +85,17 @@ public final class LayerLoadSection implements TabSection {
 
   private static Html chart(List<Long> load, long most) {
     StringBuilder svg =
-        new StringBuilder(
-            String.format(
-                Locale.ROOT,
-                "<svg width='%d' height='%d' viewBox='0 0 %d 1' preserveAspectRatio='none' fill='#3b7dd8'>",
-                CHART_WIDTH,
-                CHART_HEIGHT,
-                load.size()));
+        new StringBuilder("<svg width='512' height='24' viewBox='0 0 " + load.size());
+    svg.append(" 1' preserveAspectRatio='none' fill='#3b7dd8'>");
     for (int expert = 0; expert < load.size(); expert++) {
       double height = (double) load.get(expert) / Math.max(1, most);
       svg.append(
           String.format(
               Locale.ROOT,
-              "<rect x='%d' y='%.2f' width='.85' height='%.2f'><title>Expert %d: %d</title></rect>",
+              "<rect x='%d' y='%.2f' width='.85' height='%.2f'><title>Expert %1$d: %d</title></rect>",
               expert,
               1 - height,
               height,
-              expert,
               load.get(expert)));
     }
     return new Html(svg + "</svg>");

@@ -128,12 +128,8 @@ final class ControlBlock {
         throw new IOException("The resident kernel has ended without a word, and did not " + verb);
       } else if (late) {
         throw new IOException(
-            "The resident kernel did not "
-                + verb
-                + " within "
-                + waitPolicy.timeoutMs()
-                + " ms. "
-                + diagnosis(heartbeat));
+            "The resident kernel did not %s within %s ms. %s"
+                .formatted(verb, waitPolicy.timeoutMs(), diagnosis(heartbeat)));
       } else if (cancellable) {
         waitPolicy.checkCancelled();
       }

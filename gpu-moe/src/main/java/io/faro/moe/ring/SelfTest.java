@@ -25,14 +25,8 @@ public final class SelfTest {
       for (int i = 0; i < a.length; i++) {
         if (!reply.isDone() || reply.result(i) != arithmetic.expected(a[i], b[i])) {
           throw new IOException(
-              "The resident kernel gave "
-                  + reply.result(i)
-                  + " for "
-                  + arithmetic
-                  + " of "
-                  + a[i]
-                  + " and "
-                  + b[i]);
+              "The resident kernel gave %s for %s of %s and %s"
+                  .formatted(reply.result(i), arithmetic, a[i], b[i]));
         }
       }
     }

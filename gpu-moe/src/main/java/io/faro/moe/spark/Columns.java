@@ -19,13 +19,8 @@ record Columns(StructType schema, boolean caseSensitive) {
         IntStream.range(0, schema.fields().length).filter(i -> matches(name, i)).toArray();
     if (found.length != 1) {
       throw new IllegalArgumentException(
-          "There are "
-              + found.length
-              + " columns named '"
-              + name
-              + "' among "
-              + Arrays.toString(schema.fieldNames())
-              + ", and the MoE stage needs one");
+          "There are %s columns named '%s' among %s, and the MoE stage needs one"
+              .formatted(found.length, name, Arrays.toString(schema.fieldNames())));
     }
     return found[0];
   }
@@ -41,12 +36,8 @@ record Columns(StructType schema, boolean caseSensitive) {
 
   IllegalArgumentException wrongType(String name, String allowed) {
     return new IllegalArgumentException(
-        "The column '"
-            + name
-            + "' is "
-            + typeOf(name).simpleString()
-            + ", but it must be "
-            + allowed);
+        "The column '%s' is %s, but it must be %s"
+            .formatted(name, typeOf(name).simpleString(), allowed));
   }
 
   Columns plus(String name, DataType type) {

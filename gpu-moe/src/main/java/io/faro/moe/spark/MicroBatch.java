@@ -95,9 +95,7 @@ final class MicroBatch implements AutoCloseable {
     return !rows.isEmpty();
   }
 
-  /**
-   * Uploads, routes, dispatches and starts the experts. Returns the load of this rank's experts.
-   */
+  /** Uploads, routes, dispatches and starts this rank's experts. Returns their load. */
   int[] start() throws IOException {
     hostVectors.upload(tokens, (long) count * tokenBytes, stream);
     if (plan.routing() == null) {

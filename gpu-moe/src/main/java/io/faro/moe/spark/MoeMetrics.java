@@ -48,14 +48,8 @@ public final class MoeMetrics implements Serializable {
 
   void addRank(MoeContext context) {
     ranks.add(
-        "rank "
-            + context.rank()
-            + ": "
-            + context.backend()
-            + " ("
-            + context.deviceName()
-            + "), paths "
-            + context.paths()
+        "rank %s: %s (%s), paths %s"
+                .formatted(context.rank(), context.backend(), context.deviceName(), context.paths())
             + (context.ranksOnThisGpu().isEmpty()
                 ? ""
                 : ", on the same GPU as the ranks " + context.ranksOnThisGpu()));

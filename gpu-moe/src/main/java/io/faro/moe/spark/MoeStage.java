@@ -181,10 +181,8 @@ public final class MoeStage implements Cloneable {
             : Math.min(MAX_DEFAULT_BATCH_ROWS, DEFAULT_BATCH_BYTES / tokenBytes);
     if (capacity > MAX_BATCH_BYTES / tokenBytes) {
       throw new IllegalArgumentException(
-          "batchRows is "
-              + capacity
-              + ", but with these vectors it must be at most "
-              + MAX_BATCH_BYTES / tokenBytes);
+          "batchRows is %s, but with these vectors it must be at most %s"
+              .formatted(capacity, MAX_BATCH_BYTES / tokenBytes));
     }
     return MoeConfig.of(1, base.experts(), base.topK(), base.hidden(), capacity, chosen);
   }

@@ -52,27 +52,14 @@ record RoutingColumns(
     int shares = row.getArray(weights).numElements();
     if (chosen.numElements() != shares || shares > topK) {
       throw new IllegalArgumentException(
-          "A row has "
-              + chosen.numElements()
-              + " values in '"
-              + idsName
-              + "' and "
-              + shares
-              + " in '"
-              + weightsName
-              + "', but it needs equally many, and at most "
-              + topK);
+          "A row has %s values in '%s' and %s in '%s', but it needs equally many, and at most %s"
+              .formatted(chosen.numElements(), idsName, shares, weightsName, topK));
     }
     for (int k = 0; k < shares; k++) {
       if (idAt(chosen, k) < -1 || idAt(chosen, k) >= experts) {
         throw new IllegalArgumentException(
-            "The column '"
-                + idsName
-                + "' chooses expert "
-                + idAt(chosen, k)
-                + ", but the ids are 0 to "
-                + (experts - 1)
-                + ", or -1 for none");
+            "The column '%s' chooses expert %s, but the ids are 0 to %s, or -1 for none"
+                .formatted(idsName, idAt(chosen, k), experts - 1));
       }
     }
   }

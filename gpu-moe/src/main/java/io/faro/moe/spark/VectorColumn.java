@@ -66,13 +66,8 @@ record VectorColumn(String name, int index, Form form, int hidden) implements Se
     int wanted = form == Form.PACKED_BF16 ? 2 * hidden : hidden;
     if (length != wanted) {
       throw new IllegalArgumentException(
-          "The column '"
-              + name
-              + "' has a vector of "
-              + length
-              + (form == Form.PACKED_BF16 ? " bytes" : " values")
-              + ", but the MoE layer needs "
-              + wanted);
+          "The column '%s' has a vector of %s%s, but the MoE layer needs %s"
+              .formatted(name, length, form == Form.PACKED_BF16 ? " bytes" : " values", wanted));
     }
   }
 

@@ -128,9 +128,7 @@ final class BlockOutcomes {
         .forEach(range -> fallBack(owner.blocks(), range, reason, cause));
   }
 
-  /**
-   * Call it before the first byte of a range reaches the task. From then on it cannot fall back.
-   */
+  /** Call it before the first byte of a range reaches the task. Then it cannot fall back. */
   void deliver(OwnerBlocks blocks, int range, FetchMetrics.Path path, long bytes) {
     settle(blocks, range);
     metrics.countRange(path, blocks.blockCount(range), bytes);

@@ -12,9 +12,7 @@ public final class FetchContext {
   final TaskWaits waits;
   final BlockOutcomes outcomes;
 
-  /**
-   * With {@code countRanges}, Spark's metrics count a range as one block, as its batch fetch does.
-   */
+  /** With {@code countRanges}, Spark's metrics count a range as one block, as in batch fetch. */
   public FetchContext(
       ExecutorFetchResources resources,
       Counters counters,

@@ -83,11 +83,9 @@ final class TaskWaits {
       } catch (ConnectionLimitException e) {
         if (deadline.hasPassed()) {
           throw new IOException(
-              e.getMessage()
-                  + "; raise "
-                  + Setting.MAX_CONNECTIONS.key()
-                  + " or "
-                  + Setting.MAX_PINNED.key(),
+              "%s; raise %s or %s"
+                  .formatted(
+                      e.getMessage(), Setting.MAX_CONNECTIONS.key(), Setting.MAX_PINNED.key()),
               e);
         }
         throwIfKilled.run();

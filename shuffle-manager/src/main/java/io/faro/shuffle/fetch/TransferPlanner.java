@@ -38,9 +38,7 @@ record TransferPlanner(int bufferBytes, int maxRanges) {
     return new Transfer.Index(from, to, sum(from, to, indexBytes));
   }
 
-  /**
-   * The next data. {@code requestedBytes} of the range at {@code from} have been requested before.
-   */
+  /** The next data. {@code requestedBytes} of the range at {@code from} were requested before. */
   Transfer nextData(
       int from, long requestedBytes, int end, IntToLongFunction dataBytes, IntPredicate readable) {
     if (dataBytes.applyAsLong(from) > bufferBytes) {
@@ -55,9 +53,7 @@ record TransferPlanner(int bufferBytes, int maxRanges) {
         position, skipBytes, (int) Math.min(bufferBytes, rangeBytes - skipBytes));
   }
 
-  /**
-   * The same bytes in requests for a WRITE, each of which holds fewer spans than a batch of READs.
-   */
+  /** The same bytes in requests for a WRITE, each with fewer spans than a batch of READs. */
   static List<Transfer> splitForWrite(Transfer whole, IntToLongFunction spanBytes) {
     if (whole.to() - whole.from() <= Message.Pack.MAX_SPANS) {
       return List.of(whole);

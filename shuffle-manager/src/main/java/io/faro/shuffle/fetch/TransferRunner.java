@@ -126,9 +126,7 @@ final class TransferRunner {
     return request;
   }
 
-  /**
-   * Waits for a transfer and passes its bytes on. Returns the route by which they came in the end.
-   */
+  /** Waits for a transfer and passes its bytes on. Returns the route by which they came. */
   Route collect(RunningTransfer running, Sink sink) throws IOException {
     return context.outcomes.withOneRetry(
         () -> finish(running, sink), () -> fetchByWrite(running.owner, running.transfer, sink));

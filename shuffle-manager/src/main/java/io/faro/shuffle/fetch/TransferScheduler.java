@@ -183,9 +183,7 @@ final class TransferScheduler implements AutoCloseable {
         || !(othersHaveData || active.stream().anyMatch(owner -> owner != first.owner));
   }
 
-  /**
-   * The next part of the large range that is being taken. It throws if the owner has been given up.
-   */
+  /** The next part of the large range that is being taken. Throws if the owner was given up. */
   RunningTransfer nextPartOf(OwnerProgress owner) throws IOException {
     if (owner.failure().isEmpty() && owner.bytesInFlight() == 0) {
       startNow(owner, owner::planData);

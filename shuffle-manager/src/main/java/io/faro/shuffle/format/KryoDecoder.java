@@ -14,9 +14,7 @@ import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 import scala.collection.AbstractIterator;
 
-/**
- * Reads the records of Spark's Kryo stream. A record that is cut short is an error, not the end.
- */
+/** Reads the records of Spark's Kryo stream. A record cut short is an error, not the end. */
 public final class KryoDecoder extends AbstractIterator<Tuple2<Object, Object>> {
   private static final int BUFFER_BYTES = 64 << 10;
   private static final int ONE_BYTE_TAGS = 128;

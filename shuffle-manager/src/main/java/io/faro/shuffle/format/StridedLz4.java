@@ -107,9 +107,7 @@ final class StridedLz4 {
     return (zeros * GATHER) >>> 56;
   }
 
-  /**
-   * Finds the runs of at least four equal bytes. The last mask is never full, so all of them end.
-   */
+  /** Finds runs of four or more equal bytes. The last mask is never full, so all of them end. */
   private int findEdges(int masks) {
     int count = 0;
     long earlierFours = 0;

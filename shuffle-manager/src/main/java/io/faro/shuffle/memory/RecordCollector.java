@@ -159,9 +159,7 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
     }
   }
 
-  /**
-   * Serves the records if none has moved out. Otherwise the rest moves out too, and this is null.
-   */
+  /** Serves the records if none has moved out. Otherwise the rest follows, and this is null. */
   public @Nullable Iterator<Tuple2<K, C>> serveUnlessSpilled(SpillFiles files) throws IOException {
     synchronized (grant) {
       if (!hasSpilled) {

@@ -33,9 +33,7 @@ final class SizeEstimate {
   /** A sample that gives a doubtful result grows by this factor, at most twice. */
   private static final int SAMPLE_GROWTH = 16;
 
-  /**
-   * Spark's estimator walks all elements of an array up to this length, and samples longer ones.
-   */
+  /** Spark's estimator walks the whole of an array up to this length, and samples longer ones. */
   private static final int WALKED_ELEMENTS = 400;
 
   /** Up to here, records are not charged with objects that were on the heap before them. */

@@ -4,9 +4,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/**
- * A value for each {@link Counter}. Transport threads may add to a task's, so it is thread-safe.
- */
+/** A value for each {@link Counter}. Transport threads may add to a task's. Thread-safe. */
 public final class Counters {
   private static final Counter[] ALL = Counter.values();
 

@@ -24,9 +24,7 @@ final class ConnectionEvictor {
   private final long graceMs;
   private final Map<Connection, Entry> leastRecentFirst = new LinkedHashMap<>(16, 0.75f, true);
 
-  /**
-   * A reader that has not closed its connection after {@code graceMs} may be paused, and loses it.
-   */
+  /** A reader with its connection still open after {@code graceMs} may be paused, and loses it. */
   ConnectionEvictor(long graceMs) {
     this.graceMs = graceMs;
   }

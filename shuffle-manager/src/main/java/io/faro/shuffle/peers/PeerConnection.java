@@ -121,9 +121,7 @@ public final class PeerConnection {
     return leases.computeIfAbsent(shuffleId, id -> new Lease(this, id));
   }
 
-  /**
-   * Each look-up also gives back the leases that no task here needs, so the owner can make room.
-   */
+  /** Each look-up gives back the leases that no task here needs, so the owner can make room. */
   private Message.Lookup request(int shuffleId, long[] mapIds) {
     int[] released =
         leases.entrySet().stream()

@@ -9,9 +9,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/**
- * A message's bytes: its kind, the id that pairs request and reply, then its fields, big-endian.
- */
+/** A message's bytes: its kind, the id that pairs request and reply, and its fields, big-endian. */
 public final class MessageCodec {
   private static final byte LOOKUP = 1;
   private static final byte PACK = 2;

@@ -10,9 +10,7 @@ import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 import scala.collection.AbstractIterator;
 
-/**
- * All of a reader's records, source after source. It counts them, and ends if the task is killed.
- */
+/** All of a reader's records, source after source. It counts them, and ends with its task. */
 final class RecordIterator extends AbstractIterator<Tuple2<Object, Object>> {
   private static final int RECORDS_PER_REPORT = 4096;
 

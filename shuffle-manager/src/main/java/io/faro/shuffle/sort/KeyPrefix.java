@@ -45,9 +45,7 @@ final class KeyPrefix {
     return shared;
   }
 
-  /**
-   * The prefix of a leading part, after the {@code skip} characters or bytes that all keys share.
-   */
+  /** The prefix of a leading part, after {@code skip} characters or bytes that all keys share. */
   static long of(@Nullable Object part, int skip) {
     long prefix = 0;
     if (part instanceof byte[] bytes) {

@@ -27,9 +27,7 @@ final class PrefixSort {
     }
   }
 
-  /**
-   * Each entry holds a prefix and a record's index. Null if the ordering does not follow prefixes.
-   */
+  /** Each entry holds a prefix and a record's index. Null if the ordering ignores prefixes. */
   private static <K, C> long @Nullable [] guess(
       Tuple2<K, C>[] records, int count, Comparator<K> ordering) {
     Object first = KeyPrefix.leading(records[0]._1());

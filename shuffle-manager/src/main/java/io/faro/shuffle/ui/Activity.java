@@ -2,10 +2,9 @@ package io.faro.shuffle.ui;
 
 import com.fasterxml.jackson.annotation.JsonAnyGetter;
 import com.fasterxml.jackson.annotation.JsonAnySetter;
-import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.faro.spark.ui.TabSection;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +14,7 @@ import java.util.Map;
  * TabSection}'s figures under that section's stored name. Older Jacksons cannot do that for a
  * record.
  */
+@JsonInclude(JsonInclude.Include.NON_DEFAULT)
 public final class Activity {
   /** The peak is that of its reports. */
   public record Executor(
@@ -37,71 +37,23 @@ public final class Activity {
    */
   public record Verdicts(String description, List<String> acted, List<String> declined) {}
 
-  private final Map<String, Long> totals;
-  private final Map<String, Executor> executors;
-  private final Map<Integer, Shuffle> shuffles;
-  private final Map<String, Map<Integer, List<Long>>> sections = new HashMap<>();
-
   // A store that lacks some of these leaves them as they are here.
+  @JsonProperty Map<String, Long> totals = Map.of();
+  @JsonProperty Map<String, Executor> executors = Map.of();
+  @JsonProperty Map<Integer, Shuffle> shuffles = Map.of();
   @JsonProperty StatusEvent status = EarlierLogs.STATUS;
   @JsonProperty Map<Integer, OriginsEvent.Origin> originByShuffle = Map.of();
   @JsonProperty Map<Long, Savings> savingsByQuery = Map.of();
   @JsonProperty Map<Long, Verdicts> verdictsByQuery = Map.of();
-
-  @JsonCreator
-  Activity(
-      @JsonProperty("totals") Map<String, Long> totals,
-      @JsonProperty("executors") Map<String, Executor> executors,
-      @JsonProperty("shuffles") Map<Integer, Shuffle> shuffles) {
-    this.totals = totals;
-    this.executors = executors;
-    this.shuffles = shuffles;
-  }
+  private final Map<String, Map<Integer, List<Long>>> sections = new HashMap<>();
 
   @JsonAnySetter
   void addSection(String storedName, Map<Integer, List<Long>> figuresByStage) {
     sections.put(storedName, figuresByStage);
   }
 
-  @JsonProperty
-  Map<String, Long> totals() {
-    return totals;
-  }
-
-  @JsonProperty
-  Map<String, Executor> executors() {
-    return executors;
-  }
-
-  @JsonProperty
-  Map<Integer, Shuffle> shuffles() {
-    return shuffles;
-  }
-
   @JsonAnyGetter
   Map<String, Map<Integer, List<Long>>> sections() {
     return sections;
-  }
-
-  private List<Object> parts() {
-    return Arrays.asList(
-        totals,
-        executors,
-        shuffles,
-        sections,
-        status,
-        originByShuffle,
-        savingsByQuery,
-        verdictsByQuery);
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return other instanceof Activity that && parts().equals(that.parts());
-  }
-
-  @Override
-  public int hashCode() {
-    return parts().hashCode();
   }
 }

@@ -8,6 +8,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import org.apache.commons.collections4.map.LRUMap;
 import org.apache.spark.scheduler.AccumulableInfo;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
@@ -24,7 +26,7 @@ final class ActivityListener extends SparkListener {
   private final List<TabSection> sections = TabSection.all();
 
   private final Map<String, Long> totals = new HashMap<>();
-  private final Map<String, Activity.Executor> executors = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<String, Activity.Executor> executors = new LRUMap<>(MAX_EXECUTORS, 16);
   private final Map<Integer, Activity.Shuffle> shuffles = new LinkedHashMap<>(16, 0.75f, true);
   private final Map<String, TreeMap<Integer, List<Long>>> figures = new HashMap<>();
   private final TreeMap<Integer, OriginsEvent.Origin> origins = new TreeMap<>();
@@ -87,9 +89,6 @@ final class ActivityListener extends SparkListener {
   }
 
   private void dropOldest() {
-    while (executors.size() > MAX_EXECUTORS) {
-      executors.remove(executors.keySet().iterator().next());
-    }
     for (var oldest = shuffles.values().iterator();
         shuffles.size() > MAX_SHUFFLES || pairs > MAX_PAIRS; ) {
       Map<String, Map<String, Long>> details = oldest.next().byExecutor();
@@ -128,30 +127,34 @@ final class ActivityListener extends SparkListener {
   }
 
   synchronized Activity snapshot() {
-    Map<String, Activity.Executor> executorsNow = new HashMap<>();
-    executors.forEach(
-        (id, each) ->
-            executorsNow.put(
-                id,
+    Activity activity = new Activity();
+    activity.totals = Map.copyOf(totals);
+    activity.executors =
+        copy(
+            executors,
+            each ->
                 new Activity.Executor(
                     Map.copyOf(each.counters()),
                     each.pinnedBytes(),
                     each.peakPinnedBytes(),
-                    each.budgetBytes())));
-    Map<Integer, Activity.Shuffle> shufflesNow = new HashMap<>();
-    shuffles.forEach(
-        (id, each) -> {
-          Map<String, Map<String, Long>> details = new HashMap<>();
-          each.byExecutor()
-              .forEach((executor, counters) -> details.put(executor, Map.copyOf(counters)));
-          shufflesNow.put(id, new Activity.Shuffle(Map.copyOf(each.counters()), details));
-        });
-    Activity activity = new Activity(Map.copyOf(totals), executorsNow, shufflesNow);
+                    each.budgetBytes()));
+    activity.shuffles =
+        copy(
+            shuffles,
+            each ->
+                new Activity.Shuffle(
+                    Map.copyOf(each.counters()), copy(each.byExecutor(), Map::copyOf)));
     figures.forEach((name, byStage) -> activity.addSection(name, Map.copyOf(byStage)));
     activity.status = status;
     activity.originByShuffle = Map.copyOf(origins);
     activity.savingsByQuery = savings.byQuery();
     activity.verdictsByQuery = verdicts.byQuery(activity.savingsByQuery.keySet());
     return activity;
+  }
+
+  private static <K, V> Map<K, V> copy(Map<K, V> map, UnaryOperator<V> copyOfValue) {
+    Map<K, V> copy = new HashMap<>(map);
+    copy.replaceAll((key, value) -> copyOfValue.apply(value));
+    return copy;
   }
 }

@@ -112,41 +112,33 @@ final class ActivityPage {
   }
 
   private void paths() {
-    CounterText all = new CounterText(activity.totals());
+    CounterText all = new CounterText(activity.totals);
     long total = CounterText.PATHS.stream().mapToLong(all::get).sum();
     parts.add(text("Bytes that tasks have read").in("h4"));
     parts.add(
         text("Mapped bytes come straight from files on the same host. With READ a task copies them out of another executor's memory, and with WRITE that executor delivers them. Both use RDMA between hosts, and shared memory within one.")
             .in("p"));
-    parts.add(
-        Html.table(
-            "faro-paths",
-            CounterText.PATH_NAMES,
-            List.of(
-                CounterText.PATHS.stream()
-                    .map(path -> Html.bar(all.get(path), total, CounterText.size(all.get(path))))
-                    .toList())));
+    List<Html> bars =
+        CounterText.PATHS.stream()
+            .map(all::get)
+            .map(bytes -> Html.bar(bytes, total, CounterText.size(bytes)))
+            .toList();
+    parts.add(Html.table("faro-paths", CounterText.PATH_NAMES, List.of(bars)));
     parts.add(text("Fallbacks to TCP").in("h4"));
-    parts.add(
-        all.fallbacks().isEmpty()
-            ? text("None.").in("p")
-            : Html.table(
-                "faro-fallbacks",
-                List.of("Reason", "Blocks", "Meaning", "What to do"),
-                all.fallbacks().stream()
-                    .map(
-                        reason ->
-                            List.of(
-                                text(reason.publicName()),
-                                text(all.get(reason)),
-                                text(reason.meaning()),
-                                text(Fixes.of(reason))))
-                    .toList()));
+    List<List<Html>> rows = new ArrayList<>();
+    for (Counter why : all.fallbacks()) {
+      rows.add(
+          Stream.of(why.publicName(), all.get(why), why.meaning(), Fixes.of(why))
+              .map(Html::text)
+              .toList());
+    }
+    List<String> heads = List.of("Reason", "Blocks", "Meaning", "What to do");
+    parts.add(rows.isEmpty() ? text("None.").in("p") : Html.table("faro-fallbacks", heads, rows));
   }
 
   private void shuffles() {
     List<List<Html>> rows = new ArrayList<>();
-    new TreeMap<>(activity.shuffles())
+    new TreeMap<>(activity.shuffles)
         .descendingMap()
         .forEach(
             (id, shuffle) -> {
@@ -170,7 +162,7 @@ final class ActivityPage {
 
   private void executors() {
     List<List<Html>> rows = new ArrayList<>();
-    sorted(activity.executors())
+    sorted(activity.executors)
         .forEach(
             (id, executor) -> {
               List<Html> row = cells(text(id), executor.counters());
@@ -191,7 +183,7 @@ final class ActivityPage {
 
   private void oneShuffle(String id) {
     Activity.Shuffle shuffle =
-        id.matches("\\d{1,9}") ? activity.shuffles().get(Integer.parseInt(id)) : null;
+        id.matches("\\d{1,9}") ? activity.shuffles.get(Integer.parseInt(id)) : null;
     parts.add(text("Shuffle " + id).in("h4"));
     if (shuffle == null || shuffle.byExecutor().isEmpty()) {
       parts.add(

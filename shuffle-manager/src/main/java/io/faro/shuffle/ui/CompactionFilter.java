@@ -12,9 +12,6 @@ import scala.runtime.AbstractPartialFunction;
 /** Lets a History Server drop Faro's events with the finished jobs, when it compacts a log. */
 public final class CompactionFilter extends SparkListener
     implements EventFilterBuilder, EventFilter {
-  /** For the service loader. */
-  public CompactionFilter() {}
-
   @Override
   public EventFilter createFilter() {
     return this;

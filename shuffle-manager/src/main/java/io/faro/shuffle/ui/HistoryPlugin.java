@@ -18,9 +18,6 @@ import scala.runtime.BoxedUnit;
  * Faro.
  */
 public final class HistoryPlugin implements AppHistoryServerPlugin, HistoryListeners {
-  /** For the service loader. */
-  public HistoryPlugin() {}
-
   @Override
   public Seq<SparkListener> createListeners(SparkConf conf, ElementTrackingStore store) {
     ActivityListener listener = new ActivityListener();
@@ -28,7 +25,7 @@ public final class HistoryPlugin implements AppHistoryServerPlugin, HistoryListe
         () -> {
           Activity activity = listener.snapshot();
           if (!activity.status.equals(EarlierLogs.STATUS)
-              || !activity.totals().isEmpty()
+              || !activity.totals.isEmpty()
               || !activity.sections().isEmpty()) {
             store.write(new StoredActivity(activity));
           }

@@ -1,11 +1,15 @@
 package io.faro.shuffle.ui;
 
+import static java.util.Objects.requireNonNull;
+
 import io.faro.shuffle.metrics.Counter;
 import io.faro.spark.metrics.SqlNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.TreeMap;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /** What Faro has done, in the plain words of the tab's first lines and of Python's report. */
 final class Overview {
@@ -20,7 +24,7 @@ final class Overview {
   Overview(Activity activity) {
     this.activity = activity;
     status = activity.status;
-    counters = new CounterText(activity.totals());
+    counters = new CounterText(activity.totals);
     totalBytes = CounterText.PATHS.stream().mapToLong(counters::get).sum();
   }
 
@@ -111,26 +115,19 @@ final class Overview {
   /** Those of the last few queries with a join. The tab has the rest. */
   private List<List<String>> latestDecisions() {
     List<List<String>> topics = new ArrayList<>();
-    new TreeMap<>(activity.verdictsByQuery)
-        .descendingMap().entrySet().stream()
-            .limit(LATEST_QUERIES)
-            .forEach(
-                query -> {
-                  Activity.Verdicts said = query.getValue();
-                  List<String> sentences = new ArrayList<>(said.acted());
-                  sentences.addAll(said.declined());
-                  String topic =
-                      query.getKey() == SqlNames.NO_QUERY
-                          ? "Other jobs"
-                          : "Query " + query.getKey();
-                  topics.add(List.of(topic, said.description()));
-                  sentences.stream()
-                      .limit(MOST_SENTENCES)
-                      .forEach(sentence -> topics.add(List.of("", sentence)));
-                  if (sentences.size() > MOST_SENTENCES) {
-                    topics.add(List.of("", "The Faro tab and faro.explain(df) have the rest."));
-                  }
-                });
+    NavigableSet<Long> queries = new TreeSet<>(activity.verdictsByQuery.keySet()).descendingSet();
+    for (long query : queries.stream().limit(LATEST_QUERIES).toList()) {
+      Activity.Verdicts said = requireNonNull(activity.verdictsByQuery.get(query));
+      List<String> sentences =
+          Stream.concat(said.acted().stream(), said.declined().stream()).toList();
+      topics.add(
+          List.of(
+              query == SqlNames.NO_QUERY ? "Other jobs" : "Query " + query, said.description()));
+      sentences.stream().limit(MOST_SENTENCES).forEach(each -> topics.add(List.of("", each)));
+      if (sentences.size() > MOST_SENTENCES) {
+        topics.add(List.of("", "The Faro tab and faro.explain(df) have the rest."));
+      }
+    }
     return topics;
   }
 

@@ -1,9 +1,9 @@
 package io.faro.shuffle.ui;
 
 import io.faro.spark.metrics.SqlNames;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.TreeMap;
+import org.apache.commons.collections4.map.LRUMap;
 import org.apache.spark.scheduler.AccumulableInfo;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.StageInfo;
@@ -13,10 +13,10 @@ final class SqlSavings {
   static final int MAX_QUERIES = 1000;
   private static final int MAX_REMEMBERED = 10_000;
 
-  private final Map<Integer, Long> queryByStage = new LinkedHashMap<>();
+  private final Map<Integer, Long> queryByStage = new LRUMap<>(MAX_REMEMBERED, 16);
 
   /** A stage reports a filter's total so far, and several stages may run one filter. */
-  private final Map<Long, Long> droppedByFilter = new LinkedHashMap<>();
+  private final Map<Long, Long> droppedByFilter = new LRUMap<>(MAX_REMEMBERED, 16);
 
   /** Older queries are summed under {@link SqlNames.NO_QUERY}. */
   private final TreeMap<Long, Activity.Savings> byQuery = new TreeMap<>();
@@ -30,7 +30,6 @@ final class SqlSavings {
 
   void onSubmitted(SparkListenerStageSubmitted stage) {
     queryByStage.put(stage.stageInfo().stageId(), queryOf(stage));
-    dropOldest(queryByStage);
   }
 
   void onCompleted(StageInfo stage) {
@@ -43,7 +42,6 @@ final class SqlSavings {
         long before = droppedByFilter.getOrDefault(metric.id(), 0L);
         long total = Math.max(before, Long.parseLong(value));
         droppedByFilter.put(metric.id(), total);
-        dropOldest(droppedByFilter);
         add(query, new Activity.Savings(total - before, 0));
       }
     }
@@ -54,12 +52,6 @@ final class SqlSavings {
     if (byQuery.size() > MAX_QUERIES) {
       var oldest = byQuery.tailMap(SqlNames.NO_QUERY, false).pollFirstEntry();
       add(SqlNames.NO_QUERY, oldest.getValue());
-    }
-  }
-
-  private static void dropOldest(Map<?, ?> map) {
-    if (map.size() > MAX_REMEMBERED) {
-      map.remove(map.keySet().iterator().next());
     }
   }
 

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
@@ -60,22 +61,17 @@ final class SqlVerdicts {
   /** {@code others} are queries that need their description even without a decision. */
   Map<Long, Activity.Verdicts> byQuery(Set<Long> others) {
     Map<Long, Activity.Verdicts> all = new HashMap<>();
-    others.stream()
-        .filter(descriptions::containsKey)
-        .forEach(
-            id ->
-                all.put(
-                    id,
-                    new Activity.Verdicts(
-                        descriptions.getOrDefault(id, ""), List.of(), List.of())));
-    byQuery.forEach(
-        (id, query) ->
-            all.put(
-                id,
-                new Activity.Verdicts(
-                    descriptions.getOrDefault(id, ""),
-                    List.copyOf(query.acted()),
-                    List.copyOf(query.declined()))));
+    Activity.Verdicts none = new Activity.Verdicts("", List.of(), List.of());
+    for (long id :
+        Stream.concat(others.stream().filter(descriptions::containsKey), byQuery.keySet().stream())
+            .toList()) {
+      Activity.Verdicts said = byQuery.getOrDefault(id, none);
+      String description = descriptions.getOrDefault(id, "");
+      all.put(
+          id,
+          new Activity.Verdicts(
+              description, List.copyOf(said.acted()), List.copyOf(said.declined())));
+    }
     return all;
   }
 }

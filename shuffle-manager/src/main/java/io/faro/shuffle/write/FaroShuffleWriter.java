@@ -80,9 +80,7 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
             writers.env.blockManager().shuffleServerId(), lengths, mapId, rowChecksum);
   }
 
-  /**
-   * The hot loop is a method of its own that returns often, so the JIT compiles it early and once.
-   */
+  /** The hot loop is a method that returns often, so the JIT compiles it early and once. */
   private static <K, V> int appendSome(
       scala.collection.Iterator<Product2<K, V>> records,
       Partitioner partitioner,

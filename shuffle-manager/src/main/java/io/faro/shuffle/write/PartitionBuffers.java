@@ -233,9 +233,7 @@ final class PartitionBuffers implements RecordFormat.Output {
     lastFrames[partition] = frame;
   }
 
-  /**
-   * Writes what a partition holds as one complete stream of its codec, or nothing if it is empty.
-   */
+  /** Writes what a partition holds as one whole stream of its codec, or nothing if it is empty. */
   void drain(int partition, OutputStream file) throws IOException {
     int at = partition * STRIDE;
     int buffered = bounds[at + POSITION] - bounds[at + START];

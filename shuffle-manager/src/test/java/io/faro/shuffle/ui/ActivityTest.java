@@ -168,6 +168,7 @@ class ActivityTest {
     var serializer = new KVUtils.KVStoreScalaSerializer();
     StoredActivity stored = new StoredActivity(listener.snapshot());
     assertThat(serializer.deserialize(serializer.serialize(stored), StoredActivity.class))
+        .usingRecursiveComparison()
         .isEqualTo(stored);
   }
 
@@ -208,12 +209,11 @@ class ActivityTest {
       }
     }
     Activity activity = listener.snapshot();
-    assertThat(activity.totals()).containsEntry("tcp.bytes", 60_000L);
-    assertThat(activity.executors()).hasSize(ActivityListener.MAX_EXECUTORS);
-    assertThat(activity.shuffles()).hasSize(ActivityListener.MAX_SHUFFLES);
-    assertThat(activity.shuffles().get(1199).byExecutor()).hasSize(50);
-    assertThat(
-            activity.shuffles().values().stream().mapToInt(each -> each.byExecutor().size()).sum())
+    assertThat(activity.totals).containsEntry("tcp.bytes", 60_000L);
+    assertThat(activity.executors).hasSize(ActivityListener.MAX_EXECUTORS);
+    assertThat(activity.shuffles).hasSize(ActivityListener.MAX_SHUFFLES);
+    assertThat(activity.shuffles.get(1199).byExecutor()).hasSize(50);
+    assertThat(activity.shuffles.values().stream().mapToInt(each -> each.byExecutor().size()).sum())
         .isEqualTo(ActivityListener.MAX_PAIRS);
   }
 }

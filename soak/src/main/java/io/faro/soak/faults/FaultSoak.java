@@ -24,17 +24,12 @@ public final class FaultSoak {
           Map.of("spark.faro.mapPeers", "false", "spark.faro.pinned.max", "2m"),
           Map.of(),
           Map.of(
-              "spark.faro.mapPeers",
-              "false",
-              "spark.faro.mode",
-              "required",
-              "spark.shuffle.compress",
-              "false"),
+              "spark.faro.mapPeers", "false",
+              "spark.faro.mode", "required",
+              "spark.shuffle.compress", "false"),
           Map.of(
-              "spark.io.compression.codec",
-              "zstd",
-              "spark.shuffle.spill.numElementsForceSpillThreshold",
-              "5000"));
+              "spark.io.compression.codec", "zstd",
+              "spark.shuffle.spill.numElementsForceSpillThreshold", "5000"));
 
   private static final int MIN_JOBS_PER_APPLICATION = 25;
 

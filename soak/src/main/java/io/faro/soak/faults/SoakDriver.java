@@ -59,14 +59,11 @@ public final class SoakDriver extends SparkListener {
     processIds = EveryExecutor.processIds(context);
   }
 
-  public static void main(String[] args) throws InterruptedException {
-    SparkSession spark = SparkSession.builder().appName("faro-soak").getOrCreate();
-    try {
+  public static void main(String[] args) throws InterruptedException, IOException {
+    try (SparkSession spark = SparkSession.builder().appName("faro-soak").getOrCreate()) {
       SoakDriver driver = new SoakDriver(spark, Long.parseLong(args[0]));
       spark.sparkContext().addSparkListener(driver);
       driver.run(Integer.parseInt(args[1]));
-    } finally {
-      spark.stop();
     }
   }
 
@@ -133,9 +130,7 @@ public final class SoakDriver extends SparkListener {
             .anyMatch(added::containsKey));
   }
 
-  /**
-   * Starts the job and its fault. Returns null, with nothing started, if the fault has no target.
-   */
+  /** Starts the job and its fault. Null, with nothing started, if the fault has no target. */
   private @Nullable Future<List<Long>> start(
       JavaRDD<Long> parts, Fault fault, SplittableRandom luck)
       throws IOException, InterruptedException {

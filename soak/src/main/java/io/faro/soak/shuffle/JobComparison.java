@@ -17,9 +17,7 @@ final class JobComparison {
   /** Scheduling alone makes a short job differ by this much. */
   private static final double NOISE_SECONDS = 0.05;
 
-  /**
-   * What malloc keeps of earlier jobs differs by this much, so a closer call needs new processes.
-   */
+  /** What malloc keeps of earlier jobs varies this much, so a closer call needs new processes. */
   private static final long NOISE_MB = 32;
 
   private static final Duration STOCK_PATIENCE = Duration.ofMinutes(2);

@@ -10,9 +10,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
 
-/**
- * Tables that are large enough to spill and to trip the cost model, with hot keys and wide rows.
- */
+/** Tables large enough to spill and to trip the cost model, with hot keys and wide rows. */
 final class LargeTables {
   /** A table of the catalog, so that an insert changes it under running queries. */
   static final String MEMBERS = "members";

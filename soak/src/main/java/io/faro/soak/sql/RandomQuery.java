@@ -215,10 +215,8 @@ final class RandomQuery {
               all,
               expressions.using(
                   "empty side",
-                  from
-                      + " where hash("
-                      + all.get(0).type().normalised(all.get(0).sql())
-                      + ") = 0"));
+                  "%s where hash(%s) = 0"
+                      .formatted(from, all.get(0).type().normalised(all.get(0).sql()))));
     };
   }
 
@@ -286,10 +284,8 @@ final class RandomQuery {
         ? ranked
         : select(
             valuesOf(ranked.columns()),
-            ranked.sql()
-                + " where "
-                + ranked.columns().get(input.columns().size()).name()
-                + " <= 2");
+            "%s where %s <= 2"
+                .formatted(ranked.sql(), ranked.columns().get(input.columns().size()).name()));
   }
 
   private Relation setOperation(Relation first) {

@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -128,20 +129,9 @@ final class SparksTests {
                     .map(name -> name + " int"),
                 Stream.of("stringu1 string", "stringu2 string", "string4 string"))
             .collect(Collectors.joining(", "));
-    Map.of(
-            "aggtest",
-            List.of("agg", "a int, b float"),
-            "onek",
-            List.of("onek", wide),
-            "tenk1",
-            List.of("tenk", wide))
-        .forEach(
-            (name, file) ->
-                spark
-                    .read()
-                    .schema(file.get(1))
-                    .option("sep", "\t")
-                    .csv(data + file.get(0) + ".data")
-                    .createOrReplaceTempView(name));
+    DataFrameReader tabs = spark.read().option("sep", "\t");
+    tabs.schema("a int, b float").csv(data + "agg.data").createOrReplaceTempView("aggtest");
+    tabs.schema(wide).csv(data + "onek.data").createOrReplaceTempView("onek");
+    tabs.schema(wide).csv(data + "tenk.data").createOrReplaceTempView("tenk1");
   }
 }

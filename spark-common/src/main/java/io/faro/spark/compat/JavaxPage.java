@@ -2,9 +2,7 @@ package io.faro.spark.compat;
 
 import scala.xml.Node;
 
-/**
- * A page's method on Spark 3.5 with Scala 2.12. Implementing it with 2.13's return type gives both.
- */
+/** A page's method on Spark 3.5 with Scala 2.12. With 2.13's return type, a class gets both. */
 interface JavaxPage {
   scala.collection.Seq<Node> render(javax.servlet.http.HttpServletRequest request);
 }

@@ -132,7 +132,7 @@ public final class SparkInternals {
     }
   }
 
-  static Object read(Field field, Object target) {
+  public static Object read(Field field, Object target) {
     try {
       return field.get(target);
     } catch (IllegalAccessException e) {
@@ -140,7 +140,7 @@ public final class SparkInternals {
     }
   }
 
-  static Object call(Method method, Object target, Object... arguments) {
+  public static Object call(Method method, Object target, Object... arguments) {
     try {
       return method.invoke(target, arguments);
     } catch (InvocationTargetException e) {

@@ -1,5 +1,6 @@
 package io.faro.spark.conf;
 
+import io.faro.spark.compat.SparkInternals;
 import io.faro.transport.registry.TransportType;
 import io.faro.transport.verbs.VerbsOptions;
 import java.nio.file.Path;
@@ -33,141 +34,43 @@ public final class Setting<T> {
           "mode",
           "auto",
           "auto, required or off",
-          text -> Mode.valueOf(text.toUpperCase(Locale.ROOT)),
-          "`auto` takes the best path for each block and TCP last. `required` never uses TCP: settings that need it are refused at start, and an unreachable owner is a FetchFailed. `off` is stock Spark.");
+          text -> Mode.valueOf(text.toUpperCase(Locale.ROOT)));
   public static final Setting<List<String>> TRANSPORTS =
       new Setting<>(
-          "transports",
-          "shm,verbs",
-          "shm, verbs, or both with a comma",
-          Setting::parseTransports,
-          "The transports in order of preference. Without `shm`, no peer's file is read directly.");
-  public static final Setting<Boolean> MAP_PEERS =
-      flag(
-          "mapPeers",
-          true,
-          "Read the files of executors on the same host directly. With `false` their blocks take READ and WRITE, as between hosts.");
-  public static final Setting<Boolean> OWN_WRITER =
-      flag(
-          "writer.enabled",
-          true,
-          "Use Faro's writer for `UnsafeRow` and Kryo records. With `false` Spark's writers do all shuffles.");
-  public static final Setting<Long> TIMEOUT =
-      time(
-          "timeout",
-          DERIVED,
-          1,
-          "The deadline of each remote step. `auto` is 10s, or `spark.network.timeout` in `required` mode.");
-  public static final Setting<Long> COOL_OFF =
-      time("coolOff", "30s", 0, "How long a peer that failed twice in a row is left to TCP.");
-  public static final Setting<Long> IDLE_TIMEOUT =
-      time(
-          "idleTimeout",
-          "120s",
-          1,
-          "Connections, buffers and registered outputs that go unused this long are freed.");
-  public static final Setting<Long> MAX_PINNED =
-      size(
-          "pinned.max",
-          DERIVED,
-          512 << 10,
-          "The most registered memory of an executor. `auto` is a quarter of its memory overhead, and grows by the buffers of open MoE ranks. With `verbs`, three quarters of the memlock limit caps it.");
-  public static final Setting<Long> MAX_BUFFERS =
-      size(
-          "buffers.max",
-          "256m",
-          256 << 10,
-          "The most pooled memory outside Spark's accounting: half for transfer buffers, half for the writers' pages, which also stay within a sixteenth of the heap.");
-  public static final Setting<Integer> MAX_REGIONS =
-      number(
-          "regions.max",
-          "8192",
-          64,
-          1 << 20,
-          "The most registered regions of an executor. A registered output takes two.");
+          "transports", "shm,verbs", "shm, verbs, or both with a comma", Setting::parseTransports);
+  public static final Setting<Boolean> MAP_PEERS = flag("mapPeers", true);
+  public static final Setting<Boolean> OWN_WRITER = flag("writer.enabled", true);
+  public static final Setting<Long> TIMEOUT = time("timeout", DERIVED, 1);
+  public static final Setting<Long> COOL_OFF = time("coolOff", "30s", 0);
+  public static final Setting<Long> IDLE_TIMEOUT = time("idleTimeout", "120s", 1);
+  public static final Setting<Long> MAX_PINNED = size("pinned.max", DERIVED, 512 << 10);
+  public static final Setting<Long> MAX_BUFFERS = size("buffers.max", "256m", 256 << 10);
+  public static final Setting<Integer> MAX_REGIONS = number("regions.max", "8192", 64, 1 << 20);
   public static final Setting<Integer> MAX_CONNECTIONS =
-      number(
-          "connections.max",
-          "2048",
-          2,
-          1 << 20,
-          "The most connections of an executor. When another is needed, the least recently used one gives way.");
+      number("connections.max", "2048", 2, 1 << 20);
   public static final Setting<Integer> MAX_OPEN_OUTPUTS =
-      number(
-          "openOutputs.max",
-          "4096",
-          1,
-          1 << 20,
-          "For how many map outputs an executor remembers sizes and may keep windows mapped.");
-  public static final Setting<Long> MIN_REGISTERED_OUTPUT =
-      size(
-          "read.minOutputSize",
-          "64k",
-          0,
-          "Smaller map outputs are not worth a region, and travel by WRITE.");
+      number("openOutputs.max", "4096", 1, 1 << 20);
+  public static final Setting<Long> MIN_REGISTERED_OUTPUT = size("read.minOutputSize", "64k", 0);
   public static final Setting<Path> SHM_DIR =
-      new Setting<>(
-          "shm.dir",
-          "/dev/shm",
-          "an absolute path",
-          Setting::parseFolder,
-          "Where `shm` makes its private folder. Executors that share a host must see the same one.");
+      new Setting<>("shm.dir", "/dev/shm", "an absolute path", Setting::parseFolder);
   public static final Setting<String> INTERFACE =
       new Setting<>(
           "verbs.interface",
           "",
           "a list of interfaces, RDMA devices and subnets",
-          Setting::parseNetwork,
-          "Where to do RDMA, such as `ib0,ib1`, `mlx5_0`, `10.1.0.0/16` or `fd00:1::/64`. By default every address on an RDMA port. Faro [chooses among them](rdma.md#several-cards).");
-  public static final Setting<Integer> PORT =
-      number(
-          "verbs.port",
-          "0",
-          0,
-          65535,
-          "The rdma_cm port; 0 takes any free one. A fixed port suits only one executor a host.");
-  public static final Setting<Integer> TRAFFIC_CLASS =
-      number(
-          "verbs.trafficClass",
-          "-1",
-          -1,
-          255,
-          "The RoCE traffic class (DSCP times 4, plus ECN bits); -1 keeps the system's.");
+          Setting::parseNetwork);
+  public static final Setting<Integer> PORT = number("verbs.port", "0", 0, 65535);
+  public static final Setting<Integer> TRAFFIC_CLASS = number("verbs.trafficClass", "-1", -1, 255);
   public static final Setting<Long> ACK_TIMEOUT =
-      time(
-          "verbs.ackTimeout",
-          VerbsOptions.DEFAULT_ACK_TIMEOUT_MS + "ms",
-          1,
-          "About how long a card waits before it sends a packet again. After eight tries, the connection fails. Raise it on a congested fabric.");
+      time("verbs.ackTimeout", VerbsOptions.DEFAULT_ACK_TIMEOUT_MS + "ms", 1);
   public static final Setting<Integer> COMPLETION_THREADS =
-      number(
-          "verbs.completionThreads",
-          "2",
-          1,
-          64,
-          "Completion queues of each device, each with a thread that polls for 50 microseconds and then sleeps.");
+      number("verbs.completionThreads", "2", 1, 64);
 
+  /** Those above, in their order. */
   private static final List<Setting<?>> OWN =
-      List.of(
-          MODE,
-          TRANSPORTS,
-          MAP_PEERS,
-          OWN_WRITER,
-          TIMEOUT,
-          COOL_OFF,
-          IDLE_TIMEOUT,
-          MAX_PINNED,
-          MAX_BUFFERS,
-          MAX_REGIONS,
-          MAX_CONNECTIONS,
-          MAX_OPEN_OUTPUTS,
-          MIN_REGISTERED_OUTPUT,
-          SHM_DIR,
-          INTERFACE,
-          PORT,
-          TRAFFIC_CLASS,
-          ACK_TIMEOUT,
-          COMPLETION_THREADS);
+      Stream.of(Setting.class.getFields())
+          .<Setting<?>>map(field -> (Setting<?>) SparkInternals.read(field, Setting.class))
+          .toList();
 
   /** Loaded on first use, because a provider's settings need this class. */
   private static final class Provided {
@@ -182,33 +85,26 @@ public final class Setting<T> {
   private final String defaultText;
   private final String allowed;
   private final Function<String, T> parser;
-  private final String meaning;
 
-  private Setting(
-      String name, String defaultText, String allowed, Function<String, T> parser, String meaning) {
+  private Setting(String name, String defaultText, String allowed, Function<String, T> parser) {
     this.key = PREFIX + name;
     this.defaultText = defaultText;
     this.allowed = allowed;
     this.parser = parser;
-    this.meaning = meaning;
   }
 
-  public static Setting<Boolean> flag(String name, boolean byDefault, String meaning) {
+  public static Setting<Boolean> flag(String name, boolean byDefault) {
     return new Setting<>(
-        name, Boolean.toString(byDefault), "true or false", SettingsReader::parseFlag, meaning);
+        name, Boolean.toString(byDefault), "true or false", SettingsReader::parseFlag);
   }
 
-  public static Setting<String> autoOr(String name, String one, String other, String meaning) {
+  public static Setting<String> autoOr(String name, String one, String other) {
     return choice(
-        name,
-        "auto, " + one + " or " + other,
-        Map.of("auto", "auto", one, one, other, other),
-        meaning);
+        name, "auto, " + one + " or " + other, Map.of("auto", "auto", one, one, other, other));
   }
 
   /** One of some words, by default {@code auto}. {@code values} says what each word stands for. */
-  public static Setting<String> choice(
-      String name, String allowed, Map<String, String> values, String meaning) {
+  public static Setting<String> choice(String name, String allowed, Map<String, String> values) {
     return new Setting<>(
         name,
         "auto",
@@ -217,30 +113,26 @@ public final class Setting<T> {
           String value = values.getOrDefault(text.toLowerCase(Locale.ROOT), "");
           require(!value.isEmpty());
           return value;
-        },
-        meaning);
+        });
   }
 
-  private static Setting<Integer> number(
-      String name, String defaultText, int least, int most, String meaning) {
+  private static Setting<Integer> number(String name, String defaultText, int least, int most) {
     return new Setting<>(
         name,
         defaultText,
         least + " to " + most,
-        text -> (int) within(Integer.parseInt(text), least, most),
-        meaning);
+        text -> (int) within(Integer.parseInt(text), least, most));
   }
 
-  public static Setting<Long> size(String name, String defaultText, int least, String meaning) {
+  public static Setting<Long> size(String name, String defaultText, int least) {
     return new Setting<>(
         name,
         defaultText,
         least == 0 ? "a size such as 64k" : "a size of " + (least >> 10) + "k or more",
-        text -> within(JavaUtils.byteStringAsBytes(text), least, Long.MAX_VALUE),
-        meaning);
+        text -> within(JavaUtils.byteStringAsBytes(text), least, Long.MAX_VALUE));
   }
 
-  public static Setting<Long> time(String name, String defaultText, int least, String meaning) {
+  public static Setting<Long> time(String name, String defaultText, int least) {
     // As in Spark's own time-outs, a bare number is in seconds.
     return new Setting<>(
         name,
@@ -250,8 +142,7 @@ public final class Setting<T> {
             within(
                 JavaUtils.timeStringAsMs(text.matches("\\d+") ? text + "s" : text),
                 least,
-                TimeUnit.DAYS.toMillis(365)),
-        meaning);
+                TimeUnit.DAYS.toMillis(365)));
   }
 
   private static List<String> parseTransports(String text) {
@@ -330,17 +221,15 @@ public final class Setting<T> {
         : Optional.of(conf.parse(key, defaultText, allowed, parser));
   }
 
-  /**
-   * The value among settings that can change, such as a session's. It must not be a derived one.
-   */
+  /** The value among settings that can change, such as a session's. It must not be derived. */
   public T valueIn(Function<String, Optional<String>> settings) {
     return SettingsReader.parseText(
         key, settings.apply(key).orElse(defaultText).trim(), allowed, parser);
   }
 
-  /** This setting's row in the reference page. */
+  /** The start of this setting's row in the reference page, which goes on with its meaning. */
   public String referenceRow() {
-    return "| `%s` | %s | %s | %s |"
-        .formatted(key, defaultText.isEmpty() ? "none" : "`" + defaultText + "`", allowed, meaning);
+    return "| `%s` | %s | %s |"
+        .formatted(key, defaultText.isEmpty() ? "none" : "`" + defaultText + "`", allowed);
   }
 }

@@ -87,10 +87,8 @@ public final class Settings {
   public static void refuseIfRequired(Mode mode, Optional<String> whyTcpIsNeeded) {
     if (mode == Mode.REQUIRED && whyTcpIsNeeded.isPresent()) {
       throw new IllegalArgumentException(
-          Setting.MODE.key()
-              + "=required forbids TCP, but "
-              + whyTcpIsNeeded.get()
-              + ". Change that, or set the mode to auto");
+          "%s=required forbids TCP, but %s. Change that, or set the mode to auto"
+              .formatted(Setting.MODE.key(), whyTcpIsNeeded.get()));
     }
   }
 

@@ -34,9 +34,7 @@ public final class DriverClient implements PeerDirectory {
     }
   }
 
-  /**
-   * The driver's token makes it this application's own. Spark's secret never crosses the network.
-   */
+  /** The driver's token makes it this application's own. Spark's secret is never sent. */
   public Secret secret() {
     return secret(token(), security);
   }

@@ -65,9 +65,7 @@ public final class MemoryGrant extends MemoryConsumer {
     return granted >= missing;
   }
 
-  /**
-   * False if Spark refuses. The holder takes the page under the lock, before a spill can free it.
-   */
+  /** False if Spark refuses. The holder gets the page under the lock, which keeps spills out. */
   public boolean addPage(long bytes, Consumer<MemoryBlock> holder) {
     MemoryBlock page = taskMemoryManager.allocatePage(bytes, this);
     if (page == null) {

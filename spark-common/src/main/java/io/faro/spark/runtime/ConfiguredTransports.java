@@ -65,10 +65,8 @@ public final class ConfiguredTransports {
       LOG.info("Faro listens on {}; unavailable: {}", addresses, problems);
     } else if (settings.mode() == Mode.REQUIRED) {
       throw new IllegalStateException(
-          Setting.MODE.key()
-              + "=required, but no transport works here "
-              + problems
-              + ". Fix one, or set the mode to auto");
+          "%s=required, but no transport works here %s. Fix one, or set the mode to auto"
+              .formatted(Setting.MODE.key(), problems));
     } else {
       LOG.warn("Faro has no transport here, so READ and WRITE give way to TCP: {}", problems);
     }

@@ -35,9 +35,7 @@ public final class OutputBudget {
     return regions;
   }
 
-  /**
-   * The listener must deregister outputs until they fit again. It runs on the borrower's thread.
-   */
+  /** The listener must deregister outputs until they fit. It runs on the borrower's thread. */
   public void onShrink(Runnable listener) {
     onShrink = listener;
   }
@@ -57,15 +55,8 @@ public final class OutputBudget {
     synchronized (this) {
       if (wanted > lendableBytes() || regions == 0) {
         throw new IOException(
-            "This executor cannot register "
-                + wanted
-                + " more bytes ("
-                + budget
-                + "). Raise "
-                + Setting.MAX_PINNED.key()
-                + ", "
-                + Setting.MAX_REGIONS.key()
-                + " or the memlock limit");
+            "This executor cannot register %s more bytes (%s). Raise %s, %s or the memlock limit"
+                .formatted(wanted, budget, Setting.MAX_PINNED.key(), Setting.MAX_REGIONS.key()));
       }
       long added = Math.min(wanted, growthBytes());
       loan = new Loan(added, wanted - added);

@@ -103,10 +103,8 @@ final class SharedTransportView implements Transport {
               return deadline.hasPassed()
                   ? CompletableFuture.failedFuture(
                       new IOException(
-                          failure.getMessage()
-                              + "; raise "
-                              + Setting.MAX_CONNECTIONS.key()
-                              + " or "
+                          "%s; raise %s or "
+                                  .formatted(failure.getMessage(), Setting.MAX_CONNECTIONS.key())
                               + Setting.MAX_PINNED.key(),
                           failure))
                   : connectWhenItFits(address, deadline);

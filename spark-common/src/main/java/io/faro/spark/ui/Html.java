@@ -25,24 +25,16 @@ public record Html(String markup) {
 
   public static Html bar(long value, long most, Object label) {
     return new Html(
-        "<meter value=\""
-            + value
-            + "\" max=\""
-            + Math.max(1, most)
-            + "\"></meter> "
-            + text(label).markup);
+        "<meter value=\"%s\" max=\"%s\"></meter> %s"
+            .formatted(value, Math.max(1, most), text(label).markup));
   }
 
   public static Html table(String id, List<String> heads, List<List<Html>> rows) {
     Html head = row(heads.stream().map(Html::text).toList(), "th").in("thead");
     Html body = all(rows.stream().map(cells -> row(cells, "td")).toList()).in("tbody");
     return new Html(
-        "<table id=\""
-            + escapeHtml4(id)
-            + "\" class=\"table table-bordered table-sm table-striped\">"
-            + head.markup
-            + body.markup
-            + "</table>");
+        "<table id=\"%s\" class=\"table table-bordered table-sm table-striped\">%s%s</table>"
+            .formatted(escapeHtml4(id), head.markup, body.markup));
   }
 
   private static Html row(List<Html> cells, String tag) {

@@ -10,8 +10,6 @@ public abstract class BaseAggregate<T> extends TypedImperativeAggregate<T>
     implements OwnNode<Expression> {
   private static final long serialVersionUID = 1;
 
-  protected BaseAggregate() {}
-
   @Override
   public scala.collection.immutable.Seq<Expression> children() {
     return childFields();

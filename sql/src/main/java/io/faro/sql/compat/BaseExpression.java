@@ -8,8 +8,6 @@ import org.jspecify.annotations.Nullable;
 public abstract class BaseExpression extends Expression implements OwnNode<Expression> {
   private static final long serialVersionUID = 1;
 
-  protected BaseExpression() {}
-
   @Override
   public scala.collection.immutable.Seq<Expression> children() {
     return childFields();

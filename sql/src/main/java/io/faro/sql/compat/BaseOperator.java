@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * columns and order are its own. See {@link OwnNode}.
  */
 public abstract class BaseOperator extends SparkPlan
-    implements OwnNode<SparkPlan>, Scala212Operator, CodegenSupport {
+    implements OwnNode<SparkPlan>, Scala212.Operator, CodegenSupport {
   private static final long serialVersionUID = 1;
 
   private transient @Nullable CodegenSupport parent;
@@ -64,9 +64,7 @@ public abstract class BaseOperator extends SparkPlan
   }
 
   private String passOn(CodegenContext context, Object columns) {
-    return (String)
-        Reflection.call(
-            Reflection.method(CodegenSupport.class, "consume", 3), this, context, columns, null);
+    return (String) Reflection.call(CodegenSupport.class, this, "consume", context, columns, null);
   }
 
   @Override
@@ -76,8 +74,7 @@ public abstract class BaseOperator extends SparkPlan
 
   @Override
   public scala.collection.immutable.Seq<RDD<InternalRow>> inputRDDs() {
-    return Reflection.seq(
-        Reflection.list(Reflection.method(CodegenSupport.class, "inputRDDs", 0), child()));
+    return Reflection.seq(Reflection.list(CodegenSupport.class, child(), "inputRDDs"));
   }
 
   @Override

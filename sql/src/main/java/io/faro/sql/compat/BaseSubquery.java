@@ -9,8 +9,6 @@ import org.jspecify.annotations.Nullable;
 public abstract class BaseSubquery extends BaseSubqueryExec implements OwnNode<SparkPlan> {
   private static final long serialVersionUID = 1;
 
-  protected BaseSubquery() {}
-
   @Override
   public scala.collection.immutable.Seq<SparkPlan> children() {
     return childFields();

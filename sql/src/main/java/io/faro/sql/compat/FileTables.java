@@ -1,6 +1,5 @@
 package io.faro.sql.compat;
 
-import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -16,9 +15,6 @@ import org.apache.spark.sql.types.StructType;
 
 /** What Spark knows about the files of a table. */
 public final class FileTables {
-  private static final Method ALL_FILES =
-      Reflection.method(PartitioningAwareFileIndex.class, "allFiles", 0);
-  private static final Method ROOT_PATHS = Reflection.method(FileIndex.class, "rootPaths", 0);
 
   private FileTables() {}
 
@@ -48,7 +44,7 @@ public final class FileTables {
   }
 
   static List<Path> rootPaths(FileIndex listing) {
-    return Reflection.list(ROOT_PATHS, listing);
+    return Reflection.list(FileIndex.class, listing, "rootPaths");
   }
 
   /** The last part of the table's path, or of the first if it has several. */
@@ -59,7 +55,9 @@ public final class FileTables {
   /** Zero unless Spark has listed them already. */
   public static int fileCount(HadoopFsRelation files) {
     return files.location() instanceof PartitioningAwareFileIndex listing
-        ? ((scala.collection.Seq<?>) Reflection.call(ALL_FILES, listing)).size()
+        ? ((scala.collection.Seq<?>)
+                Reflection.call(PartitioningAwareFileIndex.class, listing, "allFiles"))
+            .size()
         : 0;
   }
 

@@ -1,6 +1,5 @@
 package io.faro.sql.compat;
 
-import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -20,10 +19,6 @@ import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 
 /** Reads and makes Spark's own physical operators. */
 public final class Operators {
-  private static final Method LEFT_KEYS = Reflection.method(SortMergeJoinExec.class, "leftKeys", 0);
-  private static final Method RIGHT_KEYS =
-      Reflection.method(SortMergeJoinExec.class, "rightKeys", 0);
-  private static final Method ORDERING = Reflection.method(QueryPlan.class, "outputOrdering", 0);
 
   private Operators() {}
 
@@ -43,7 +38,7 @@ public final class Operators {
 
   /** The keys of the child with this index. */
   public static List<Expression> keys(SortMergeJoinExec join, int child) {
-    return Reflection.list(child == 0 ? LEFT_KEYS : RIGHT_KEYS, join);
+    return Reflection.list(SortMergeJoinExec.class, join, child == 0 ? "leftKeys" : "rightKeys");
   }
 
   /** The same join as a hash join. Only the child that it builds is still sorted. */
@@ -64,6 +59,6 @@ public final class Operators {
   }
 
   public static List<SortOrder> ordering(SparkPlan plan) {
-    return Reflection.list(ORDERING, plan);
+    return Reflection.list(QueryPlan.class, plan, "outputOrdering");
   }
 }

@@ -1,7 +1,6 @@
 package io.faro.sql.compat;
 
 import com.esotericsoftware.kryo.Kryo;
-import java.lang.reflect.Method;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.execution.datasources.FileIndex;
@@ -15,8 +14,7 @@ import scala.Option;
  * A table's listing that stops changing when the first scan asks for its files. That is as late as
  * Spark itself looks, so a query still sees what was inserted between its planning and its start.
  */
-public final class PinnedFileIndex implements FileIndex, Scala212FileIndex {
-  private static final Method LIST_FILES = Reflection.method(FileIndex.class, "listFiles", 2);
+public final class PinnedFileIndex implements FileIndex, Scala212.Listing {
 
   private final FileIndex live;
   private @Nullable FileIndex snapshot;
@@ -43,13 +41,15 @@ public final class PinnedFileIndex implements FileIndex, Scala212FileIndex {
   public scala.collection.immutable.Seq<PartitionDirectory> listFiles(
       scala.collection.immutable.Seq<Expression> partitionFilters,
       scala.collection.immutable.Seq<Expression> dataFilters) {
-    return Reflection.seq(Reflection.list(LIST_FILES, snapshot(), partitionFilters, dataFilters));
+    return Reflection.seq(
+        Reflection.list(FileIndex.class, snapshot(), "listFiles", partitionFilters, dataFilters));
   }
 
   public scala.collection.Seq<PartitionDirectory> listFiles(
       scala.collection.Seq<Expression> partitionFilters,
       scala.collection.Seq<Expression> dataFilters) {
-    return Reflection.seq(Reflection.list(LIST_FILES, snapshot(), partitionFilters, dataFilters));
+    return Reflection.seq(
+        Reflection.list(FileIndex.class, snapshot(), "listFiles", partitionFilters, dataFilters));
   }
 
   @Override

@@ -12,6 +12,9 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,29 +24,30 @@ import org.jspecify.annotations.Nullable;
 final class Reflection {
   private Reflection() {}
 
-  static Method method(Class<?> owner, String name, int parameterCount) {
-    return Arrays.stream(owner.getDeclaredMethods())
-        .filter(method -> method.getName().equals(name))
-        .filter(method -> method.getParameterCount() == parameterCount && !method.isBridge())
-        .findFirst()
-        .orElseThrow(() -> new NoSuchMethodError(owner.getName() + "." + name));
-  }
+  private static final ClassValue<Map<String, List<Method>>> METHODS =
+      new ClassValue<>() {
+        @Override
+        protected Map<String, List<Method>> computeValue(Class<?> type) {
+          return Stream.of(type.getDeclaredMethods())
+              .filter(method -> !method.isBridge())
+              .collect(Collectors.groupingBy(Method::getName));
+        }
+      };
 
-  /** Lists among the arguments become Scala's. */
-  static Object call(Method method, @Nullable Object target, @Nullable Object... arguments) {
-    try {
-      return method.invoke(target, toScala(arguments));
-    } catch (InvocationTargetException e) {
-      throw SparkInternals.raise(requireNonNull(e.getCause()));
-    } catch (IllegalAccessException e) {
-      throw new LinkageError(method.toString(), e);
+  /** Calls a method that {@code owner} declares. Lists among the arguments become Scala's. */
+  static Object call(Class<?> owner, Object target, String name, @Nullable Object... arguments) {
+    for (Method method : METHODS.get(owner).getOrDefault(name, List.of())) {
+      if (method.getParameterCount() == arguments.length) {
+        return SparkInternals.call(method, target, toScala(arguments));
+      }
     }
+    throw new NoSuchMethodError(owner.getName() + "." + name);
   }
 
   /** Calls a method that returns a {@code Seq}. */
   @SuppressWarnings("unchecked")
-  static <T> List<T> list(Method method, Object target, Object... arguments) {
-    return list((scala.collection.Seq<T>) call(method, target, arguments));
+  static <T> List<T> list(Class<?> owner, Object target, String name, Object... arguments) {
+    return list((scala.collection.Seq<T>) call(owner, target, name, arguments));
   }
 
   static <T> List<T> list(scala.collection.Seq<T> seq) {
@@ -52,9 +56,7 @@ final class Reflection {
     return elements;
   }
 
-  /**
-   * Makes a case class. Parameters after the given ones, which versions add, get their defaults.
-   */
+  /** Makes a case class. Further parameters, which versions add, get their defaults. */
   static <T> T create(Class<T> type, Object... given) {
     try {
       Constructor<?> primary =

@@ -1,6 +1,5 @@
 package io.faro.sql.compat;
 
-import java.lang.reflect.Method;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
@@ -20,8 +19,6 @@ import scala.Function0;
 
 /** The parts of a session and its context that the rules use. */
 public final class Sessions {
-  private static final Method LAST_RULES =
-      Reflection.method(ExperimentalMethods.class, "extraOptimizations", 0);
 
   private Sessions() {}
 
@@ -29,21 +26,18 @@ public final class Sessions {
   public static void optimizeLastWith(SparkSession session, Rule<LogicalPlan> rule) {
     ExperimentalMethods methods = session.sessionState().experimentalMethods();
     synchronized (methods) {
-      List<Rule<LogicalPlan>> rules = Reflection.list(LAST_RULES, methods);
+      List<Rule<LogicalPlan>> rules =
+          Reflection.list(ExperimentalMethods.class, methods, "extraOptimizations");
       if (rules.stream().noneMatch(rule.getClass()::isInstance)) {
         rules.add(rule);
         var unused =
-            Reflection.call(
-                Reflection.method(ExperimentalMethods.class, "extraOptimizations_$eq", 1),
-                methods,
-                rules);
+            Reflection.call(ExperimentalMethods.class, methods, "extraOptimizations_$eq", rules);
       }
     }
   }
 
   public static SparkSession sessionOf(QueryExecution query) {
-    return (SparkSession)
-        Reflection.call(Reflection.method(QueryExecution.class, "sparkSession", 0), query);
+    return (SparkSession) Reflection.call(QueryExecution.class, query, "sparkSession");
   }
 
   /** Runs work for a plan in another thread, as part of the caller's query and job group. */
@@ -51,9 +45,10 @@ public final class Sessions {
   public static <T> Future<T> submit(SparkPlan plan, ExecutorService threads, Function0<T> work) {
     return (Future<T>)
         Reflection.call(
-            Reflection.method(SQLExecution$.class, "withThreadLocalCaptured", 3),
+            SQLExecution$.class,
             SQLExecution$.MODULE$,
-            Reflection.call(Reflection.method(SparkPlan.class, "session", 0), plan),
+            "withThreadLocalCaptured",
+            Reflection.call(SparkPlan.class, plan, "session"),
             threads,
             work);
   }
@@ -62,8 +57,9 @@ public final class Sessions {
   public static void postDriverMetrics(SparkContext context, List<SQLMetric> metrics) {
     var unused =
         Reflection.call(
-            Reflection.method(SQLMetrics$.class, "postDriverMetricUpdates", 3),
+            SQLMetrics$.class,
             SQLMetrics$.MODULE$,
+            "postDriverMetricUpdates",
             context,
             context.getLocalProperty(SQLExecution.EXECUTION_ID_KEY()),
             metrics);
@@ -72,8 +68,9 @@ public final class Sessions {
   /** The live executors that can run tasks. In local mode that is the driver. */
   public static List<ExecutorSummary> executors(SparkContext context) {
     return Reflection.<ExecutorSummary>list(
-            Reflection.method(org.apache.spark.status.AppStatusStore.class, "executorList", 1),
+            org.apache.spark.status.AppStatusStore.class,
             context.statusStore(),
+            "executorList",
             true)
         .stream()
         .filter(executor -> executor.maxTasks() > 0)

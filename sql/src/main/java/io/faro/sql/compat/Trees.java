@@ -1,6 +1,5 @@
 package io.faro.sql.compat;
 
-import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -25,29 +24,16 @@ import scala.runtime.BoxedUnit;
 
 /** Reads the parts of plans and expressions that are sequences. */
 public final class Trees {
-  private static final Method CHILDREN = Reflection.method(TreeNode.class, "children", 0);
-  private static final Method WITH_CHILDREN =
-      Reflection.method(TreeNode.class, "withNewChildren", 1);
-  private static final Method OUTPUT = Reflection.method(QueryPlan.class, "output", 0);
-  private static final Method EXPRESSIONS = Reflection.method(QueryPlan.class, "expressions", 0);
-  private static final Method PROJECTED = Reflection.method(Project.class, "projectList", 0);
-  private static final Method GROUPING =
-      Reflection.method(Aggregate.class, "groupingExpressions", 0);
-  private static final Method AGGREGATED =
-      Reflection.method(Aggregate.class, "aggregateExpressions", 0);
-  private static final Method WINDOW_KEYS = Reflection.method(Window.class, "partitionSpec", 0);
-  private static final Method WINDOW_LIMIT_KEYS =
-      Reflection.method(WindowGroupLimit.class, "partitionSpec", 0);
 
   private Trees() {}
 
   public static <T extends TreeNode<T>> List<T> children(T node) {
-    return Reflection.list(CHILDREN, node);
+    return Reflection.list(TreeNode.class, node, "children");
   }
 
   /** The node itself if no child has changed. */
   public static LogicalPlan withChildren(LogicalPlan plan, List<LogicalPlan> children) {
-    return (LogicalPlan) Reflection.call(WITH_CHILDREN, plan, children);
+    return (LogicalPlan) Reflection.call(TreeNode.class, plan, "withNewChildren", children);
   }
 
   /** A path from a node up through its ancestors, as it is with another node in that place. */
@@ -63,29 +49,31 @@ public final class Trees {
   }
 
   public static List<Attribute> output(QueryPlan<?> plan) {
-    return Reflection.list(OUTPUT, plan);
+    return Reflection.list(QueryPlan.class, plan, "output");
   }
 
   public static List<Expression> expressions(QueryPlan<?> plan) {
-    return Reflection.list(EXPRESSIONS, plan);
+    return Reflection.list(QueryPlan.class, plan, "expressions");
   }
 
   public static List<Expression> results(Project project) {
-    return Reflection.list(PROJECTED, project);
+    return Reflection.list(Project.class, project, "projectList");
   }
 
   public static List<Expression> results(Aggregate aggregate) {
-    return Reflection.list(AGGREGATED, aggregate);
+    return Reflection.list(Aggregate.class, aggregate, "aggregateExpressions");
   }
 
   /** What an aggregate groups by or a window partitions by. Empty for any other node. */
   public static List<Expression> groupKeys(LogicalPlan plan) {
     if (plan instanceof Aggregate) {
-      return Reflection.list(GROUPING, plan);
+      return Reflection.list(Aggregate.class, plan, "groupingExpressions");
     } else if (plan instanceof Window) {
-      return Reflection.list(WINDOW_KEYS, plan);
+      return Reflection.list(Window.class, plan, "partitionSpec");
     }
-    return plan instanceof WindowGroupLimit ? Reflection.list(WINDOW_LIMIT_KEYS, plan) : List.of();
+    return plan instanceof WindowGroupLimit
+        ? Reflection.list(WindowGroupLimit.class, plan, "partitionSpec")
+        : List.of();
   }
 
   public static <T> Optional<T> tag(TreeNode<?> node, TreeNodeTag<T> tag) {

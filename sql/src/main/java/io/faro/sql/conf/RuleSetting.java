@@ -8,14 +8,8 @@ import org.apache.spark.sql.internal.SQLConf;
 
 /** Each rule's name and switch. Executors load this too, and may have no Spark SQL. */
 public enum RuleSetting {
-  JOIN_FILTERS(
-      "joinFilters",
-      "Join filters",
-      "When to drop rows that cannot join. `always` builds every valid filter, whatever it costs, and is meant for tests."),
-  HASH_JOINS(
-      SqlNames.HASH_JOINS,
-      "Hash joins",
-      "When to replace a merge join by a hash join. `always` also replaces small joins, and is meant for tests. It must still be safe.");
+  JOIN_FILTERS("joinFilters", "Join filters"),
+  HASH_JOINS(SqlNames.HASH_JOINS, "Hash joins");
 
   private final String id;
   private final String title;
@@ -23,10 +17,10 @@ public enum RuleSetting {
   @SuppressWarnings("ImmutableEnumChecker") // It is, but for its parser's type.
   private final Setting<String> setting;
 
-  RuleSetting(String id, String title, String meaning) {
+  RuleSetting(String id, String title) {
     this.id = id;
     this.title = title;
-    setting = Setting.autoOr("sql." + id, SqlSettings.OFF, SqlSettings.ALWAYS, meaning);
+    setting = Setting.autoOr("sql." + id, SqlSettings.OFF, SqlSettings.ALWAYS);
   }
 
   /** Its name in settings, events and gauges. */

@@ -26,17 +26,9 @@ public final class SqlSettings implements SettingsProvider {
       Setting.choice(
           "sql.enabled",
           "auto, off or always",
-          Map.of("auto", "auto", "true", "auto", OFF, OFF, "false", OFF, ALWAYS, ALWAYS),
-          "All [SQL rules](sql.md) at once; `true` is `auto` and `false` is `off`. This and the other `sql` settings may change in a running session.");
+          Map.of("auto", "auto", "true", "auto", OFF, OFF, "false", OFF, ALWAYS, ALWAYS));
   public static final Setting<Long> MAX_FILTER_SIZE =
-      Setting.size(
-          "sql.joinFilters.maxSize",
-          "8m",
-          1 << 10,
-          "The largest join filter. A query's filters together also stay within a sixteenth of the driver's heap and of a task's share of an executor's.");
-
-  /** For the service loader. */
-  public SqlSettings() {}
+      Setting.size("sql.joinFilters.maxSize", "8m", 1 << 10);
 
   @Override
   public List<Setting<?>> settings() {

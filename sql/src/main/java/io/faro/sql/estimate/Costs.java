@@ -62,9 +62,7 @@ public final class Costs {
         + perByte * scan.plan.stats().sizeInBytes().doubleValue();
   }
 
-  /**
-   * A comparison with a constant is settled by a text's first bytes, or by Parquet's dictionary.
-   */
+  /** A comparison with a constant is settled by a text's first bytes or Parquet's dictionary. */
   private static double perByteOfText(Expression part) {
     if (part instanceof Like) {
       return MATCHING_A_PATTERN;

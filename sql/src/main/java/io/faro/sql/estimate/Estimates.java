@@ -37,9 +37,6 @@ public final class Estimates {
   private final Map<PlanNode, Double> rows = new HashMap<>();
   private final Map<PlanNode, Integer> fileCounts = new HashMap<>();
 
-  /** For one query. */
-  public Estimates() {}
-
   /** Zero if Spark has no idea. */
   public double rows(PlanNode scan) {
     return rows.computeIfAbsent(scan, node -> rowsOf(node.plan));
@@ -83,9 +80,7 @@ public final class Estimates {
     return rows(scan) * kept(scan, scan.scanConditions());
   }
 
-  /**
-   * Without statistics, a composite key, a first column or a small table's key counts as unique.
-   */
+  /** Without statistics, a composite key, a first column or a small table's key is unique. */
   public double rowsPerKey(PlanNode scan, List<Expression> keys) {
     if (keys.size() > 1 || !(keys.get(0) instanceof Attribute key)) {
       return 1;

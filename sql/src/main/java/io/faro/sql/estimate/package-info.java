@@ -1,4 +1,2 @@
-/**
- * Guesses at rows, distinct keys and cost. A wrong guess costs time, and never changes an answer.
- */
+/** Guesses at rows, distinct keys and cost. A wrong guess costs time, but changes no answer. */
 package io.faro.sql.estimate;

@@ -53,9 +53,6 @@ public final class HashJoins extends NodeRule {
   /** A row costs more in a table than in a sort, so the other side must have this many for each. */
   private static final long LEAST_ROWS_FOR_EACH_BUILT = 3;
 
-  /** For the list of rules. */
-  public HashJoins() {}
-
   @Override
   public scala.Enumeration.Value pattern() {
     return TreePattern.JOIN();

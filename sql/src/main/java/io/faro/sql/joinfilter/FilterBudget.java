@@ -5,9 +5,7 @@ import io.faro.sql.joinfilter.keys.KeyCollector;
 import org.apache.spark.SparkContext;
 import org.apache.spark.status.api.v1.ExecutorSummary;
 
-/**
- * How large filters may be. The driver keeps all of a query's, and each task gets a copy of some.
- */
+/** How large filters may be. The driver keeps all of a query's, and each task gets some. */
 final class FilterBudget {
   private static final int SHARE_OF_HEAP = 16;
 

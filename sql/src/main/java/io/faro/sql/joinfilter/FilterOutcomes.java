@@ -58,16 +58,12 @@ final class FilterOutcomes {
   }
 
   void record(List<PlanNode> joins) {
-    sourcesByScan.forEach(
-        (scan, sources) ->
-            sources.forEach(
-                source ->
-                    placeOn(scan)
-                        .ifPresent(
-                            place ->
-                                place.fired(
-                                    "it drops rows that have no partner in "
-                                        + Names.tables(source)))));
+    for (var filtered : sourcesByScan.entrySet()) {
+      for (List<PlanNode> source : filtered.getValue()) {
+        String reason = "it drops rows that have no partner in " + Names.tables(source);
+        placeOn(filtered.getKey()).ifPresent(place -> place.fired(reason));
+      }
+    }
     for (PlanNode join : joins) {
       for (PlanNode side : join.children) {
         if (!filteredSides.contains(side)) {

@@ -43,9 +43,6 @@ public final class JoinFilters implements SqlRule {
   /** Many tables that are joined by one key allow the cube of their number. */
   private static final int MAX_CANDIDATES = 1000;
 
-  /** For the list of rules. */
-  public JoinFilters() {}
-
   @Override
   public scala.Enumeration.Value pattern() {
     return TreePattern.JOIN();
@@ -108,13 +105,11 @@ public final class JoinFilters implements SqlRule {
     checkLinkage();
     long filters =
         choices.stream().flatMap(choice -> choice.source().withRestrictions()).distinct().count();
-    Listings listings = new Listings();
     KeySubqueries subqueries =
         new KeySubqueries(
             estimates,
             FilterBudget.bytesForEach((int) filters, maxBytes(planning), planning.context()),
             new Trials(planning.isForced() ? List.of() : choices, estimates),
-            listings,
             outcomes);
     ScanConditions placed =
         new ScanConditions(
@@ -133,7 +128,7 @@ public final class JoinFilters implements SqlRule {
             "Spark runs its scan once for several parts of the query, which want other rows");
       }
     }
-    return listings.pinIn(
+    return subqueries.listings.pinIn(
         query.rebuild(
             (node, plan) -> {
               if (endingAt.containsKey(node)) {
@@ -143,9 +138,7 @@ public final class JoinFilters implements SqlRule {
             }));
   }
 
-  /**
-   * Fails here if the nodes do not fit this build of Spark, before a task is the first to find out.
-   */
+  /** Fails here, and not first in a task, if the nodes do not fit this build of Spark. */
   private static void checkLinkage() {
     Stream.of(
             MayJoin.class,

@@ -30,20 +30,14 @@ final class KeySubqueries {
   private final int maxBytes;
 
   private final Trials trials;
-  private final Listings listings;
+  final Listings listings = new Listings();
   private final FilterOutcomes outcomes;
 
-  KeySubqueries(
-      SourceEstimates estimates,
-      int maxBytes,
-      Trials trials,
-      Listings listings,
-      FilterOutcomes outcomes) {
-    this.trials = trials;
-    this.listings = listings;
-    this.outcomes = outcomes;
+  KeySubqueries(SourceEstimates estimates, int maxBytes, Trials trials, FilterOutcomes outcomes) {
     this.estimates = estimates;
     this.maxBytes = maxBytes;
+    this.trials = trials;
+    this.outcomes = outcomes;
   }
 
   /** The integer that stands for some keys in a filter. */

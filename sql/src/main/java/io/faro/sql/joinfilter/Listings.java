@@ -27,9 +27,6 @@ public final class Listings {
   private final Map<Version, PinnedFileIndex> pinned = new HashMap<>();
   private final Set<FileIndex> wanted = new HashSet<>();
 
-  /** For one query. */
-  public Listings() {}
-
   /** Notes that the tables of this plan and of its subqueries must be pinned, and returns them. */
   public List<Version> add(LogicalPlan plan) {
     List<FileIndex> listings =
@@ -56,18 +53,15 @@ public final class Listings {
 
   /** Every scan of those tables is changed, so that equal parts of the query stay equal. */
   public LogicalPlan pinIn(LogicalPlan query) {
-    return new PlanNode(query, null)
-        .rebuild(
-            (node, plan) ->
-                FileTables.listing(plan)
-                    .filter(wanted::contains)
-                    .map(
-                        listing ->
-                            FileTables.withListing(
-                                plan,
-                                pinned.computeIfAbsent(
-                                    version(listing), unused -> new PinnedFileIndex(listing))))
-                    .orElse(plan));
+    return new PlanNode(query, null).rebuild((node, plan) -> pinned(plan));
+  }
+
+  private LogicalPlan pinned(LogicalPlan scan) {
+    return FileTables.listing(scan)
+        .filter(wanted::contains)
+        .map(live -> pinned.computeIfAbsent(version(live), unused -> new PinnedFileIndex(live)))
+        .map(listing -> FileTables.withListing(scan, listing))
+        .orElse(scan);
   }
 
   /** The node itself, unless it is a scan that has been pinned. */

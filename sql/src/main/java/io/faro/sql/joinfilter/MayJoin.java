@@ -129,11 +129,7 @@ public final class MayJoin extends BaseExpression {
 
   @Override
   public String toString() {
-    return prettyName()
-        + "("
-        + key
-        + ", "
-        + filter
+    return "%s(%s, %s".formatted(prettyName(), key, filter)
         + (mode == KeyProbe.Mode.NEVER_PAUSES ? ", never pauses)" : ")");
   }
 

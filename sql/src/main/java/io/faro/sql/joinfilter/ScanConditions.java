@@ -72,18 +72,17 @@ final class ScanConditions {
             scan,
             Stream.concat(shared.stream(), alternatives.stream().flatMap(List::stream)).toList());
         List<Expression> all = new ArrayList<>();
-        shared.forEach(
-            test ->
-                all.add(
-                    condition(
-                        test, scan, isStrict(test, twins) ? KeyProbe.Mode.NEVER_PAUSES : lenient)));
+        for (Test test : shared) {
+          boolean strict = isStrict(test, twins);
+          all.add(condition(test, scan, strict ? KeyProbe.Mode.NEVER_PAUSES : lenient));
+        }
         alternatives.stream()
-            .map(
-                tests ->
-                    tests.stream()
+            .flatMap(
+                one ->
+                    one.stream()
                         .map(test -> condition(test, scan, lenient))
                         .reduce(And::new)
-                        .orElseThrow())
+                        .stream())
             .reduce(Or::new)
             .ifPresent(all::add);
         conditions.put(scan, all);

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain;
@@ -54,14 +55,10 @@ final class Selection {
   /** If a huge source has too many keys after all, one task gets a full filter from each of its. */
   private static final double LEAST_KEPT_OF_A_SOURCE = 1.0 / 64;
 
-  /**
-   * With less than this spent on its rows, a scan gets no filter, even with keys that are there.
-   */
+  /** With less than this spent on its rows, a scan gets no filter, even from another's job. */
   static final double LEAST_STAKE = Costs.JOB;
 
-  /**
-   * The query waits for a job in any case, while the rows at stake may be far fewer than guessed.
-   */
+  /** The query always waits for a job, while the rows at stake may be far fewer than guessed. */
   private static final double LEAST_STAKE_OF_A_JOB = 3 * LEAST_STAKE;
 
   /** Only for the words in which a filter is declined. */
@@ -145,17 +142,11 @@ final class Selection {
   }
 
   private Optional<Offer> offer(Candidate candidate) {
-    List<Double> stakes =
-        candidate.target().stream()
-            .map(Placement::scan)
-            .map(
-                scan ->
-                    Costs.onTheWay(
-                        scan,
-                        candidate.join(),
-                        join -> keptByScanAndJoin.getOrDefault(List.of(scan, join), 1.0),
-                        estimates.tables))
-            .toList();
+    List<Double> stakes = new ArrayList<>();
+    for (PlanNode scan : candidate.target().stream().map(Placement::scan).toList()) {
+      ToDoubleFunction<PlanNode> kept = at -> keptByScanAndJoin.getOrDefault(List.of(scan, at), 1d);
+      stakes.add(Costs.onTheWay(scan, candidate.join(), kept, estimates.tables));
+    }
     if (!forced && total(stakes) < LEAST_STAKE) {
       return Optional.empty();
     }
@@ -166,14 +157,11 @@ final class Selection {
       outcomes.decline(candidate, Names.tables(source.nodes()) + " has too many keys for a filter");
       return Optional.empty();
     }
-    List<Double> passed =
-        candidate.target().stream()
-            .map(
-                placement ->
-                    isFilteredBySpark(placement, candidate, source)
-                        ? 1
-                        : estimates.passed(source, placement.scan()))
-            .toList();
+    List<Double> passed = new ArrayList<>();
+    for (Placement at : candidate.target()) {
+      passed.add(
+          isFilteredBySpark(at, candidate, source) ? 1 : estimates.passed(source, at.scan()));
+    }
     List<KeySource> jobs = source.withRestrictions().distinct().toList();
     boolean isCheap = forced || jobs.stream().mapToDouble(estimates::cost).sum() < 2 * Costs.JOB;
     return Optional.of(

@@ -32,9 +32,7 @@ import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
 final class Targets {
   private record Search(PlanNode node, List<Expression> keys, boolean strict) {}
 
-  /**
-   * An outer join searches its outer side twice, so a chain of them would double the work at each.
-   */
+  /** An outer join searches its outer side twice, so each of a chain would double the work. */
   private final Map<Search, List<List<Placement>>> found = new HashMap<>();
 
   private final Consumer<String> obstacles;

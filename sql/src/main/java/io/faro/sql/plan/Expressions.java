@@ -177,10 +177,8 @@ public final class Expressions {
   public static boolean mayCountRows(LogicalPlan plan) {
     if (plan instanceof InMemoryRelation cached) {
       return Operators.logicalPlanOf(cached.cachedPlan())
-          .map(
-              inner ->
-                  new PlanNode(inner, null)
-                      .all().stream().anyMatch(node -> mayCountRows(node.plan)))
+          .map(inner -> new PlanNode(inner, null).all())
+          .map(nodes -> nodes.stream().anyMatch(node -> mayCountRows(node.plan)))
           .orElse(true);
     }
     return USER_CODE.stream().anyMatch(type -> type.isInstance(plan))

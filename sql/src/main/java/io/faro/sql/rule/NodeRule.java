@@ -22,8 +22,6 @@ public abstract class NodeRule implements SqlRule {
 
   private final TreeNodeTag<Pending> pending = new TreeNodeTag<>(getClass().getName());
 
-  protected NodeRule() {}
-
   /** Whether users would expect the rule to act here, so that it owes them a reason if not. */
   protected abstract boolean matches(PlanNode node);
 

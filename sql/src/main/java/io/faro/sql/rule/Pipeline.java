@@ -16,18 +16,10 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.internal.SQLConf;
 
 /** Passes a plan through some rules in their order, at each of the steps of {@link SqlRule}. */
-public final class Pipeline {
+public record Pipeline(List<GuardedRule> rules, SparkContext context) {
   /** Spark repeats its last rules until they change nothing. */
   private static final ThreadLocal<Reference<LogicalPlan>> LAST_RESULT =
       ThreadLocal.withInitial(() -> new WeakReference<>(null));
-
-  private final List<GuardedRule> rules;
-  private final SparkContext context;
-
-  public Pipeline(List<GuardedRule> rules, SparkContext context) {
-    this.rules = rules;
-    this.context = context;
-  }
 
   /** For the steps that finish a rule's work, which run even if it has been switched off since. */
   public <P> P throughAll(P plan, BiFunction<SqlRule, P, P> step) {

@@ -56,28 +56,19 @@ public final class ClusterCheck {
       long tcp = results.stream().filter(result -> result.path().equals(PairResult.TCP)).count();
       if (tcp > 0) {
         throw new IllegalStateException(
-            tcp
-                + " of "
-                + results.size()
-                + " pairs have no one-sided path. Run 'java -jar faro.jar doctor' on their hosts");
+            "%s of %s pairs have no one-sided path. Run 'java -jar faro.jar doctor' on their hosts"
+                .formatted(tcp, results.size()));
       }
       if (underLoad.stream().anyMatch(result -> !result.failures().isEmpty())) {
         throw new IllegalStateException(
-            "Transfers failed under load. On RoCE, check that flow control and ECN are on for "
-                + Setting.TRAFFIC_CLASS.key()
-                + ", or raise "
-                + Setting.ACK_TIMEOUT.key());
+            "Transfers failed under load. On RoCE, check that flow control and ECN are on for %s, or raise %s"
+                .formatted(Setting.TRAFFIC_CLASS.key(), Setting.ACK_TIMEOUT.key()));
       }
       long executors = results.stream().map(PairResult::reader).distinct().count();
       long hosts = results.stream().map(PairResult::readersHost).distinct().count();
       System.out.println(
-          "All "
-              + results.size()
-              + " pairs have moved verified data by READ and by WRITE. Executors: "
-              + executors
-              + ". Hosts: "
-              + hosts
-              + "."
+          "All %s pairs have moved verified data by READ and by WRITE. Executors: %s. Hosts: %s."
+                  .formatted(results.size(), executors, hosts)
               + (hosts > 1
                   ? ""
                   : " Nothing has crossed the network; for that, name a --master with executors on several hosts."));

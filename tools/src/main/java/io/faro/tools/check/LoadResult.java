@@ -1,5 +1,6 @@
 package io.faro.tools.check;
 
+import io.faro.tools.report.Terminal;
 import java.util.ArrayList;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
@@ -37,28 +38,21 @@ record LoadResult(
             rates.getMin(),
             results.stream().mapToLong(LoadResult::timeouts).sum(),
             results.stream().mapToLong(result -> result.failures.size() - result.timeouts).sum()));
-    results.stream()
-        .filter(result -> !result.failures.isEmpty())
-        .forEach(
-            result ->
-                lines.add(
-                    result.reader
-                        + " on "
-                        + result.host
-                        + " could not read from "
-                        + result.failures.size()
-                        + ", such as "
-                        + result.failures.get(0)));
     // The executors of one host see the same counters.
     Map<String, Map<String, Long>> byHost = new TreeMap<>();
-    results.stream()
-        .filter(result -> !result.counters.isEmpty())
-        .forEach(result -> byHost.putIfAbsent(result.host, result.counters));
+    for (LoadResult each : results) {
+      if (!each.failures.isEmpty()) {
+        lines.add(
+            "%s on %s could not read from %s, such as %s"
+                .formatted(each.reader, each.host, each.failures.size(), each.failures.get(0)));
+      }
+      if (!each.counters.isEmpty()) {
+        byHost.putIfAbsent(each.host, each.counters);
+      }
+    }
     byHost.forEach(
         (host, counters) -> lines.add("Cards of " + host + ": " + describeRises(counters)));
-    return lines.stream()
-        .map(line -> line.replaceAll("\\p{Cc}", " "))
-        .collect(Collectors.joining("\n"));
+    return lines.stream().map(Terminal::safe).collect(Collectors.joining("\n"));
   }
 
   private static String describeRises(Map<String, Long> counters) {

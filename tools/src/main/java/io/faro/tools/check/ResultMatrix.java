@@ -1,11 +1,14 @@
 package io.faro.tools.check;
 
 import io.faro.spark.driver.PeerInfo;
+import io.faro.tools.report.Terminal;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The results as text: a row for each reader, and a column for each owner. */
 final class ResultMatrix {
@@ -15,56 +18,32 @@ final class ResultMatrix {
   private ResultMatrix() {}
 
   static String of(List<PairResult> results) {
-    Map<String, List<PairResult>> rows =
-        results.stream()
-            .collect(
-                Collectors.groupingBy(
-                    PairResult::reader,
-                    () -> new TreeMap<>(PeerInfo.ID_ORDER),
-                    Collectors.toList()));
+    Map<String, List<PairResult>> rows = new TreeMap<>(PeerInfo.ID_ORDER);
+    rows.putAll(results.stream().collect(Collectors.groupingBy(PairResult::reader)));
     // Of a large cluster only a band is measured, so each cell names its owner.
     boolean whole = rows.size() <= CheckTask.MAX_ROUNDS + 1;
     List<String> lines = new ArrayList<>();
-    lines.add(
-        cell("reader \\ owner")
-            + (whole
-                ? rows.keySet().stream().map(ResultMatrix::cell).collect(Collectors.joining())
-                : ""));
-    rows.forEach(
-        (reader, own) -> {
-          StringBuilder line = new StringBuilder(cell(reader + " on " + own.get(0).readersHost()));
-          if (whole) {
-            for (String owner : rows.keySet()) {
-              line.append(
-                  cell(
-                      own.stream()
-                          .filter(result -> result.owner().equals(owner))
-                          .map(ResultMatrix::outcome)
-                          .findFirst()
-                          .orElse("-")));
-            }
-          } else {
-            own.forEach(result -> line.append(cell(result.owner() + ": " + outcome(result))));
-          }
-          lines.add(line.toString());
-        });
-    results.stream()
-        .filter(result -> result.path().equals(PairResult.TCP))
-        .collect(Collectors.groupingBy(PairResult::detail, TreeMap::new, Collectors.toList()))
-        .forEach(
-            (why, pairs) ->
-                lines.add(
-                    "tcp for "
-                        + pairs.size()
-                        + " pairs, such as "
-                        + pairs.get(0).reader()
-                        + " from "
-                        + pairs.get(0).owner()
-                        + ". "
-                        + why));
-    return lines.stream()
-        .map(line -> line.replaceAll("\\p{Cc}", " ").stripTrailing())
-        .collect(Collectors.joining("\n"));
+    lines.add(line("reader \\ owner", whole ? rows.keySet().stream() : Stream.empty()));
+    for (List<PairResult> own : rows.values()) {
+      Map<String, String> byOwner = new LinkedHashMap<>();
+      own.forEach(result -> byOwner.putIfAbsent(result.owner(), outcome(result)));
+      Stream<String> cells =
+          whole
+              ? rows.keySet().stream().map(owner -> byOwner.getOrDefault(owner, "-"))
+              : own.stream().map(result -> result.owner() + ": " + outcome(result));
+      lines.add(line(own.get(0).reader() + " on " + own.get(0).readersHost(), cells));
+    }
+    Map<String, List<PairResult>> byCause =
+        results.stream()
+            .filter(result -> result.path().equals(PairResult.TCP))
+            .collect(Collectors.groupingBy(PairResult::detail, TreeMap::new, Collectors.toList()));
+    for (List<PairResult> pairs : byCause.values()) {
+      PairResult one = pairs.get(0);
+      lines.add(
+          "tcp for %s pairs, such as %s from %s. %s"
+              .formatted(pairs.size(), one.reader(), one.owner(), one.detail()));
+    }
+    return lines.stream().map(Terminal::safe).collect(Collectors.joining("\n"));
   }
 
   private static String outcome(PairResult result) {
@@ -73,7 +52,10 @@ final class ResultMatrix {
         : result.path() + " " + result.detail();
   }
 
-  private static String cell(String text) {
-    return text + " ".repeat(Math.max(2, CELL_WIDTH - text.length()));
+  private static String line(String first, Stream<String> cells) {
+    return Stream.concat(Stream.of(first), cells)
+        .map(text -> text + " ".repeat(Math.max(2, CELL_WIDTH - text.length())))
+        .collect(Collectors.joining())
+        .stripTrailing();
   }
 }

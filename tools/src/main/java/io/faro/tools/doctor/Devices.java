@@ -59,12 +59,7 @@ record Devices(HostFiles files, Function<String, List<String>> addresses) {
     boolean ethernet = files.text(folder + "link_layer").equals("Ethernet");
     boolean roce = ethernet && !files.text(ALL + "/" + device + "/node_type").contains("RNIC");
     String detail =
-        port
-            + " is "
-            + state
-            + ": "
-            + (roce ? "RoCE" : ethernet ? "iWARP" : "InfiniBand")
-            + ", "
+        "%s is %s: %s, ".formatted(port, state, roce ? "RoCE" : ethernet ? "iWARP" : "InfiniBand")
             + files.text(folder + "rate");
     if (!state.equals("ACTIVE")) {
       findings.add(

@@ -1,6 +1,7 @@
 package io.faro.tools.doctor;
 
 import io.faro.spark.doctor.Finding;
+import io.faro.tools.report.Terminal;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -20,16 +21,12 @@ record DoctorReport(List<Finding> findings, List<String> working) {
               "%-5s %-17s %s%n",
               each.status(),
               each.check(),
-              printable(each.detail())));
+              Terminal.safe(each.detail())));
       if (!each.fix().isEmpty()) {
-        text.append(" ".repeat(24)).append("Fix: ").append(printable(each.fix())).append('\n');
+        text.append(" ".repeat(24)).append("Fix: ").append(Terminal.safe(each.fix())).append('\n');
       }
     }
     return text.append('\n').append(verdict()).toString();
-  }
-
-  private static String printable(String text) {
-    return text.replaceAll("\\p{Cc}", " ");
   }
 
   private String verdict() {

@@ -24,10 +24,7 @@ final class HostChecks {
     findings.add(
         Finding.ok(
             "java",
-            Runtime.version()
-                + " on "
-                + System.getProperty("os.name")
-                + " "
+            "%s on %s ".formatted(Runtime.version(), System.getProperty("os.name"))
                 + System.getProperty("os.arch")));
     findings.addAll(libraries());
     findings.addAll(new Devices(HostFiles.REAL, HostChecks::addressesOf).check());

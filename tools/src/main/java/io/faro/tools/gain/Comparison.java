@@ -105,16 +105,7 @@ public record Comparison(
     TextTable table =
         new TextTable(
             "Queries. The gain is A's time divided by B's.",
-            "query",
-            "run",
-            "id",
-            "seconds",
-            "gain",
-            "CPU s",
-            "rows shuffled",
-            "bytes shuffled",
-            "spilled",
-            "read by");
+            "query | run | id | seconds | gain | CPU s | rows shuffled | bytes shuffled | spilled | read by");
     for (Pairing.Pair pair : queries) {
       addRow(table, Ranking.shortened(pair.name()), "A", pair.first(), null);
       String otherName =

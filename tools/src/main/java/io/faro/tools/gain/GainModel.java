@@ -12,9 +12,7 @@ final class GainModel {
 
   private static final double SECONDS_PER_SHUFFLED_OBJECT = 5e-6;
 
-  /**
-   * A stage that takes longer for each row spends the rest on something else, such as small files.
-   */
+  /** A stage that takes longer for each row spends the rest on other work, such as small files. */
   private static final double MOST_SECONDS_PER_DROPPED_ROW = 4e-6;
 
   // The part of each kind of time that Faro saves.
@@ -26,9 +24,7 @@ final class GainModel {
   private static final double NOISE = 1.33;
   private static final double SPREAD = 0.6;
 
-  /**
-   * Shares of the time of a query's tasks. Time for dropped rows counts in neither of the others.
-   */
+  /** Shares of a query's task time. Time for dropped rows counts in neither of the others. */
   public record Shares(double shuffle, double sorts, double droppedRows) {
     static Shares of(Query query) {
       Query.Tasks tasks = query.tasks();

@@ -107,13 +107,7 @@ public record Ranking(List<Qualification> applications, List<Skipped> skipped) i
     TextTable table =
         new TextTable(
             "Applications. Seconds are those in which a query ran.",
-            "#",
-            "application",
-            "id",
-            "seconds",
-            "gain",
-            "range",
-            "reason");
+            "# | application | id | seconds | gain | range | reason");
     for (Qualification each : applications) {
       table.add(
           Integer.toString(table.rows().size() + 1),
@@ -135,13 +129,7 @@ public record Ranking(List<Qualification> applications, List<Skipped> skipped) i
                 ? "The %d of %d queries that would gain most. --json has more."
                     .formatted(best.size(), all)
                 : "Queries",
-            "#",
-            "query",
-            "id",
-            "seconds",
-            "gain",
-            "range",
-            "reason");
+            "# | query | id | seconds | gain | range | reason");
     for (Row row : best) {
       Query query = row.estimate().query();
       table.add(

@@ -64,9 +64,7 @@ final class PlanCosts {
     }
   }
 
-  /**
-   * A stage's time is spread evenly over the rows that it reads from shuffles and writes to one.
-   */
+  /** A stage's time is spread evenly over the shuffled rows that it reads and writes. */
   Result result() {
     Map<Long, Double> droppedShares = JoinDrops.of(planByExecution.values(), values);
     double droppedMs = 0;

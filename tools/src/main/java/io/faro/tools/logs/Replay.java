@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import org.apache.commons.collections4.map.LRUMap;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -31,10 +32,10 @@ public final class Replay {
   private final BusyTime queryTime = new BusyTime();
   private final Map<String, RunningQuery> running = new LinkedHashMap<>();
   private final ArrayDeque<RunningQuery> ended = new ArrayDeque<>();
-  private final Map<Long, RunningQuery> byExecution = new LinkedHashMap<>();
-  private final Map<Long, RunningQuery> byJob = new LinkedHashMap<>();
-  private final Map<Long, RunningQuery> byStage = new LinkedHashMap<>();
-  private final Map<Long, RunningQuery> byShuffle = new LinkedHashMap<>();
+  private final Map<Long, RunningQuery> byExecution = new LRUMap<>(MAX_REMEMBERED, 16);
+  private final Map<Long, RunningQuery> byJob = new LRUMap<>(MAX_REMEMBERED, 16);
+  private final Map<Long, RunningQuery> byStage = new LRUMap<>(MAX_REMEMBERED, 16);
+  private final Map<Long, RunningQuery> byShuffle = new LRUMap<>(MAX_REMEMBERED, 16);
   private @Nullable RunningQuery lastReader;
   private String name = "";
   private String id = "";
@@ -123,19 +124,11 @@ public final class Replay {
     }
   }
 
-  private static void remember(Map<Long, RunningQuery> map, long key, RunningQuery query) {
-    map.put(key, query);
-    if (map.size() > MAX_REMEMBERED) {
-      map.remove(map.keySet().iterator().next());
-    }
-  }
-
   private void startExecution(JsonNode event) {
     long execution = event.path("executionId").asLong();
     long atMs = timeOf(event.path("time"));
     RunningQuery root = byExecution.get(event.path("rootExecutionId").asLong(execution));
-    remember(
-        byExecution,
+    byExecution.put(
         execution,
         root != null && !root.hasEnded()
             ? root
@@ -167,8 +160,8 @@ public final class Replay {
     RunningQuery query = known != null ? known : start(false, job, nameOfJob(event), atMs);
     query.isStreaming |= properties.has("sql.streaming.queryId");
     query.jobs.start(atMs);
-    remember(byJob, job, query);
-    event.path("Stage IDs").forEach(stage -> remember(byStage, stage.asLong(), query));
+    byJob.put(job, query);
+    event.path("Stage IDs").forEach(stage -> byStage.put(stage.asLong(), query));
   }
 
   /** As in Spark's UI: its description, or else the name of its last stage. */
@@ -220,7 +213,7 @@ public final class Replay {
   private void addOrigin(JsonNode origin) {
     RunningQuery query = byExecution.get(origin.path("query").asLong());
     if (query != null) {
-      remember(byShuffle, origin.path("shuffle").asLong(), query);
+      byShuffle.put(origin.path("shuffle").asLong(), query);
     }
   }
 

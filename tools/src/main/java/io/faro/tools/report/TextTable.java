@@ -14,8 +14,9 @@ import java.util.stream.Stream;
 public record TextTable(String caption, List<String> headings, List<List<String>> rows) {
   private static final Pattern FIGURE = Pattern.compile("[0-9.,]+([x%]| [KMGTP]?i?B)?|-");
 
-  public TextTable(String caption, String... headings) {
-    this(caption, List.of(headings), new ArrayList<>());
+  /** The headings have {@code " | "} between them. */
+  public TextTable(String caption, String headings) {
+    this(caption, List.of(headings.split(" \\| ", -1)), new ArrayList<>());
   }
 
   public static String format(String pattern, Object value) {

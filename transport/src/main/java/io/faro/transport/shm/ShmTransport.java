@@ -86,9 +86,7 @@ public final class ShmTransport implements Transport {
     }
   }
 
-  /**
-   * Containers on one host may each have a folder of their own, so the socket must be visible too.
-   */
+  /** Containers on one host may each have their own folder, so the socket must be visible too. */
   @Override
   public boolean reaches(String host, String address) {
     return Hosts.isThisHost(host) && Files.exists(SegmentFolder.socket(Path.of(address)));

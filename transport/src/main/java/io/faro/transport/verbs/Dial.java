@@ -16,9 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One request for a connection, through all its attempts. The channel's lock guards it. */
 final class Dial {
-  /**
-   * rdma_cm repeats a lost packet only after more than 4 seconds, and a dead route never answers.
-   */
+  /** rdma_cm repeats a lost packet only after over 4 seconds, and a dead route never answers. */
   private static final long FIRST_ATTEMPT_MS = 2000;
 
   private static final int LONGEST_PAUSE_MS = 250;

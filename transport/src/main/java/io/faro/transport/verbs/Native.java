@@ -35,10 +35,8 @@ final class Native {
         loaded = true;
       } catch (UnsatisfiedLinkError e) {
         throw new IOException(
-            "Cannot load the native library: "
-                + e.getMessage()
-                + ". It needs libibverbs and librdmacm (apt-get install ibverbs-providers"
-                + " librdmacm1), and a java.io.tmpdir that is not mounted noexec",
+            "Cannot load the native library: %s. It needs libibverbs and librdmacm (apt-get install ibverbs-providers librdmacm1), and a java.io.tmpdir that is not mounted noexec"
+                .formatted(e.getMessage()),
             e);
       } finally {
         Files.deleteIfExists(file);

@@ -97,9 +97,7 @@ final class Ports {
                 + "; give the device's interface an address ('rdma link' shows which it is)");
   }
 
-  /**
-   * The kernel has reported a removed device or a changed address to an id that is no connection's.
-   */
+  /** The kernel has reported a removed device or a changed address to no connection's id. */
   void onEvent(RdmaCmId id, boolean isRemoval) {
     if (listeners.withId(id).isPresent()) {
       disturbedIds.add(id);
@@ -200,11 +198,8 @@ final class Ports {
     } catch (IOException e) {
       if (Native.hasErrno(e, EADDRINUSE)) {
         portInUse =
-            "RDMA port "
-                + options.port()
-                + " is in use on "
-                + address
-                + "; choose another, or 0 for any free one";
+            "RDMA port %s is in use on %s; choose another, or 0 for any free one"
+                .formatted(options.port(), address);
       } else if (!filter.matches(address, "")) {
         return Optional.empty();
       }
@@ -228,9 +223,7 @@ final class Ports {
     return Optional.empty();
   }
 
-  /**
-   * An address that comes back takes its old port if it can, so that what peers know stays true.
-   */
+  /** An address that comes back takes its old port if it can, so what peers know stays true. */
   private RdmaCmId bindToLastPort(LocalAddress address) throws IOException {
     Integer last = lastPortNumbers.get(address);
     if (last != null) {

@@ -19,9 +19,7 @@ import java.util.function.ToIntFunction;
 final class Routes {
   private static final long AVOID_MS = 30_000;
 
-  /**
-   * One of this host's addresses that is in service. {@code rank} is as for an {@link Endpoint}.
-   */
+  /** An address of this host that is in service. {@code rank} is as for an {@link Endpoint}. */
   record Source(LocalAddress address, Port port, int rank) {}
 
   record Route(Source from, Endpoint to) {

@@ -199,9 +199,7 @@ final class SendQueue {
             false));
   }
 
-  /**
-   * On iWARP, a WRITE completes before the peer has it. A READ behind it completes only after that.
-   */
+  /** On iWARP, a WRITE completes before the peer has it. A READ behind it waits for that. */
   private void confirmWrites(Operation operation, DeviceKeys.Location table) throws IOException {
     SVCPostSend chain = chains.chain(IbvSendWR.IBV_WR_RDMA_READ, 1, id);
     WorkChains.setLocal(

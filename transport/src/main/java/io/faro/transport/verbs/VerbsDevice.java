@@ -16,9 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What all connections on one RDMA device share. */
 final class VerbsDevice {
-  /**
-   * About what a card pins for one connection's queues, its share of a completion queue included.
-   */
+  /** About what a card pins for one connection's queues, with its share of a completion queue. */
   private static final long QUEUE_BYTES = 32 << 10;
 
   private static final AtomicInteger OPENED = new AtomicInteger();
@@ -53,9 +51,7 @@ final class VerbsDevice {
     }
   }
 
-  /**
-   * {@code memlockBytes} is this device's share of the limit. Its queues take a quarter of that.
-   */
+  /** {@code memlockBytes} is this device's share of the limit. Its queues take a quarter. */
   static VerbsDevice open(
       RdmaCmId anchor, Regions regions, int threads, int maxConnections, long memlockBytes)
       throws IOException {

@@ -76,22 +76,12 @@ public final class Collectives {
         String theirs = in.readUTF();
         if (!theirs.equals(agenda) && theirs.startsWith(Phase.CLOSE.label)) {
           throw new IOException(
-              "Rank "
-                  + peer
-                  + " has left, in "
-                  + phase.label
-                  + ". Look for an error in its log; otherwise, all ranks must make the same calls in the same order");
+              "Rank %s has left, in %s. Look for an error in its log; otherwise, all ranks must make the same calls in the same order"
+                  .formatted(peer, phase.label));
         } else if (!theirs.equals(agenda)) {
           throw new IOException(
-              "Rank "
-                  + peer
-                  + " is at "
-                  + theirs
-                  + ", and rank "
-                  + rank
-                  + " at "
-                  + agenda
-                  + ". All ranks must make the same calls in the same order");
+              "Rank %s is at %s, and rank %s at %s. All ranks must make the same calls in the same order"
+                  .formatted(peer, theirs, rank, agenda));
         }
         String theirRefusal = in.readUTF();
         refusal =

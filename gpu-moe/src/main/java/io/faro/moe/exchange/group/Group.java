@@ -116,20 +116,13 @@ public final class Group implements AutoCloseable {
     for (int rank = 1; rank < ranks.size(); rank++) {
       if (!ranks.get(rank).terms().equals(ranks.get(0).terms())) {
         throw new IllegalArgumentException(
-            "All ranks need the same configuration, but rank 0 has "
-                + ranks.get(0).terms()
-                + " and rank "
-                + rank
-                + " has "
-                + ranks.get(rank).terms());
+            "All ranks need the same configuration, but rank 0 has %s and rank %s has %s"
+                .formatted(ranks.get(0).terms(), rank, ranks.get(rank).terms()));
       } else if (!ranks.get(rank).host().equals(ranks.get(0).host())
           && !options.oneHostBecause().isEmpty()) {
         throw new IllegalArgumentException(
-            "Ranks 0 and "
-                + rank
-                + " are on different hosts, but "
-                + options.oneHostBecause()
-                + ". Run all ranks on one host");
+            "Ranks 0 and %s are on different hosts, but %s. Run all ranks on one host"
+                .formatted(rank, options.oneHostBecause()));
       }
     }
   }
@@ -147,14 +140,8 @@ public final class Group implements AutoCloseable {
     long memory = plan.bytes() > free ? 0 : backend.allocate(plan.bytes());
     if (memory == 0) {
       throw new IllegalArgumentException(
-          "This configuration needs "
-              + plan.bytes()
-              + " bytes on each device, and "
-              + backend.description()
-              + " has "
-              + free
-              + " free. Lower capacity, maxReceivedRows or batchesInFlight"
-              + sharingNote(ranksOnThisGpu()));
+          "This configuration needs %s bytes on each device, and %s has %s free. Lower capacity, maxReceivedRows or batchesInFlight%s"
+              .formatted(plan.bytes(), backend.description(), free, sharingNote(ranksOnThisGpu())));
     }
     String name = SharedDeviceMemory.publish(backend, memory);
     cleanup.add(() -> SharedDeviceMemory.release(name));

@@ -105,13 +105,8 @@ final class GroupTransports implements AutoCloseable {
     List<Transport> reaching = address.reachableBy(opened);
     if (reaching.isEmpty()) {
       throw new IOException(
-          "No transport links ranks "
-              + options.rank()
-              + " and "
-              + peer
-              + ". Let them share "
-              + options.transportOptions().shmFolder()
-              + ", or give both an RDMA device and allow verbs among the transports");
+          "No transport links ranks %s and %s. Let them share %s, or give both an RDMA device and allow verbs among the transports"
+              .formatted(options.rank(), peer, options.transportOptions().shmFolder()));
     }
     return reaching.get(0);
   }

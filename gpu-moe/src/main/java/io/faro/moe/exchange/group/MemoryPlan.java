@@ -13,9 +13,7 @@ import java.util.stream.LongStream;
 public final class MemoryPlan {
   private static final int ALIGNMENT = 512;
 
-  /**
-   * The offsets of one batch's buffers. Without FP8, experts write their outputs over their rows.
-   */
+  /** The offsets of one batch's buffers. Without FP8, experts overwrite their rows. */
   public record Symmetric(long rows, long scales, long outputs) {}
 
   /** {@code bases} and {@code offsets} adjoin, so one upload fills both. */
@@ -30,9 +28,7 @@ public final class MemoryPlan {
       long stamps,
       List<Long> inboundRoutes) {}
 
-  /**
-   * For a staged peer. Each holds wire rows during dispatch, and their partial sums during combine.
-   */
+  /** For a staged peer. Each holds wire rows in dispatch, and their partial sums in combine. */
   public record Staging(long ourTokens, long theirTokens) {}
 
   public final List<Symmetric> symmetric = new ArrayList<>();

@@ -10,9 +10,7 @@ import java.util.Optional;
 public interface TransportSource {
   TransportSource OWN = new TransportSource() {};
 
-  /**
-   * Transports that this process has already, and whose secret the other ranks' processes have too.
-   */
+  /** Transports that this process has already, and whose secret the other ranks have too. */
   interface Shared {
     /** The most that all ranks in this process may register. */
     long maxPinnedBytes();

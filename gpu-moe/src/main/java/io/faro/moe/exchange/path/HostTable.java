@@ -63,13 +63,8 @@ public final class HostTable implements AutoCloseable {
       return null;
     }
     memory.putLong(0, 0);
-    return "Token "
-        + ((fault >>> 32) - 1) / shape.topK()
-        + " chooses expert "
-        + (int) fault
-        + ", but the ids are 0 to "
-        + (shape.experts() - 1)
-        + ", or -1 for none";
+    return "Token %s chooses expert %s, but the ids are 0 to %s, or -1 for none"
+        .formatted(((fault >>> 32) - 1) / shape.topK(), (int) fault, shape.experts() - 1);
   }
 
   public void raiseFault() {

@@ -13,9 +13,7 @@ public interface RoundPath {
   /** Counts the batch's entries for each expert, into the {@link HostTable}. */
   void count(BatchSlot slot, long stream) throws IOException;
 
-  /**
-   * Sends the rows to the places that the {@link HostTable} now holds. {@code counts} are by rank.
-   */
+  /** Sends the rows to the places now in the {@link HostTable}. {@code counts} are by rank. */
   void sendRows(BatchSlot slot, int[][] counts, long stream) throws IOException;
 
   /** Puts the rows of staged peers into their places, unless {@link #sendRows} has. */

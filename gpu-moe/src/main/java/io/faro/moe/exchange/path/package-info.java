@@ -1,4 +1,2 @@
-/**
- * The two ways to run a round's steps: by launching kernels, or on the resident kernel. Internal.
- */
+/** The two ways to run a round: by launching kernels, or on the resident kernel. Internal. */
 package io.faro.moe.exchange.path;

@@ -1,17 +1,17 @@
 package io.faro.soak.shuffle.job;
 
-import static io.faro.soak.shuffle.job.RddOperator.AGGREGATE_BY_KEY;
-import static io.faro.soak.shuffle.job.RddOperator.BARRIER;
-import static io.faro.soak.shuffle.job.RddOperator.COGROUP;
-import static io.faro.soak.shuffle.job.RddOperator.GROUP_BY_KEY;
-import static io.faro.soak.shuffle.job.RddOperator.PARTITION_BY;
-import static io.faro.soak.shuffle.job.RddOperator.REDUCE_BY_KEY;
-import static io.faro.soak.shuffle.job.RddOperator.SORT_BY_KEY;
-import static io.faro.soak.shuffle.job.RddOperator.SORT_WITHIN_PARTITIONS;
-import static io.faro.soak.shuffle.job.RddOperator.SQL_MERGE_JOIN;
-import static io.faro.soak.shuffle.job.RddOperator.SQL_REPARTITION;
-import static io.faro.soak.shuffle.job.RddOperator.SQL_SORT;
-import static io.faro.soak.shuffle.job.RddOperator.SQL_WINDOW;
+import static io.faro.soak.shuffle.job.JobOperator.AGGREGATE_BY_KEY;
+import static io.faro.soak.shuffle.job.JobOperator.BARRIER;
+import static io.faro.soak.shuffle.job.JobOperator.COGROUP;
+import static io.faro.soak.shuffle.job.JobOperator.GROUP_BY_KEY;
+import static io.faro.soak.shuffle.job.JobOperator.PARTITION_BY;
+import static io.faro.soak.shuffle.job.JobOperator.REDUCE_BY_KEY;
+import static io.faro.soak.shuffle.job.JobOperator.SORT_BY_KEY;
+import static io.faro.soak.shuffle.job.JobOperator.SORT_WITHIN_PARTITIONS;
+import static io.faro.soak.shuffle.job.JobOperator.SQL_MERGE_JOIN;
+import static io.faro.soak.shuffle.job.JobOperator.SQL_REPARTITION;
+import static io.faro.soak.shuffle.job.JobOperator.SQL_SORT;
+import static io.faro.soak.shuffle.job.JobOperator.SQL_WINDOW;
 
 import io.faro.soak.shuffle.job.Keys.Skew;
 import io.faro.soak.shuffle.job.Values.Sizes;
@@ -28,7 +28,7 @@ final class Generator {
   private static final int BYPASS_LIMIT = 200;
 
   private static final List<Kind> KINDS = List.of(Kind.values());
-  private static final List<RddOperator> OPERATORS = List.of(RddOperator.values());
+  private static final List<JobOperator> OPERATORS = List.of(JobOperator.values());
 
   /** Seeds take the places in turn: one for each kind, and a mixed job for each operator. */
   private static final int PLACES = KINDS.size() + OPERATORS.size();
@@ -48,9 +48,9 @@ final class Generator {
 
   Job job() {
     Kind kind = place < KINDS.size() ? KINDS.get(place) : Kind.MIXED;
-    SqlQuery query =
+    ShuffleQuery query =
         switch (kind) {
-          case MIXED -> mixed(place == 0 ? pick(RddOperator.values()) : operatorOfPlace());
+          case MIXED -> mixed(place == 0 ? pick(JobOperator.values()) : operatorOfPlace());
           case COALESCE -> coalesce();
           case HUGE_RECORD -> hugeRecord();
           case BULK -> bulk();
@@ -70,11 +70,11 @@ final class Generator {
             : null);
   }
 
-  private RddOperator operatorOfPlace() {
+  private JobOperator operatorOfPlace() {
     return OPERATORS.get(place - KINDS.size());
   }
 
-  private SqlQuery mixed(RddOperator operator) {
+  private ShuffleQuery mixed(JobOperator operator) {
     if (operator == BARRIER) {
       int maps = RddPlans.BARRIER_LEAD + Math.min(environment.slots(), 3);
       return query(BARRIER, noise(maps, bulkBytes(random.nextInt(120, 200) * MB)), few());
@@ -94,20 +94,20 @@ final class Generator {
     boolean adaptive = operator.isSql() && random.nextBoolean();
     // Spark's range partitioner ignores the comparator above 128 partitions.
     if (random.nextInt(3) != 0 || operator == SORT_BY_KEY || (operator.isSql() && !adaptive)) {
-      return new SqlQuery(operator, input, few(), 0, adaptive);
+      return new ShuffleQuery(operator, input, few(), 0, adaptive);
     }
     return adaptive
-        ? new SqlQuery(operator, input, spread(BYPASS_LIMIT + 1, MOST_PARTITIONS), 0, true)
-        : new SqlQuery(operator, input, spread(BYPASS_LIMIT + 1, 600), spread(1, 8), false);
+        ? new ShuffleQuery(operator, input, spread(BYPASS_LIMIT + 1, MOST_PARTITIONS), 0, true)
+        : new ShuffleQuery(operator, input, spread(BYPASS_LIMIT + 1, 600), spread(1, 8), false);
   }
 
-  private SqlQuery coalesce() {
+  private ShuffleQuery coalesce() {
     Values values = new Values(Values.Type.NOISE, Sizes.RANDOM, 32);
     // A task takes time in the square of its readers, since Spark merges their metrics.
     boolean widest = round % 4 == 1;
     // Over TCP each block that holds a record costs a round trip.
     int count = environment.route().isMapped() ? 10_000 : 600;
-    return new SqlQuery(
+    return new ShuffleQuery(
         pick(PARTITION_BY, SQL_REPARTITION),
         records(2, count, longs(1_000_000), values, false),
         widest ? MOST_PARTITIONS : spread(3500, 5000),
@@ -115,16 +115,16 @@ final class Generator {
         false);
   }
 
-  private SqlQuery hugeRecord() {
+  private ShuffleQuery hugeRecord() {
     // Rows are copied more often than objects, so stock Spark needs them smaller.
-    RddOperator operator =
+    JobOperator operator =
         inTurn(PARTITION_BY, SQL_REPARTITION, GROUP_BY_KEY, SORT_WITHIN_PARTITIONS);
     int size = operator == PARTITION_BY ? 100 * MB : spread(10, operator.isSql() ? 40 : 70) * MB;
     Values values = new Values(Values.Type.NOISE, Sizes.RARE_HUGE, size);
     return query(operator, records(2, 2000, longs(1000), values, false), few());
   }
 
-  private SqlQuery bulk() {
+  private ShuffleQuery bulk() {
     return query(pick(PARTITION_BY, SQL_REPARTITION), noise(8, bulkBytes(400 * MB)), 8);
   }
 
@@ -132,7 +132,7 @@ final class Generator {
    * Spark measures a table of up to 89 keys in full, and spills in time. Of a larger one it takes
    * samples, which miss the heavy keys, so then it passes only if all groups fit in the heap.
    */
-  private SqlQuery zipf() {
+  private ShuffleQuery zipf() {
     Values values = new Values(Values.Type.SPARSE, Sizes.FIXED, 8 * KB);
     JobRecords input =
         round % 2 == 0
@@ -146,7 +146,7 @@ final class Generator {
     return query(GROUP_BY_KEY, input, 1);
   }
 
-  private SqlQuery largeLate() {
+  private ShuffleQuery largeLate() {
     Values values = new Values(Values.Type.SPARSE, Sizes.LARGE_LATE, 480 * KB);
     return query(
         pick(SORT_BY_KEY, SORT_WITHIN_PARTITIONS),
@@ -154,7 +154,7 @@ final class Generator {
         1);
   }
 
-  private SqlQuery sharedObject() {
+  private ShuffleQuery sharedObject() {
     Values values = new Values(Values.Type.SHARING, Sizes.FIXED, 0);
     return query(
         inTurn(SORT_WITHIN_PARTITIONS, GROUP_BY_KEY, SORT_BY_KEY, AGGREGATE_BY_KEY),
@@ -162,7 +162,7 @@ final class Generator {
         spread(1, 2));
   }
 
-  private SqlQuery oddKeys() {
+  private ShuffleQuery oddKeys() {
     Keys.Type type = inTurn(Keys.Type.DOUBLES, Keys.Type.MIXED_NUMBERS, Keys.Type.TUPLES);
     Keys keys = new Keys(type, spread(6, 60), Skew.UNIFORM);
     Values values = new Values(Values.Type.NOISE, Sizes.RANDOM, 16);
@@ -173,8 +173,8 @@ final class Generator {
         pick(1, 2, 4));
   }
 
-  private SqlQuery spill() {
-    RddOperator operator =
+  private ShuffleQuery spill() {
+    JobOperator operator =
         inTurn(
             SORT_WITHIN_PARTITIONS,
             SQL_MERGE_JOIN,
@@ -209,8 +209,8 @@ final class Generator {
     return new Keys(Keys.Type.LONGS, count, Skew.UNIFORM);
   }
 
-  private static SqlQuery query(RddOperator operator, JobRecords input, int partitions) {
-    return new SqlQuery(operator, input, partitions, 0, false);
+  private static ShuffleQuery query(JobOperator operator, JobRecords input, int partitions) {
+    return new ShuffleQuery(operator, input, partitions, 0, false);
   }
 
   /** A number of partitions for which Spark's bypass writer has the descriptors. */

@@ -8,28 +8,13 @@ import org.apache.spark.storage.StorageLevel;
 import org.jspecify.annotations.Nullable;
 
 /** A query and what runs beside it, all of which follows from a seed. */
-public final class Job {
-  private final Kind kind;
-  final SqlQuery query;
-  final @Nullable JobRecords cached;
-  final @Nullable SqlQuery concurrent;
-
-  Job(Kind kind, SqlQuery query, @Nullable JobRecords cached, @Nullable SqlQuery concurrent) {
-    this.kind = kind;
-    this.query = query;
-    this.cached = cached;
-    this.concurrent = concurrent;
-  }
-
+public record Job(
+    Kind kind, ShuffleQuery query, @Nullable JobRecords cached, @Nullable ShuffleQuery concurrent) {
   public static Job of(long seed) {
     return new Generator(seed).job();
   }
 
-  public Kind kind() {
-    return kind;
-  }
-
-  public RddOperator operator() {
+  public JobOperator operator() {
     return query.operator();
   }
 
@@ -49,7 +34,7 @@ public final class Job {
   }
 
   private String queries(SparkSession spark) {
-    SqlQuery other = concurrent;
+    ShuffleQuery other = concurrent;
     if (other == null) {
       return query.answer(spark);
     }

@@ -28,7 +28,7 @@ final class RddPlans {
 
   private RddPlans() {}
 
-  static JavaPairRDD<?, ?> of(SqlQuery query, JavaSparkContext context) {
+  static JavaPairRDD<?, ?> of(ShuffleQuery query, JavaSparkContext context) {
     JavaPairRDD<Object, Object> input = query.input().rdd(context);
     HashPartitioner partitioner = new HashPartitioner(query.partitions());
     return switch (query.operator()) {

@@ -19,7 +19,7 @@ final class SqlPlans {
   private SqlPlans() {}
 
   /** The hashes of each row's key and of the whole row. */
-  static JavaPairRDD<Long, Long> of(SqlQuery query, SparkSession spark) {
+  static JavaPairRDD<Long, Long> of(ShuffleQuery query, SparkSession spark) {
     spark.conf().set("spark.sql.adaptive.enabled", query.adaptive());
     spark.conf().set("spark.sql.shuffle.partitions", query.partitions());
     Dataset<Row> rows = table(query.input(), spark);

@@ -24,7 +24,7 @@ class GeneratorTest {
   }
 
   private static String firstTask(long seed) {
-    return Digest.join(List.of(Digest.of(0, Job.of(seed).query.input().of(0))), true);
+    return Digest.join(List.of(Digest.of(0, Job.of(seed).query().input().of(0))), true);
   }
 
   @Test
@@ -32,7 +32,7 @@ class GeneratorTest {
     for (long seed = 0; seed < 300; seed++) {
       assertThat(Job.of(seed)).usingRecursiveComparison().isEqualTo(Job.of(seed));
     }
-    assertThat(inJobs(0, job -> job.query)).hasSize(300);
+    assertThat(inJobs(0, job -> job.query())).hasSize(300);
     assertThat(firstTask(1)).isEqualTo(firstTask(1)).isNotEqualTo(firstTask(24));
   }
 
@@ -60,12 +60,12 @@ class GeneratorTest {
   @ValueSource(longs = {0, 1000, 987_654})
   void aRunCoversEveryShapeOfJob(long first) {
     assertThat(inJobs(first, Job::kind)).containsOnly(Kind.values());
-    assertThat(inJobs(first, Job::operator)).containsOnly(RddOperator.values());
-    assertThat(inJobs(first, job -> job.cached == null)).hasSize(2);
-    assertThat(inJobs(first, job -> job.concurrent == null)).hasSize(2);
-    assertThat(inJobs(first, job -> job.query.adaptive())).hasSize(2);
-    assertThat(inJobs(first, job -> job.query.partitions())).contains(1, 20_000);
-    Set<JobRecords> inputs = inJobs(first, job -> job.query.input());
+    assertThat(inJobs(first, Job::operator)).containsOnly(JobOperator.values());
+    assertThat(inJobs(first, job -> job.cached() == null)).hasSize(2);
+    assertThat(inJobs(first, job -> job.concurrent() == null)).hasSize(2);
+    assertThat(inJobs(first, job -> job.query().adaptive())).hasSize(2);
+    assertThat(inJobs(first, job -> job.query().partitions())).contains(1, 20_000);
+    Set<JobRecords> inputs = inJobs(first, job -> job.query().input());
     assertThat(inputs).allMatch(input -> input.perMap() > 0);
     assertThat(inputs).extracting(JobRecords::nulls).containsOnly(true, false);
     assertThat(inputs).extracting(input -> input.keys().type()).containsOnly(Keys.Type.values());

@@ -1,7 +1,7 @@
 package io.faro.soak.shuffle.job;
 
 /** What a job does with its records. */
-public enum RddOperator {
+public enum JobOperator {
   PARTITION_BY,
   GROUP_BY_KEY,
   COGROUP,

@@ -9,8 +9,8 @@ import org.apache.spark.sql.SparkSession;
  * @param coalesced how many tasks read all the partitions, or 0 for a task each
  * @param adaptive whether SQL uses adaptive execution
  */
-record SqlQuery(
-    RddOperator operator, JobRecords input, int partitions, int coalesced, boolean adaptive) {
+record ShuffleQuery(
+    JobOperator operator, JobRecords input, int partitions, int coalesced, boolean adaptive) {
   String answer(SparkSession spark) {
     return Digest.of(
         operator.isSql()

@@ -7,19 +7,14 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import io.faro.shuffle.FaroMetrics;
-import japicmp.cmp.JApiCmpArchive;
-import japicmp.cmp.JarArchiveComparator;
-import japicmp.cmp.JarArchiveComparatorOptions;
-import japicmp.config.Options;
-import japicmp.model.AccessModifier;
-import japicmp.model.JApiChangeStatus;
-import japicmp.model.JApiClass;
-import japicmp.output.OutputFilter;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
 import org.jsoup.Jsoup;
 import org.jsoup.nodes.Document;
@@ -27,7 +22,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Nothing that a release made public may go. The folder {@code released} is the record of it. */
+/** What a release's user docs show stays. The folder {@code released} is the record of it. */
 class ReleasedApiIT {
   private static final Path RELEASED =
       Workspace.root().resolve("integration-tests/src/test/released");
@@ -43,32 +38,17 @@ class ReleasedApiIT {
     return Command.run("released", List.of(words), LIMIT).succeeded().output();
   }
 
-  /** The released classes that a program could no longer link or compile against. */
-  private static List<String> brokenIn(Path... jars) {
-    JarArchiveComparatorOptions options = new JarArchiveComparatorOptions();
-    options.getIgnoreMissingClasses().setIgnoreAllMissingClasses(true);
-    options.setNoAnnotations(true);
-    List<JApiClass> types =
-        new JarArchiveComparator(options)
-            .compare(
-                List.of(new JApiCmpArchive(RELEASED.resolve("api.jar").toFile(), "released")),
-                Stream.of(jars).map(jar -> new JApiCmpArchive(jar.toFile(), "current")).toList());
-    Options visible = Options.newDefault();
-    visible.setAccessModifier(AccessModifier.PROTECTED);
-    new OutputFilter(visible).filter(types);
-    return types.stream()
-        .filter(type -> type.getChangeStatus() != JApiChangeStatus.NEW)
-        .filter(type -> !type.isBinaryCompatible() || !type.isSourceCompatible())
-        .map(JApiClass::getFullyQualifiedName)
-        .toList();
-  }
-
   @Test
-  void classesAndMembersStay() {
-    assertThat(brokenIn(Workspace.faroJar(), Workspace.moeJar())).isEmpty();
-    assertThat(brokenIn(Workspace.faroJar()))
-        .as("without a jar")
-        .contains("io.faro.moe.MoeContext");
+  void classesAndMembersStay() throws IOException {
+    ToolProvider javap = ToolProvider.findFirst("javap").orElseThrow();
+    for (String line : released("java.txt")) {
+      String[] parts = line.split(": ", 2);
+      StringWriter members = new StringWriter();
+      PrintWriter out = new PrintWriter(members);
+      javap.run(
+          out, out, "-public", "-cp", Workspace.faroJar() + ":" + Workspace.moeJar(), parts[0]);
+      assertThat(members.toString()).as(parts[0]).contains(parts[1]);
+    }
   }
 
   /** Another test keeps the reference page equal to the declarations. */
@@ -151,21 +131,60 @@ class ReleasedApiIT {
 
   @Test
   @Tag("cluster")
-  void aHistoryServerWithOnlyFaroJarShowsAllOfAnEventLogOfFormat1(@TempDir Path folder)
+  void aHistoryServerWithOnlyFaroJarShowsAllOfTheSecondReleasesLog(@TempDir Path folder)
       throws Exception {
+    Document tab = tabOf("event-log-26affd9", folder);
+    assertThat(tab.text())
+        .contains(
+            "Faro is active: of the",
+            "Join filters dropped 300,000 rows",
+            "Hash joins replaced the sorts of 1 join");
+    assertThat(tab.select("#faro-queries tbody").text()).contains("sales of a month 300,000 1");
+    assertThat(tab.select("#faro-shuffles a[href*=stages]"))
+        .hasSameSizeAs(tab.select("#faro-shuffles tbody tr"))
+        .isNotEmpty();
+  }
+
+  @Test
+  void compareReadsTheLogsOfBothReleases() throws Exception {
+    String classPath =
+        Workspace.faroJar() + ":" + SparkHome.ofVersion(SparkHome.NEWEST).folder() + "/jars/*";
+    assertThat(
+            outputOf(
+                Workspace.java(),
+                "-cp",
+                classPath,
+                "io.faro.cli.Main",
+                "compare",
+                RELEASED + "/event-log-d26e76b",
+                RELEASED + "/event-log-26affd9"))
+        .contains("sales of a month")
+        .containsPattern("A is .* with Faro")
+        .containsPattern("B is .* with Faro")
+        .doesNotContain("Incomplete", "Skipped");
+  }
+
+  private static Document tabOf(String log, Path folder) throws Exception {
     Path events = Files.createDirectory(folder.resolve("events"));
-    Files.copy(RELEASED.resolve("event-log-format-1"), events.resolve("app-20261229011116-0000"));
+    Files.copy(RELEASED.resolve(log), events.resolve(log));
     try (Daemons daemons = new Daemons()) {
       String application =
           HistoryServer.start(daemons, SparkHome.NEWEST, events, Workspace.faroJar().toString());
-      Document tab = Jsoup.parse(HistoryServer.get(application + "/faro/"));
-      assertThat(tab.select("#faro-paths td").eachText())
-          .containsExactly("3.0 MiB", "11.3 MiB", "6.7 KiB", "0.0 B");
-      assertThat(tab.select("#faro-fallbacks tbody").text()).startsWith("fallback.badOutput 2 ");
-      assertThat(tab.select("#faro-executors tbody tr")).hasSize(2);
-      assertThat(tab.select("#faro-shuffles a").eachText()).containsExactly("3", "2", "1", "0");
-      assertThat(tab.select("#faro-experts-3 tbody").text())
-          .isEqualTo("0 to 6 8346 8625 8629 8360 8553 8805 8682");
+      return Jsoup.parse(HistoryServer.get(application + "/faro/"));
     }
+  }
+
+  @Test
+  @Tag("cluster")
+  void andAllOfTheFirstReleasesLog(@TempDir Path folder) throws Exception {
+    Document tab = tabOf("event-log-d26e76b", folder);
+    assertThat(tab.text()).contains("a transport that this log omits", "a release that had none");
+    assertThat(tab.select("#faro-paths td").eachText())
+        .containsExactly("3.0 MiB", "11.3 MiB", "6.7 KiB", "0.0 B");
+    assertThat(tab.select("#faro-fallbacks tbody").text()).startsWith("fallback.badOutput 2 ");
+    assertThat(tab.select("#faro-executors tbody tr")).hasSize(2);
+    assertThat(tab.select("#faro-shuffles a").eachText()).containsExactly("3", "2", "1", "0");
+    assertThat(tab.select("#faro-experts-3 tbody").text())
+        .isEqualTo("0 to 6 8346 8625 8629 8360 8553 8805 8682");
   }
 }

@@ -9,12 +9,31 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.AnnotatedElementContext;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.io.TempDirFactory;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What reading leaves in the process's RSS, and what it takes from the disk. */
 class ResidentMemoryTest extends OwnerAndReader {
+  /** In the build's folder, since the temporary one may be a tmpfs, which never reads a disk. */
+  static final class OnDisk implements TempDirFactory {
+    @Override
+    public Path createTempDirectory(AnnotatedElementContext element, ExtensionContext test)
+        throws IOException {
+      return Files.createTempDirectory(Path.of("target").toAbsolutePath(), "resident");
+    }
+  }
+
+  @BeforeEach
+  void useADisk(@TempDir(factory = OnDisk.class) Path onDisk) {
+    folder = onDisk;
+  }
+
   /** The resident bytes of this process's mappings of the test's files, as the kernel counts. */
   private long residentBytes() throws IOException {
     long kibibytes = 0;
@@ -86,7 +105,7 @@ class ResidentMemoryTest extends OwnerAndReader {
       reader.readAll(outputs, partition);
     }
     assertThat(reader.resources.budget().mappedBytes()).isGreaterThanOrEqualTo(20 * (32 << 10));
-    assertThat(bytesFromDisk() - before).isLessThan(20 * 300_000);
+    assertThat(bytesFromDisk() - before).isBetween(20 * 8000L, 20 * 300_000L);
   }
 
   @Test
@@ -97,6 +116,6 @@ class ResidentMemoryTest extends OwnerAndReader {
     dropFromCache(outputs);
     long before = bytesFromDisk();
     assertThat(reader.readAll(outputs, 1).counter("mapped.bytes")).isEqualTo(20 * 8000);
-    assertThat(bytesFromDisk() - before).isLessThan(20 * 40_000);
+    assertThat(bytesFromDisk() - before).isBetween(20 * 8000L, 20 * 40_000L);
   }
 }

@@ -16,6 +16,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -38,9 +39,16 @@ class UnrulyPeerTest extends OwnerAndReader {
     owner.script.always(Step.SEND, Fault.HOLD);
     for (int round = 0; round < 3; round++) {
       Thread.sleep(2100); // Longer than a lease, and than the deadline.
-      assertThat(reader.readAll(outputs, 1).counters())
+      Result result = reader.readAll(outputs, 1);
+      assertThat(result.counters())
           .containsEntry("read.blocks", 3L)
           .containsEntry("remote.retries", 0L);
+      if (round == 0) {
+        assertThat(Duration.ofNanos(result.counter("remote.waitNanos")))
+            .as(
+                "The lease has lapsed, and its renewal is given up within a step's default deadline")
+            .isBetween(Duration.ofMillis(500), Duration.ofSeconds(10));
+      }
     }
     assertThat(owner.script.injected()).as("unanswered renewals").isEqualTo(1);
     owner.script.always(Step.SEND, Fault.NONE);

@@ -27,8 +27,7 @@ record FuzzedJob(
   static final String BROADCASTS = "spark.sql.autoBroadcastJoinThreshold";
   static final String PARTITIONS = "spark.sql.shuffle.partitions";
   static final String WHOLE_STAGE = "spark.sql.codegen.wholeStage";
-  static final List<String> RULES =
-      List.of("spark.faro.sql.joinFilters", "spark.faro.sql.hashJoins");
+  static final String RULES = "spark.faro.sql.enabled";
 
   static FuzzedJob small(List<Relation> tables, SplittableRandom random) {
     List<Relation> named = new ArrayList<>(tables);
@@ -49,7 +48,7 @@ record FuzzedJob(
     settings.put("spark.sql.ansi.enabled", "" + random.nextBoolean());
     settings.put(BROADCASTS, random.nextInt(3) == 0 ? "1k" : "-1");
     settings.put(PARTITIONS, "" + random.nextInt(1, 4));
-    RULES.forEach(rule -> settings.put(rule, "always"));
+    settings.put(RULES, "always");
     List<Action> others =
         List.of(
             Action.TAKEN_TWICE_AS_AN_RDD, Action.SPLIT_WITH_A_SEED, Action.CACHED, Action.WRITTEN);

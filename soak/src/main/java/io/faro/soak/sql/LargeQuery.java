@@ -41,7 +41,7 @@ final class LargeQuery {
     settings.put(FuzzedJob.ADAPTIVE, "" + !choose.oneIn(8));
     settings.put(FuzzedJob.WHOLE_STAGE, "" + !choose.oneIn(8));
     if (choose.oneIn(4)) {
-      FuzzedJob.RULES.forEach(rule -> settings.put(rule, "always"));
+      settings.put(FuzzedJob.RULES, "always");
     }
   }
 

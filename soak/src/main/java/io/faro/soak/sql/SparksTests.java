@@ -71,7 +71,7 @@ final class SparksTests {
     emptyCatalog(spark);
     spark.conf().set(FuzzedJob.PARTITIONS, "2");
     spark.conf().set(FuzzedJob.BROADCASTS, "-1");
-    FuzzedJob.RULES.forEach(rule -> spark.conf().set(rule, "always"));
+    spark.conf().set(FuzzedJob.RULES, "always");
     createTables(spark, root + "test-data/postgresql/");
     List<String> statements = new ArrayList<>();
     if (Files.exists(script)) {

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import io.faro.sql.RuleTest;
 import io.faro.sql.conf.RuleSetting;
 import io.faro.sql.conf.SqlSettings;
+import io.faro.sql.plan.JoinKeys;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,6 +21,8 @@ import java.util.stream.IntStream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -89,6 +92,21 @@ class FilterSafetyTest extends RuleTest {
           """)
   void thereIsNoFilterIn(String from, String reason) {
     doesNotFire("select * from " + from, reason);
+  }
+
+  /**
+   * On the analysed plan, since the optimizer wraps the last two in calls that rule them out too.
+   */
+  @ParameterizedTest
+  @CsvSource({"whole,1", "text,1", "real,0", "caseless,0"})
+  void aKeyCountsOnlyIfEqualValuesHaveEqualBytes(String column, int keys) {
+    LogicalPlan plan =
+        spark
+            .sql("select 1 from odd a join odd b using (" + column + ")")
+            .queryExecution()
+            .analyzed();
+    Join join = (Join) plan.find(Join.class::isInstance).get();
+    assertThat(JoinKeys.of(join).left()).hasSize(keys);
   }
 
   @Test
@@ -225,13 +243,9 @@ class FilterSafetyTest extends RuleTest {
                         Arrays.toString(thread.getValue()).contains("ObjectAggregationIterator"));
     // The limit's own stage ends at once, so the job that goes on is the filter's.
     await().atMost(Duration.ofMinutes(2)).until(collecting::getAsBoolean);
-    await()
-        .atMost(Duration.ofMinutes(2))
-        .until(
-            () -> {
-              spark.sparkContext().cancelJobGroup("endless");
-              return query.isDone();
-            });
+    spark.sparkContext().cancelJobGroup("endless");
+    await().atMost(Duration.ofMinutes(2)).until(query::isDone);
+
     assertThatThrownBy(query::join).hasMessageContaining("cancelled");
     await().atMost(Duration.ofMinutes(2)).until(() -> !collecting.getAsBoolean());
   }

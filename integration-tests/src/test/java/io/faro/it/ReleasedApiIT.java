@@ -178,7 +178,8 @@ class ReleasedApiIT {
   @Tag("cluster")
   void andAllOfTheFirstReleasesLog(@TempDir Path folder) throws Exception {
     Document tab = tabOf("event-log-d26e76b", folder);
-    assertThat(tab.text()).contains("a transport that this log omits", "a release that had none");
+    assertThat(tab.text())
+        .contains("a transport that this log omits", "a release that did not record them");
     assertThat(tab.select("#faro-paths td").eachText())
         .containsExactly("3.0 MiB", "11.3 MiB", "6.7 KiB", "0.0 B");
     assertThat(tab.select("#faro-fallbacks tbody").text()).startsWith("fallback.badOutput 2 ");

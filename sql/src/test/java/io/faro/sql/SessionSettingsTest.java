@@ -57,5 +57,7 @@ class SessionSettingsTest extends LocalSession {
     assertThat(run("select 1").rows()).hasSize(1);
     spark.conf().set("spark.faro.sql.hashJoins", "never");
     assertThatThrownBy(() -> run(SMALL_JOIN)).hasMessageContaining("must be auto, off or always");
+    run("reset spark.faro.sql.hashJoins");
+    assertThat(run(SMALL_JOIN).rows()).hasSize(9);
   }
 }

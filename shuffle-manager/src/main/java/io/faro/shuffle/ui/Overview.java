@@ -81,6 +81,9 @@ final class Overview {
     if (!saved.isEmpty()) {
       return String.join(" ", saved);
     }
+    if (status.equals(EarlierLogs.STATUS)) {
+      return "This log is from a release that did not record them.";
+    }
     return status.whyNoSqlRules().isEmpty()
         ? "They have saved nothing so far. They act on joins that shuffle large tables."
         : "They are off, because " + status.whyNoSqlRules() + ".";

@@ -12,6 +12,7 @@ import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.internal.SQLConf;
 
 /**
  * A rule that looks at one node at a time, and returns a rewrite or the reason why not. Spark runs
@@ -38,6 +39,7 @@ public abstract class NodeRule implements SqlRule {
     nodes.forEach(node -> node.plan.unsetTagValue(pending));
     List<PlanNode> matches = nodes.stream().filter(this::matches).toList();
     Map<PlanNode, LogicalPlan> rewrites = new HashMap<>();
+    Map<PlanNode, Pending> deferred = new HashMap<>();
     matches.stream()
         .collect(
             Collectors.groupingBy(
@@ -45,12 +47,17 @@ public abstract class NodeRule implements SqlRule {
                 LinkedHashMap::new,
                 Collectors.toList()))
         .values()
-        .forEach(twins -> decide(twins, planning, rewrites));
+        .forEach(twins -> decide(twins, planning, rewrites, deferred));
+    // Only now, so that a rule that fails leaves nothing behind.
+    deferred.forEach((node, waiting) -> node.plan.setTagValue(pending, waiting));
     return rewrites.isEmpty() ? query.plan : query.replace(rewrites);
   }
 
   private void decide(
-      List<PlanNode> twins, Planning planning, Map<PlanNode, LogicalPlan> rewrites) {
+      List<PlanNode> twins,
+      Planning planning,
+      Map<PlanNode, LogicalPlan> rewrites,
+      Map<PlanNode, Pending> deferred) {
     Decisions.Place place = planning.place(subject(twins.get(0)));
     Map<PlanNode, Outcome<LogicalPlan>> outcomes = new LinkedHashMap<>();
     for (PlanNode twin : twins) {
@@ -66,9 +73,9 @@ public abstract class NodeRule implements SqlRule {
           if (outcome instanceof Outcome.Fired<LogicalPlan> fired) {
             place.fired(fired.reason());
             rewrites.put(twin, fired.plan());
-          } else if (outcome instanceof Outcome.Deferred deferred) {
-            place.awaits(deferred.until());
-            twin.plan.setTagValue(pending, new Pending(place, deferred));
+          } else if (outcome instanceof Outcome.Deferred later) {
+            place.awaits(later.until());
+            deferred.put(twin, new Pending(place, later));
           }
         });
   }
@@ -76,6 +83,7 @@ public abstract class NodeRule implements SqlRule {
   @Override
   public final SparkPlan beforeStage(SparkPlan plan, Stage stage) {
     return plan.exists(operator -> pendingAt(operator).isPresent())
+            && stage.rule().isOn(SQLConf.get())
         ? settle(List.of(plan), stage)
         : plan;
   }

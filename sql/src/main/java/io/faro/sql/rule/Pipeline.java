@@ -13,7 +13,6 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Subquery;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.internal.SQLConf;
 
 /** Passes a plan through some rules in their order, at each of the steps of {@link SqlRule}. */
 public record Pipeline(List<GuardedRule> rules, SparkContext context) {
@@ -73,15 +72,12 @@ public record Pipeline(List<GuardedRule> rules, SparkContext context) {
   }
 
   public SparkPlan beforeStage(SparkPlan plan) {
-    SQLConf session = SQLConf.get();
     AtomicLong reservedBytes = new AtomicLong();
     SparkPlan result = throughAll(plan, SqlRule::plan);
     for (GuardedRule each : rules) {
-      if (each.setting().isOn(session)) {
-        SparkPlan input = result;
-        Stage stage = new Stage(context, each.setting().isForced(session), reservedBytes);
-        result = each.run(rule -> rule.beforeStage(input, stage)).orElse(input);
-      }
+      SparkPlan input = result;
+      Stage stage = new Stage(each.setting(), context, reservedBytes);
+      result = each.run(rule -> rule.beforeStage(input, stage)).orElse(input);
     }
     return result;
   }

@@ -25,7 +25,7 @@ public interface SqlRule {
     return plan;
   }
 
-  /** Changes a stage just before it runs, if the rule is on. */
+  /** Changes a stage just before it runs, as far as {@link #optimize} has planned that. */
   default SparkPlan beforeStage(SparkPlan plan, Stage stage) {
     return plan;
   }

@@ -41,7 +41,8 @@ final class HistoryServer {
     String list =
         await()
             .atMost(Duration.ofMinutes(2))
-            .until(() -> get(server + "/api/v1/applications"), text -> text.contains("app-"));
-    return server + "/history/" + list.replaceAll("(?s).*?(app-[\\d-]+).*", "$1");
+            .until(
+                () -> get(server + "/api/v1/applications"), text -> text.contains("\"attempts\""));
+    return server + "/history/" + list.replaceAll("(?s).*?((app|local)-[\\d-]+).*", "$1");
   }
 }

@@ -52,7 +52,7 @@ record LoadResult(
     }
     byHost.forEach(
         (host, counters) -> lines.add("Cards of " + host + ": " + describeRises(counters)));
-    return lines.stream().map(Terminal::safe).collect(Collectors.joining("\n"));
+    return lines.stream().map(Terminal::flat).collect(Collectors.joining("\n"));
   }
 
   private static String describeRises(Map<String, Long> counters) {

@@ -43,7 +43,7 @@ final class ResultMatrix {
           "tcp for %s pairs, such as %s from %s. %s"
               .formatted(pairs.size(), one.reader(), one.owner(), one.detail()));
     }
-    return lines.stream().map(Terminal::safe).collect(Collectors.joining("\n"));
+    return lines.stream().map(Terminal::flat).collect(Collectors.joining("\n"));
   }
 
   private static String outcome(PairResult result) {

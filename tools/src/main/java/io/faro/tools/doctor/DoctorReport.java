@@ -21,9 +21,9 @@ record DoctorReport(List<Finding> findings, List<String> working) {
               "%-5s %-17s %s%n",
               each.status(),
               each.check(),
-              Terminal.safe(each.detail())));
+              Terminal.flat(each.detail())));
       if (!each.fix().isEmpty()) {
-        text.append(" ".repeat(24)).append("Fix: ").append(Terminal.safe(each.fix())).append('\n');
+        text.append(" ".repeat(24)).append("Fix: ").append(Terminal.flat(each.fix())).append('\n');
       }
     }
     return text.append('\n').append(verdict()).toString();

@@ -9,6 +9,11 @@ public final class Terminal {
 
   private Terminal() {}
 
+  /** The text on one line, with a space for each control character. */
+  public static String flat(String text) {
+    return CONTROL.matcher(text).replaceAll(" ");
+  }
+
   /** The text on one line, with each control character as its code, such as U+001B. */
   public static String safe(String text) {
     return CONTROL

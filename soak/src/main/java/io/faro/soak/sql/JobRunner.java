@@ -92,7 +92,11 @@ final class JobRunner {
     return features;
   }
 
-  private void prepare() {
+  private void prepare() throws InterruptedException {
+    if (job.isLarge()) {
+      // Until a collection, the broadcasts of earlier queries would take memory from this one.
+      var unused = liveBytes();
+    }
     LongAccumulator counted = calls;
     UDF1<Integer, Integer> half =
         n -> {

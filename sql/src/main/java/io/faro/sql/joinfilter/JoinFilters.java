@@ -43,6 +43,8 @@ public final class JoinFilters implements SqlRule {
   /** Many tables that are joined by one key allow the cube of their number. */
   private static final int MAX_CANDIDATES = 1000;
 
+  private static volatile boolean linkageChecked;
+
   @Override
   public scala.Enumeration.Value pattern() {
     return TreePattern.JOIN();
@@ -140,6 +142,9 @@ public final class JoinFilters implements SqlRule {
 
   /** Fails here, and not first in a task, if the nodes do not fit this build of Spark. */
   private static void checkLinkage() {
+    if (linkageChecked) {
+      return;
+    }
     Stream.of(
             MayJoin.class,
             CollectKeys.class,
@@ -151,6 +156,7 @@ public final class JoinFilters implements SqlRule {
     var unused =
         new MayJoin(Literal$.MODULE$.apply(0L), none, KeyProbe.Mode.MAY_PAUSE)
             .genCode(new CodegenContext());
+    linkageChecked = true;
   }
 
   private static boolean isJoinFilter(LogicalPlan plan) {

@@ -30,7 +30,7 @@ public final class SparkApplication implements AutoCloseable {
   }
 
   public static final Duration NO_LIMIT = Duration.ofDays(365);
-  private static final Duration START_LIMIT = Duration.ofMinutes(15);
+  public static final Duration START_LIMIT = Duration.ofMinutes(15);
 
   private final Path log;
   private final Process process;
@@ -76,8 +76,8 @@ public final class SparkApplication implements AutoCloseable {
   }
 
   /** For a driver that serves requests. */
-  public void awaitReady() throws IOException {
-    if (!ready && next(START_LIMIT).isEmpty()) {
+  public void awaitReady(Duration limit) throws IOException {
+    if (!ready && next(limit).isEmpty()) {
       throw ended();
     } else if (!ready) {
       ready = true;
@@ -87,7 +87,7 @@ public final class SparkApplication implements AutoCloseable {
 
   /** Throws if the driver ends or hangs. */
   public <T> T ask(Object request, Class<T> type, Duration limit) throws IOException {
-    awaitReady();
+    awaitReady(START_LIMIT);
     // A print stream keeps quiet about a driver that has ended, which shows in the reply.
     new PrintStream(process.getOutputStream(), true, StandardCharsets.UTF_8)
         .println(Replies.JSON.writeValueAsString(request));

@@ -45,7 +45,7 @@ public record AlternatingRuns(Cluster cluster, List<SetUp> setUps, int warmUps, 
         applications.add(cluster.start(setUp));
       }
       for (SparkApplication application : applications) {
-        application.awaitReady();
+        application.awaitReady(SparkApplication.START_LIMIT);
       }
       applications.forEach(AlternatingRuns::awaitQuiet);
       for (int i = 0; i < workloads.size(); i++) {

@@ -32,7 +32,7 @@ final class Applications implements JobRunners, AutoCloseable {
     JobProcess stock = start(STOCK, seed, limits);
     if (limits.equals(Limits.tightest(Environment.of(seed)))) {
       // Faro will most likely need the same. The two start together, but never beside a job.
-      start(FARO, seed, limits).application.awaitReady();
+      start(FARO, seed, limits).application.awaitReady(JobProcess.START_LIMIT);
     }
     return stock.run(seed, patience);
   }

@@ -15,6 +15,7 @@ import org.apache.commons.lang3.StringUtils;
 
 /** A running spark-submit of {@link JobDriver}, which may hang or die at any time. */
 final class JobProcess {
+  static final Duration START_LIMIT = Duration.ofMinutes(5);
   private static final List<String> CAUSES =
       List.of(Attempt.NO_DESCRIPTORS, "java.lang.OutOfMemoryError");
 
@@ -37,7 +38,7 @@ final class JobProcess {
 
   /** Stops the application unless the job passes, since a failure may leave it in any state. */
   Attempt run(long seed, Duration limit) throws IOException {
-    application.awaitReady();
+    application.awaitReady(START_LIMIT);
     Attempt attempt;
     try {
       attempt = application.ask(seed, Attempt.class, limit);

@@ -12,7 +12,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 
-/** How ranks first hear of each other. The texts include a secret, so keep it among them. */
+/** How ranks first hear of each other. The texts include a secret, which only ranks may see. */
 public interface Rendezvous {
   /** From 0. */
   int rank();

@@ -57,6 +57,7 @@
                   <artifact>org.apache.spark:*</artifact>
                   <includes>
                     <include>tpcds/*.sql</include>
+                    <include>tpch/*.sql</include>
                   </includes>
                 </filter>
               </filters>

@@ -20,7 +20,8 @@ public final class BenchCommand {
       subcommands = {
         TransportBench.class,
         ShuffleBench.class,
-        TpcdsBench.class,
+        SuiteBench.Tpcds.class,
+        SuiteBench.Tpch.class,
         MoeBench.class,
         LayerBench.class,
         ModelBench.class,

@@ -22,7 +22,7 @@ final class ComparisonOptions {
       split = ",",
       paramLabel = "NAME",
       description =
-          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote, and with --baseline-jar of baseline and baseline-remote (default: all of those). For TPC-DS also stock-tuned, comet and faro-shuffle-only.")
+          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote, and with --baseline-jar of baseline and baseline-remote (default: all of those). For TPC-DS and TPC-H also stock-tuned, comet, comet+faro and faro-shuffle-only.")
   @Nullable List<SetUp> setUps;
 
   @CommandLine.Option(
@@ -72,7 +72,7 @@ final class ComparisonOptions {
     if (baselineJar != null) {
       cluster.useBaseline(Workspace.otherFaroJar("--baseline-jar", baselineJar));
     }
-    if (chosenSetUps().contains(SetUp.COMET)) {
+    if (chosenSetUps().stream().anyMatch(SetUp::usesComet)) {
       cluster.suitComet();
     }
     return new AlternatingRuns(cluster, chosenSetUps(), once ? 0 : warmUps, once ? 0 : runs);

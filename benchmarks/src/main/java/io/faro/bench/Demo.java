@@ -8,6 +8,7 @@ import io.faro.bench.cluster.WorkloadRuns;
 import io.faro.bench.moe.MoeDemo;
 import io.faro.bench.report.Report;
 import io.faro.harness.Run;
+import io.faro.harness.Suite;
 import io.faro.tools.report.TextTable;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -60,10 +61,10 @@ final class Demo implements Callable<Integer> {
         read the same few tables, and show both ends. At this scale q94 shuffles almost nothing, so
         Faro has nothing to gain. q95 joins two large tables. docs/performance.md has larger data.
         """);
-    String data = TpcdsData.ensure(cluster, null, SCALE, false, QUERIES);
+    String data = SuiteData.ensure(Suite.TPCDS, cluster, null, SCALE, false, QUERIES);
     List<SetUp> setUps = List.of(SetUp.STOCK_LOCAL, SetUp.FARO);
     List<BenchRequest> requests =
-        QUERIES.stream().map(query -> BenchRequest.query(query, data)).toList();
+        QUERIES.stream().map(query -> BenchRequest.query(Suite.TPCDS, query, data)).toList();
     TextTable table =
         new TextTable(
             "One run each, on " + cluster.describe() + ". The first query also warms Java up.",

@@ -13,6 +13,7 @@ public record SparkHome(Path folder) {
   public static final String NEWEST = "4.3.0";
   public static final String OLDEST = "3.5.10";
   public static final String MANAGER = "io.faro.shuffle.FaroShuffleManager";
+  public static final String PLUGIN = "io.faro.spark.FaroPlugin";
 
   public SparkHome {
     if (!Files.isExecutable(folder.resolve("bin/spark-submit"))) {

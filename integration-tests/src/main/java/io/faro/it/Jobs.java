@@ -3,7 +3,8 @@ package io.faro.it;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.harness.MetricsListener;
 import io.faro.harness.Run;
-import io.faro.harness.TpcdsQueries;
+import io.faro.harness.Suite;
+import io.faro.harness.SuiteQueries;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Function;
@@ -61,7 +62,9 @@ public final class Jobs {
                 ? job.apply(spark)
                 : play != null
                     ? new Scenario(spark).run(play)
-                    : new TpcdsQueries(spark).prepare(name, spark.conf().get(DATA_KEY)).get();
+                    : new SuiteQueries(spark)
+                        .prepare(Suite.TPCDS, name, spark.conf().get(DATA_KEY))
+                        .get();
         Run run = new Run(answer, (System.nanoTime() - startNanos) / 1e9, 0, tallies.since(before));
         System.out.println(TAG + name + " " + new ObjectMapper().writeValueAsString(run));
       }

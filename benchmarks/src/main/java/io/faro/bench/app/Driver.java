@@ -3,7 +3,8 @@ package io.faro.bench.app;
 import io.faro.harness.PlanFacts;
 import io.faro.harness.Replies;
 import io.faro.harness.Run;
-import io.faro.harness.TpcdsQueries;
+import io.faro.harness.Suite;
+import io.faro.harness.SuiteQueries;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,13 +19,13 @@ public final class Driver {
 
   private final SparkSession spark;
   private final JobMeter meter;
-  private final TpcdsQueries queries;
+  private final SuiteQueries queries;
   private long writtenBytes;
 
   private Driver(SparkSession spark) {
     this.spark = spark;
     meter = new JobMeter(spark);
-    queries = new TpcdsQueries(spark);
+    queries = new SuiteQueries(spark);
   }
 
   public static void main(String[] args) throws IOException {
@@ -37,10 +38,11 @@ public final class Driver {
 
   private Run run(BenchRequest request, String setUp) throws IOException {
     Run run;
-    if (request.hasTables()) {
+    Suite suite = request.suite();
+    if (suite != null) {
       run =
           meter
-              .measure(request.name(), queries.prepare(request.name(), request.data()))
+              .measure(request.name(), queries.prepare(suite, request.name(), request.data()))
               .with(PlanFacts.of(queries.last()));
       Files.writeString(
           Path.of(setUp + "-" + request.name() + ".plan"),

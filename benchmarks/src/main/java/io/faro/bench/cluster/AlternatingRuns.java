@@ -81,13 +81,15 @@ public record AlternatingRuns(Cluster cluster, List<SetUp> setUps, int warmUps, 
     List<WorkloadRuns> outcomes = new ArrayList<>();
     for (int i = 0; i < setUps.size(); i++) {
       List<Run> own = all.get(i);
-      if (setUps.get(i) == SetUp.COMET
+      if (setUps.get(i).usesComet()
           && workload.hasTables()
           && own.get(0).counter(PlanFacts.COMET_OPERATORS) == 0) {
         throw new IOException(
             "Comet left all of "
                 + workload.name()
-                + " to Spark; target/bench/logs/comet.log says why");
+                + " to Spark; target/bench/logs/"
+                + setUps.get(i)
+                + ".log says why");
       }
       outcomes.add(
           new WorkloadRuns(

@@ -1,6 +1,7 @@
 package io.faro.bench.cluster;
 
 import io.faro.bench.app.Driver;
+import io.faro.harness.Comet;
 import io.faro.harness.SparkApplication;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
@@ -107,15 +108,20 @@ public final class Cluster {
 
   SparkApplication start(SetUp setUp) throws IOException {
     Map<String, String> all = common();
-    if (setUp == SetUp.COMET) {
+    if (setUp.usesComet()) {
       all.putAll(Comet.settings(heapKey(), executorMb()));
-    } else if (setUp.usesFaro()) {
+    }
+    if (setUp.usesFaro()) {
       Path jar = setUp.isBaseline() ? Objects.requireNonNull(baselineJar) : Workspace.faroJar();
       for (String key : home().faroOnClassPath(jar).keySet()) {
         String separator = key.equals("spark.jars") ? "," : ":";
         all.merge(key, jar.toString(), (given, added) -> given + separator + added);
       }
-      all.put("spark.shuffle.manager", SparkHome.MANAGER);
+      if (setUp.usesComet()) {
+        all.merge("spark.plugins", SparkHome.PLUGIN, (given, added) -> given + "," + added);
+      } else {
+        all.put("spark.shuffle.manager", SparkHome.MANAGER);
+      }
     }
     all.putAll(setUp.settings());
     return submit(setUp.toString(), all, Driver.class, setUp.toString());

@@ -15,6 +15,7 @@ public enum SetUp {
           "spark.sql.optimizer.runtime.bloomFilter.creationSideThreshold", "1g",
           "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold", "64m")),
   COMET("comet", Map.of()),
+  COMET_FARO("comet+faro", Map.of()),
   FARO("faro", Map.of()),
   FARO_SHUFFLE_ONLY("faro-shuffle-only", Map.of("spark.faro.sql.enabled", "false")),
   FARO_SPARK_WRITER("faro-spark-writer", Map.of("spark.faro.writer.enabled", "false")),
@@ -47,9 +48,13 @@ public enum SetUp {
     return !isStock() && this != STOCK_TUNED && this != COMET;
   }
 
+  public boolean usesComet() {
+    return this == COMET || this == COMET_FARO;
+  }
+
   /** Whether it runs only if it is named. */
   public boolean isOptional() {
-    return this == STOCK_TUNED || this == COMET || this == FARO_SHUFFLE_ONLY;
+    return this == STOCK_TUNED || usesComet() || this == FARO_SHUFFLE_ONLY;
   }
 
   /** Whether it is Spark with its default settings for SQL, which is what gains are over. */

@@ -60,7 +60,7 @@ final class ReportPage {
   private static TextTable results(Report report) {
     TextTable grid =
         new TextTable(
-            "Medians of the reported runs. Gains are over the faster of stock-tcp and stock-local, and for the remote set-ups over stock-tcp.",
+            "Medians of the reported runs. Gains are over the faster of stock-tcp and stock-local, for the remote set-ups over stock-tcp, and for comet+faro over comet.",
             "workload | set-up | first s | wall s | spread | CPU s | wall gain | CPU gain | rows shuffled | spilled MB | MB by path");
     for (Summary result : report.results()) {
       Summary.Gain gain = result.gain();

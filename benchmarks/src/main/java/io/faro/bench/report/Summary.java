@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One workload on one set-up, in steady state.
  *
- * @param gain null for a stock set-up, or if no stock set-up ran
+ * @param gain null for a stock set-up, or if its baseline did not run
  */
 public record Summary(
     WorkloadRuns runs,
@@ -54,10 +54,17 @@ public record Summary(
         own.steady().size() > 1 && wall(own).least() > wall(stock).most());
   }
 
-  /** The faster stock set-up. The remote paths stand in for TCP, so they are compared with that. */
+  /**
+   * The faster stock set-up, or for Comet with Faro, Comet alone. The remote paths stand in for
+   * TCP, so they are compared with that.
+   */
   private static Optional<WorkloadRuns> baseline(WorkloadRuns own, List<WorkloadRuns> rivals) {
     return rivals.stream()
-        .filter(rival -> !own.setUp().isStock() && rival.setUp().isStock())
+        .filter(
+            rival ->
+                own.setUp() == SetUp.COMET_FARO
+                    ? rival.setUp() == SetUp.COMET
+                    : !own.setUp().isStock() && rival.setUp().isStock())
         .filter(rival -> !own.setUp().isRemote() || rival.setUp() == SetUp.STOCK_TCP)
         .min(Comparator.comparingDouble(rival -> wall(rival).median()));
   }

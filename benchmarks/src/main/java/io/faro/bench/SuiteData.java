@@ -1,11 +1,11 @@
 package io.faro.bench;
 
-import io.faro.bench.app.TpcdsTables;
+import io.faro.bench.app.GeneratedTable;
+import io.faro.bench.app.TableWriter;
 import io.faro.bench.cluster.Cluster;
 import io.faro.harness.SparkApplication;
-import io.faro.harness.TpcdsQueries;
+import io.faro.harness.Suite;
 import io.faro.harness.Workspace;
-import io.trino.tpcds.Table;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Files;
@@ -17,16 +17,19 @@ import me.tongfei.progressbar.ProgressBarStyle;
 import org.jspecify.annotations.Nullable;
 
 /** Makes sure that the tables of some queries exist. */
-public final class TpcdsData {
-  private TpcdsData() {}
+public final class SuiteData {
+  private SuiteData() {}
 
-  static List<String> tablesOf(String query) {
-    List<String> words = TpcdsQueries.words(query);
-    return Table.getBaseTables().stream().map(Table::getName).filter(words::contains).toList();
+  static List<String> tablesOf(Suite suite, String query) {
+    return GeneratedTable.all(suite, 1).stream()
+        .map(GeneratedTable::name)
+        .filter(suite.words(query)::contains)
+        .toList();
   }
 
   /** Returns the folder of this scale's tables, below {@code parent} or in the user's cache. */
   public static String ensure(
+      Suite suite,
       Cluster cluster,
       @Nullable String parent,
       double scale,
@@ -34,31 +37,36 @@ public final class TpcdsData {
       List<String> queries)
       throws IOException {
     List<String> tables =
-        queries.stream().flatMap(query -> tablesOf(query).stream()).distinct().toList();
+        queries.stream().flatMap(query -> tablesOf(suite, query).stream()).distinct().toList();
     if (parent == null && !cluster.isLocal()) {
       throw new IllegalArgumentException(
           "--master needs --data: a folder or URI that all executors can read and write");
     }
     String root =
         parent == null
-            ? Workspace.cache().resolve("tpcds").toString()
+            ? Workspace.cache().resolve(suite.id()).toString()
             : parent.contains(":/") ? parent : Path.of(parent).toAbsolutePath().toString();
     String folder =
         root
-            + "/scale-"
+            + (suite == Suite.TPCDS ? "/scale-" : "/tpch-scale-")
             + BigDecimal.valueOf(scale).stripTrailingZeros().toPlainString()
             + (partitioned ? "-partitioned" : "");
     if (cluster.isLocal()
         && tables.stream()
-            .allMatch(table -> Files.exists(Path.of(folder, table, TpcdsTables.DONE)))) {
+            .allMatch(table -> Files.exists(Path.of(folder, table, TableWriter.DONE)))) {
       return folder;
     }
     try (SparkApplication generator =
             cluster.startGenerator(
-                TpcdsTables.class, folder, "" + scale, "" + partitioned, String.join(",", tables));
+                TableWriter.class,
+                suite.name(),
+                folder,
+                "" + scale,
+                "" + partitioned,
+                String.join(",", tables));
         ProgressBar bar =
             new ProgressBarBuilder()
-                .setTaskName("Generating TPC-DS")
+                .setTaskName("Generating " + suite.title)
                 .setInitialMax(100)
                 .setStyle(ProgressBarStyle.ASCII)
                 .hideEta()

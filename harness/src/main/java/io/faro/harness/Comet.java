@@ -1,10 +1,9 @@
-package io.faro.bench.cluster;
+package io.faro.harness;
 
-import io.faro.harness.MavenJars;
 import java.io.IOException;
 import java.util.Map;
 
-/** Apache DataFusion Comet, as a set-up to compare with. */
+/** Apache DataFusion Comet, as an engine to run beside and to compare with. */
 public final class Comet {
   /** The only Spark for which this Comet is built. */
   public static final String SPARK = "4.1.4";
@@ -12,7 +11,7 @@ public final class Comet {
   private Comet() {}
 
   /** Comet needs off-heap memory. It gets half of what the other set-ups have as heap. */
-  static Map<String, String> settings(String heapKey, long executorMb) throws IOException {
+  public static Map<String, String> settings(String heapKey, long executorMb) throws IOException {
     String jar = MavenJars.get(MavenJars.COMET).toString();
     return Map.of(
         "spark.driver.extraClassPath",

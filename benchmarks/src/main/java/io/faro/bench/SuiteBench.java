@@ -3,24 +3,39 @@ package io.faro.bench;
 import io.faro.bench.app.BenchRequest;
 import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.report.Results;
-import io.faro.harness.TpcdsQueries;
+import io.faro.harness.Suite;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** TPC-DS, one query after another in the same applications. */
-@CommandLine.Command(name = "tpcds", description = "TPC-DS queries on generated Parquet files.")
-final class TpcdsBench implements Callable<Integer> {
+/** A suite's queries, one after another in the same applications. */
+abstract class SuiteBench implements Callable<Integer> {
+  @CommandLine.Command(name = "tpcds", description = "TPC-DS queries on generated Parquet files.")
+  static final class Tpcds extends SuiteBench {
+    Tpcds() {
+      super(Suite.TPCDS);
+    }
+  }
+
+  @CommandLine.Command(name = "tpch", description = "TPC-H queries on generated Parquet files.")
+  static final class Tpch extends SuiteBench {
+    Tpch() {
+      super(Suite.TPCH);
+    }
+  }
+
+  private final Suite suite;
+
   @CommandLine.Mixin ComparisonOptions options = new ComparisonOptions();
 
   @CommandLine.Option(
       names = "--queries",
       split = ",",
       paramLabel = "NAME",
-      description = "Such as q7,q14a (default: all 103).")
-  List<String> queries = TpcdsQueries.NAMES;
+      description = "Such as q7,q13 (default: all).")
+  List<String> queries;
 
   @CommandLine.Option(
       names = "--data",
@@ -39,22 +54,29 @@ final class TpcdsBench implements Callable<Integer> {
       description = "Use fact tables that are partitioned by date.")
   boolean partitioned;
 
+  private SuiteBench(Suite suite) {
+    this.suite = suite;
+    queries = suite.queries();
+  }
+
   @Override
   public Integer call() throws IOException {
     AlternatingRuns contest = options.contest();
     List<String> names = queries.stream().distinct().toList();
-    String path = TpcdsData.ensure(options.cluster, data, options.scale, partitioned, names);
+    String path = SuiteData.ensure(suite, options.cluster, data, options.scale, partitioned, names);
     if (noBroadcast) {
       options.cluster.preferSetting("spark.sql.autoBroadcastJoinThreshold", "-1");
     }
     String title =
-        "TPC-DS scale "
+        suite.title
+            + " scale "
             + options.scale
             + (partitioned ? ", partitioned by date" : "")
             + (noBroadcast ? ", broadcast joins off" : "");
-    Results results = options.results("tpcds", title, names.size());
+    Results results = options.results(suite.id(), title, names.size());
 
-    contest.run(names.stream().map(query -> BenchRequest.query(query, path)).toList(), results);
+    contest.run(
+        names.stream().map(query -> BenchRequest.query(suite, query, path)).toList(), results);
     return results.finish();
   }
 }

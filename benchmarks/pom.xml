@@ -76,6 +76,7 @@
                   <artifact>org.apache.spark:*</artifact>
                   <includes>
                     <include>tpcds/*.sql</include>
+                    <include>tpch/*.sql</include>
                   </includes>
                 </filter>
               </filters>

@@ -5,6 +5,7 @@ import io.faro.shuffle.ui.DriverView;
 import io.faro.shuffle.ui.StatusEvent;
 import io.faro.spark.compat.SparkInternals;
 import io.faro.spark.conf.Mode;
+import io.faro.spark.conf.SessionExtensions;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.Settings;
 import java.util.Map;
@@ -53,8 +54,14 @@ public final class PluginOnDriver implements DriverPlugin {
     } else if (settings != null && settings.mode() != Mode.OFF) {
       LOG.warn("Faro leaves all shuffles to Spark: {}", obstacle.get());
     }
-    DriverView.start(
-        spark, new StatusEvent(manager, obstacle.orElse(""), "Faro is not the shuffle manager"));
+    Optional<String> whyNoRules = obstacle;
+    if (settings != null && settings.mode() != Mode.OFF) {
+      // The rules need nothing of the manager, so they run even where it keeps its blocks to
+      // itself.
+      SessionExtensions.addTo(spark.conf());
+      whyNoRules = SessionExtensions.whyIdle(spark.conf());
+    }
+    DriverView.start(spark, new StatusEvent(manager, obstacle.orElse(""), whyNoRules.orElse("")));
   }
 
   @Override

@@ -8,8 +8,8 @@ import org.apache.spark.api.plugin.SparkPlugin;
 
 /**
  * Add this class to {@code spark.plugins} where another shuffle manager has to stay, such as
- * Comet's. Faro then carries that manager's remote blocks, and leaves to Spark's TCP what it cannot
- * deliver.
+ * Comet's. Faro's SQL rules then run, and it carries that manager's remote blocks, and leaves to
+ * Spark's TCP what it cannot deliver.
  */
 public final class FaroPlugin implements SparkPlugin {
   @Override

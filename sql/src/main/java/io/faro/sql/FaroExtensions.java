@@ -2,14 +2,18 @@ package io.faro.sql;
 
 import io.faro.spark.compat.SparkLinkage;
 import io.faro.spark.metrics.SqlNames;
+import io.faro.sql.compat.BaseStrategy;
 import io.faro.sql.compat.Sessions;
 import io.faro.sql.conf.CheckSessionSettings;
 import io.faro.sql.conf.SqlSettings;
+import io.faro.sql.plan.AggregateInput;
 import io.faro.sql.rule.Decisions;
 import io.faro.sql.rule.Guard;
 import io.faro.sql.rule.Pipeline;
 import io.faro.sql.rule.RuleGauges;
 import io.faro.sql.rule.SqlRule;
+import io.faro.sql.sizes.KeepUnfilteredSizes;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
@@ -48,13 +52,13 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
 
   /** The hooks that only finish a rule's work come first, so that they are there if the last is. */
   private static void inject(SparkSessionExtensions extensions) {
+    extensions.injectPlannerStrategy(PlanAggregates::new);
     extensions.injectColumnar(session -> new BeforeEachStage(session.sparkContext()));
     extensions.injectQueryStagePrepRule(
         session -> new Hook<>(plan -> afterPlanning(plan, session.sparkContext())));
     extensions.injectRuntimeOptimizerRule(
         session ->
-            new Hook<>(
-                plan -> pipeline(session.sparkContext()).throughAll(plan, SqlRule::afterStage)));
+            new Hook<>(plan -> Guard.COMMON.run(() -> KeepUnfilteredSizes.in(plan)).orElse(plan)));
     extensions.injectPlanNormalizationRule(
         session -> new Hook<>(plan -> beforeOptimizer(plan, session)));
   }
@@ -67,7 +71,7 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
   private static LogicalPlan beforeOptimizer(LogicalPlan plan, SparkSession session) {
     Pipeline pipeline = pipeline(session.sparkContext());
     Guard.COMMON.attempt(() -> Sessions.optimizeLastWith(session, new Hook<>(pipeline::optimize)));
-    return pipeline.throughAll(plan, SqlRule::undo);
+    return pipeline.undo(plan);
   }
 
   /** Adaptive execution calls this with all that is left of the query. */
@@ -94,6 +98,20 @@ public final class FaroExtensions implements Function1<SparkSessionExtensions, B
     @Override
     public P apply(P plan) {
       return step.apply(plan);
+    }
+  }
+
+  private static final class PlanAggregates extends BaseStrategy {
+    private final SparkSession session;
+
+    PlanAggregates(SparkSession session) {
+      this.session = session;
+    }
+
+    @Override
+    protected Optional<SparkPlan> plan(LogicalPlan node) {
+      return AggregateInput.of(node)
+          .flatMap(input -> Guard.COMMON.run(() -> input.plan(node, session)));
     }
   }
 

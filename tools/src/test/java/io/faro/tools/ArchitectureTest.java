@@ -73,7 +73,13 @@ class ArchitectureTest {
           sql.plan                  | sql.compat
           sql.estimate              | sql.compat sql.plan
           sql.rule                  | spark.. sql.conf sql.compat sql.plan sql.estimate
-          sql.joinfilter..          | spark.. sql.conf sql.compat sql.plan sql.estimate sql.rule
+          sql.joinfilter..          | spark.. sql.conf sql.compat sql.plan sql.estimate sql.rule sql.sizes
+          sql.sizes                 | sql.compat sql.plan sql.estimate
+          sql.partial               | sql.compat sql.plan sql.estimate sql.rule
+          sql.pushdown              | sql.compat sql.plan sql.estimate sql.rule sql.partial sql.sizes
+          sql.rollup                | sql.compat sql.plan sql.estimate sql.rule sql.partial
+          sql.merge                 | sql.compat sql.plan sql.estimate sql.rule sql.partial
+          sql.exchange              | sql.compat sql.plan sql.estimate sql.rule sql.partial
           sql.joinfilter.keys       | sql.joinfilter.keys
           sql.hashjoin              | spark.. sql.conf sql.compat sql.plan sql.estimate sql.rule
           moe..                     | transport.. spark..

@@ -61,7 +61,7 @@ public final class SparkInternals {
     return isAtLeastSpark4();
   }
 
-  private static boolean isAtLeastSpark4() {
+  public static boolean isAtLeastSpark4() {
     return !org.apache.spark.package$.MODULE$.SPARK_VERSION().startsWith("3.");
   }
 

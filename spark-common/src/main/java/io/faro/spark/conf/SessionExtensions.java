@@ -6,8 +6,9 @@ import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 
 /**
- * Lists Faro's extensions of Spark SQL after the user's, so that they need no setting of their own.
- * A service file would not do: PySpark 3.5 skips those, and they load for everyone who has the jar.
+ * Lists Faro's extensions of Spark SQL so that they need no setting of their own. They come first,
+ * so that another engine gets the plans that they have finished. A service file would not do:
+ * PySpark 3.5 skips those, and they load for everyone who has the jar.
  */
 public final class SessionExtensions {
   private static final String KEY = "spark.sql.extensions";
@@ -27,7 +28,7 @@ public final class SessionExtensions {
     Stream<String> own =
         Setting.providers().stream().flatMap(provider -> provider.sessionExtensions().stream());
     String all =
-        Stream.concat(users, own)
+        Stream.concat(own, users)
             .filter(name -> !name.isEmpty())
             .distinct()
             .collect(Collectors.joining(","));

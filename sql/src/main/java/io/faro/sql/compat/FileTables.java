@@ -2,7 +2,6 @@ package io.faro.sql.compat;
 
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -29,9 +28,9 @@ public final class FileTables {
   /** The same scan of files, with another listing. */
   public static LogicalPlan withListing(LogicalPlan scan, FileIndex listing) {
     HadoopFsRelation files = (HadoopFsRelation) ((LogicalRelation) scan).relation();
-    Object[] fields =
-        IntStream.range(0, scan.productArity()).mapToObj(scan::productElement).toArray();
-    fields[0] =
+    return Reflection.withField(
+        scan,
+        0,
         new HadoopFsRelation(
             listing,
             files.partitionSchema(),
@@ -39,8 +38,7 @@ public final class FileTables {
             files.bucketSpec(),
             files.fileFormat(),
             files.options(),
-            files.sparkSession());
-    return scan.makeCopy(fields);
+            files.sparkSession()));
   }
 
   static List<Path> rootPaths(FileIndex listing) {

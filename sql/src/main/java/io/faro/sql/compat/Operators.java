@@ -2,6 +2,7 @@ package io.faro.sql.compat;
 
 import java.util.List;
 import java.util.Optional;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
@@ -9,6 +10,7 @@ import org.apache.spark.sql.catalyst.optimizer.BuildRight$;
 import org.apache.spark.sql.catalyst.plans.QueryPlan;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.ColumnarToRowExec;
+import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.InputAdapter;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -16,6 +18,7 @@ import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
+import scala.Option;
 
 /** Reads and makes Spark's own physical operators. */
 public final class Operators {
@@ -60,5 +63,24 @@ public final class Operators {
 
   public static List<SortOrder> ordering(SparkPlan plan) {
     return Reflection.list(QueryPlan.class, plan, "outputOrdering");
+  }
+
+  /** Spark's own plan of an aggregate: its last step, above its partial ones. */
+  public static SparkPlan ofAggregate(LogicalPlan aggregate, SparkSession session) {
+    Object strategy = session.sessionState().planner().Aggregation();
+    return Reflection.<SparkPlan>list(strategy.getClass(), strategy, "apply", aggregate).get(0);
+  }
+
+  /**
+   * One step of an aggregate, with its input clustered by these keys. Without keys it takes the
+   * input as it is.
+   */
+  public static SparkPlan clusteredBy(List<Expression> keys, SparkPlan step) {
+    return Reflection.withField(
+        step, 0, keys.isEmpty() ? Option.empty() : Option.apply(Reflection.seq(keys)));
+  }
+
+  public static List<Expression> dataFilters(FileSourceScanExec scan) {
+    return Reflection.list(FileSourceScanExec.class, scan, "dataFilters");
   }
 }

@@ -14,7 +14,9 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -81,7 +83,19 @@ final class Reflection {
 
   private static Object[] toScala(@Nullable Object[] arguments) {
     return Arrays.stream(arguments)
-        .map(argument -> argument instanceof List<?> elements ? seq(elements) : argument)
+        .map(
+            argument ->
+                argument instanceof List<?> elements
+                    ? seq(Arrays.asList(toScala(elements.toArray())))
+                    : argument)
         .toArray();
+  }
+
+  /** A copy of a node, with another value in one of its constructor's places. */
+  static <T extends TreeNode<T>> T withField(T node, int index, Object value) {
+    Object[] fields =
+        IntStream.range(0, node.productArity()).mapToObj(node::productElement).toArray();
+    fields[index] = toScala(new Object[] {value})[0];
+    return node.makeCopy(fields);
   }
 }

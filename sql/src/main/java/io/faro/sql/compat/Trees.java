@@ -1,8 +1,10 @@
 package io.faro.sql.compat;
 
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.And;
@@ -11,8 +13,12 @@ import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.ExpressionSet;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.planning.ExtractEquiJoinKeys;
 import org.apache.spark.sql.catalyst.plans.QueryPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.Expand;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Window;
@@ -129,5 +135,33 @@ public final class Trees {
     return condition instanceof And and
         ? Stream.concat(conjuncts(and.left()).stream(), conjuncts(and.right()).stream()).toList()
         : List.of(condition);
+  }
+
+  public static List<List<Expression>> projections(Expand expand) {
+    return Reflection.<scala.collection.Seq<Expression>>list(Expand.class, expand, "projections")
+        .stream()
+        .map(Reflection::list)
+        .toList();
+  }
+
+  /** The values by which Spark shuffles or hashes one child of a join. Empty if it has none. */
+  @SuppressWarnings("unchecked")
+  public static List<Expression> shuffleKeys(Join join, int child) {
+    Option<? extends scala.Product> parts = ExtractEquiJoinKeys.unapply(join);
+    return parts.isEmpty()
+        ? List.of()
+        : Reflection.list((scala.collection.Seq<Expression>) parts.get().productElement(1 + child));
+  }
+
+  public static List<SortOrder> order(Window window) {
+    return Reflection.list(Window.class, window, "orderSpec");
+  }
+
+  /** Those of a plan's columns that some expressions read, in the plan's order. */
+  public static List<Attribute> columnsIn(QueryPlan<?> plan, List<? extends Expression> values) {
+    Set<ExprId> read = new HashSet<>();
+    values.forEach(
+        value -> value.references().iterator().foreach(column -> read.add(column.exprId())));
+    return output(plan).stream().filter(column -> read.remove(column.exprId())).toList();
   }
 }

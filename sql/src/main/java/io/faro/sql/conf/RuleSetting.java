@@ -8,7 +8,13 @@ import org.apache.spark.sql.internal.SQLConf;
 
 /** Each rule's name and switch. Executors load this too, and may have no Spark SQL. */
 public enum RuleSetting {
+  MERGED_SCANS("mergedScans", "Merged scans"),
+  ROLLUPS("rollups", "Rollups"),
+  EARLY_AGGREGATES("earlyAggregates", "Early aggregates"),
+  DEDUPLICATION("deduplication", "Deduplication"),
+  SHARED_SHUFFLES("sharedShuffles", "Shared shuffles"),
   JOIN_FILTERS("joinFilters", "Join filters"),
+  STAGE_FILTERS("stageFilters", "Stage filters"),
   HASH_JOINS(SqlNames.HASH_JOINS, "Hash joins");
 
   private final String id;

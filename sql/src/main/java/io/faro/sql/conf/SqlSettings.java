@@ -16,9 +16,12 @@ public final class SqlSettings implements SettingsProvider {
   static final String OFF = "off";
   static final String ALWAYS = "always";
 
-  /** These replace Spark's operators, and would hand any with a Faro expression back to Spark. */
+  /** These replace Spark's operators, and no rule has been run beside them. */
   private static final Pattern OTHER_ENGINES =
-      Pattern.compile("(?i)[\\w.]*(comet|gluten|com\\.nvidia\\.spark|auron)[\\w.]*");
+      Pattern.compile("(?i)[\\w.]*(gluten|com\\.nvidia\\.spark|auron)[\\w.]*");
+
+  private static final List<String> COMET =
+      List.of("org.apache.spark.CometPlugin", "org.apache.comet.CometSparkSessionExtensions");
 
   private static final String EXTENSIONS = "io.faro.sql.FaroExtensions";
 
@@ -64,16 +67,21 @@ public final class SqlSettings implements SettingsProvider {
             () ->
                 conf.get("spark.sql.extensions", "").contains(EXTENSIONS)
                     ? Optional.empty()
-                    : Optional.of("Faro is not the shuffle manager, or spark.faro.mode is off"));
+                    : Optional.of(
+                        "Faro is neither the shuffle manager nor a plugin, or spark.faro.mode is off"));
   }
 
   /** The class of another engine that plans the queries, if there is one. */
   public static Optional<String> otherEngine(SparkConf conf) {
-    return OTHER_ENGINES
-        .matcher(conf.get("spark.plugins", "") + "," + conf.get("spark.sql.extensions", ""))
-        .results()
-        .map(MatchResult::group)
-        .findFirst();
+    return OTHER_ENGINES.matcher(addedClasses(conf)).results().map(MatchResult::group).findFirst();
+  }
+
+  public static boolean isBesideComet(SparkConf conf) {
+    return COMET.stream().anyMatch(addedClasses(conf)::contains);
+  }
+
+  private static String addedClasses(SparkConf conf) {
+    return conf.get("spark.plugins", "") + "," + conf.get("spark.sql.extensions", "");
   }
 
   /** Throws if a session has a wrong value. */

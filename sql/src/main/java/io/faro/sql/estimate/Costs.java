@@ -39,7 +39,11 @@ public final class Costs {
   /** A pattern runs as a regular expression, which may go back many times. */
   private static final double MATCHING_A_PATTERN = 0.05;
 
-  private static final double AGGREGATING_A_ROW = 0.3;
+  /** It is also the share of rows that an aggregate is taken to leave. */
+  public static final double AGGREGATING_A_ROW = 0.3;
+
+  /** With the aggregate or the window that follows. */
+  public static final double READING_A_SHUFFLE = 0.5;
 
   private Costs() {}
 

@@ -7,6 +7,7 @@ import io.faro.sql.plan.PlanNode;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
@@ -24,6 +25,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.types.StructType;
 import scala.Option;
 
 /** Guesses at the rows, files and distinct keys of a query's scans. */
@@ -36,6 +38,7 @@ public final class Estimates {
 
   private final Map<PlanNode, Double> rows = new HashMap<>();
   private final Map<PlanNode, Integer> fileCounts = new HashMap<>();
+  private final Map<List<Object>, Optional<RowSample>> samples = new HashMap<>();
 
   /** Zero if Spark has no idea. */
   public double rows(PlanNode scan) {
@@ -48,11 +51,27 @@ public final class Estimates {
       return stats.rowCount().get().doubleValue();
     }
     double bytes = stats.sizeInBytes().doubleValue();
-    int rowBytes =
-        Trees.output(scan).stream().mapToInt(column -> column.dataType().defaultSize()).sum();
-    return bytes >= scan.conf().defaultSizeInBytes()
-        ? 0
-        : COMPRESSION * bytes / Math.max(1, rowBytes);
+    return bytes >= scan.conf().defaultSizeInBytes() ? 0 : rowsIn(bytes, scan.schema());
+  }
+
+  /** The rows in some bytes of a table's files. */
+  public static double rowsIn(double bytes, StructType columns) {
+    return COMPRESSION * bytes / Math.max(1, columns.defaultSize());
+  }
+
+  /** The rows that a node reads in the end: those of its largest scan. */
+  public double rowsBelow(PlanNode node) {
+    return node.scans().mapToDouble(this::rows).max().orElse(0);
+  }
+
+  /**
+   * The values of some expressions for a few rows of a scan. Empty if the driver cannot read it.
+   */
+  public Optional<RowSample> sample(PlanNode scan, List<Expression> values) {
+    List<Expression> places =
+        values.stream().map(value -> Trees.bound(value, scan.plan).canonicalized()).toList();
+    return samples.computeIfAbsent(
+        List.of(scan.plan.canonicalized(), places), key -> RowSample.of(scan, values));
   }
 
   /** The files that a scan opens, which are those of the partitions that its conditions need. */
@@ -76,7 +95,7 @@ public final class Estimates {
   }
 
   /** The rows of a scan that pass all its own conditions. */
-  double rowsAfterConditions(PlanNode scan) {
+  public double rowsAfterConditions(PlanNode scan) {
     return rows(scan) * kept(scan, scan.scanConditions());
   }
 
@@ -109,7 +128,7 @@ public final class Estimates {
     return conditions.stream().mapToDouble(Estimates::kept).reduce(1, (a, b) -> a * b);
   }
 
-  private static double kept(Expression condition) {
+  public static double kept(Expression condition) {
     if (condition instanceof And and) {
       return kept(and.left()) * kept(and.right());
     } else if (condition instanceof Or or) {

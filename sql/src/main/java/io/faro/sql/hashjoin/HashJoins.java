@@ -75,7 +75,9 @@ public final class HashJoins extends NodeRule {
     RowOrder order =
         Collections.max(
             twins.stream().map(RowOrder::of).toList(), Comparator.comparing(RowOrder::visibility));
-    if (!planning.session().adaptiveExecutionEnabled()) {
+    if (planning.isNative()) {
+      return declined("Comet runs the join");
+    } else if (!planning.session().adaptiveExecutionEnabled()) {
       return declined("it needs adaptive execution, which is off");
     } else if (!join.hint().isEmpty()) {
       return declined("the join has a hint");

@@ -2,9 +2,6 @@ package io.faro.sql.joinfilter;
 
 import static java.util.Objects.requireNonNull;
 
-import io.faro.sql.plan.Expressions;
-import io.faro.sql.plan.JoinSides;
-import io.faro.sql.plan.Names;
 import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -14,7 +11,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntFunction;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.plans.logical.Join;
 
 /** Finds the filters that a query's joins allow, and that no program could notice. */
 final class CandidateSearch {
@@ -27,18 +23,20 @@ final class CandidateSearch {
 
   private final Targets targets = new Targets(obstacle -> {});
   private final FilterOutcomes outcomes;
-  private final List<PlanNode> counting;
+  private final FilterForm form;
+  private final FilterSafety safety;
 
-  CandidateSearch(PlanNode query, FilterOutcomes outcomes) {
+  CandidateSearch(PlanNode query, FilterForm form, FilterOutcomes outcomes) {
     this.outcomes = outcomes;
-    counting = query.all().stream().filter(node -> Expressions.mayCountRows(node.plan)).toList();
+    this.form = form;
+    safety = new FilterSafety(query);
   }
 
   List<Candidate> at(PlanNode join) {
     List<Candidate> all = new ArrayList<>();
     for (int side = 0; side < 2; side++) {
       PlanNode target = join.children.get(side);
-      Optional<String> obstacle = whyNone(join, side);
+      Optional<String> obstacle = safety.whyNone(join, side);
       if (obstacle.isPresent()) {
         outcomes.decline(target, obstacle.get());
         continue;
@@ -48,33 +46,14 @@ final class CandidateSearch {
         outcomes.decline(target, whyNoRoute(join, side));
       }
       for (Candidate candidate : found) {
-        if (candidate.target().stream().allMatch(OuterJoins::stayWith)) {
-          all.add(candidate);
-        } else {
-          outcomes.decline(
-              candidate,
-              "it could leave an outer join without partners, whose rows then lose their order");
-        }
+        candidate.target().stream()
+            .flatMap(placement -> form.whyNotAt(placement).stream())
+            .findFirst()
+            .ifPresentOrElse(
+                reason -> outcomes.decline(candidate, reason), () -> all.add(candidate));
       }
     }
     return all;
-  }
-
-  private Optional<String> whyNone(PlanNode join, int side) {
-    if (!JoinSides.ignoresUnmatched((Join) join.plan, side)) {
-      return Optional.of("the join keeps its rows that have no partner");
-    } else if (join.joinKeys().left().isEmpty()) {
-      return Optional.of(
-          "the join has no equal keys that are exact and cannot fail, as floating-point numbers, collations and most casts are not");
-    } else if (join.mustKeepRowPositions()) {
-      return Optional.of(
-          "a sample or a non-deterministic expression depends on its rows' positions");
-    }
-    // Spark skips the other side of a join whose input has become empty.
-    return counting.stream()
-        .filter(node -> node.plan instanceof Join || !join.isWithin(node))
-        .findFirst()
-        .map(node -> "Spark might then skip " + Names.kind(node.plan) + ", which may count rows");
   }
 
   /** Searches again, to learn where the first key was lost. */

@@ -3,17 +3,18 @@ package io.faro.sql.joinfilter;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.OwnNode;
 import io.faro.sql.compat.PinnedFileIndex;
-import io.faro.sql.conf.SqlSettings;
 import io.faro.sql.estimate.Costs;
-import io.faro.sql.joinfilter.KeepUnfilteredSizes.Filters;
 import io.faro.sql.joinfilter.keys.KeyProbe;
 import io.faro.sql.plan.PlanNode;
 import io.faro.sql.rule.Planning;
 import io.faro.sql.rule.SqlRule;
+import io.faro.sql.rule.Stage;
+import io.faro.sql.sizes.KeepUnfilteredSizes;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -54,7 +55,7 @@ public final class JoinFilters implements SqlRule {
   public LogicalPlan optimize(PlanNode query, Planning planning) {
     List<PlanNode> joins = query.all().stream().filter(node -> node.plan instanceof Join).toList();
     FilterOutcomes outcomes = new FilterOutcomes(planning);
-    SourceEstimates estimates = new SourceEstimates(planning.estimates());
+    SourceEstimates estimates = new SourceEstimates(planning.estimates(), FilterForm.of(planning));
     List<Selection.Choice> choices = choose(query, joins, planning, estimates, outcomes);
     LogicalPlan filtered =
         choices.isEmpty() ? query.plan : withFilters(query, choices, planning, estimates, outcomes);
@@ -77,16 +78,12 @@ public final class JoinFilters implements SqlRule {
       outcomes.declineAll(FilterOutcomes.LITTLE_AT_STAKE);
       return List.of();
     }
-    CandidateSearch search = new CandidateSearch(query, outcomes);
+    CandidateSearch search = new CandidateSearch(query, estimates.form, outcomes);
     List<Candidate> candidates =
         joins.stream().flatMap(join -> search.at(join).stream()).limit(MAX_CANDIDATES).toList();
     // A Bloom filter is of use down to about four bits for each key.
-    long maxKeys = 2 * Math.min(maxBytes(planning), Integer.MAX_VALUE);
+    long maxKeys = 2 * Math.min(FilterBudget.configured(), Integer.MAX_VALUE);
     return new Selection(candidates, estimates, maxKeys, planning.isForced(), outcomes).choose();
-  }
-
-  private static long maxBytes(Planning planning) {
-    return SqlSettings.get(planning.session(), SqlSettings.MAX_FILTER_SIZE);
   }
 
   /** A quick test, which spares most queries the search. */
@@ -110,20 +107,24 @@ public final class JoinFilters implements SqlRule {
     KeySubqueries subqueries =
         new KeySubqueries(
             estimates,
-            FilterBudget.bytesForEach((int) filters, maxBytes(planning), planning.context()),
-            new Trials(planning.isForced() ? List.of() : choices, estimates),
+            FilterBudget.bytesForEach((int) filters, planning.context()),
+            new Trials(planning.isForced() || planning.isNative() ? List.of() : choices, estimates),
             outcomes);
     ScanConditions placed =
         new ScanConditions(
             choices, query.all().stream().filter(PlanNode::isScan).toList(), subqueries);
     Map<PlanNode, List<Expression>> conditions = placed.byScan();
-    Map<PlanNode, Filters> endingAt = new HashMap<>();
+    Map<PlanNode, List<Consumer<LogicalPlan>>> notes = new HashMap<>();
     for (Selection.Choice choice : choices) {
       if (placed.has(choice)) {
         outcomes.fire(choice);
-        Set<ExprId> filter = Set.of(subqueries.idOf(choice.source()));
-        endingAt.merge(choice.candidate().join(), new Filters(filter, filter), Filters::and);
-        endingAt.merge(choice.lastJoin(), new Filters(Set.of(), filter), Filters::and);
+        ExprId filter = subqueries.idOf(choice.source());
+        notes
+            .computeIfAbsent(choice.candidate().join(), join -> new ArrayList<>())
+            .add(join -> KeepUnfilteredSizes.upTo(join, filter));
+        notes
+            .computeIfAbsent(choice.lastJoin(), join -> new ArrayList<>())
+            .add(join -> KeepUnfilteredSizes.partlyUpTo(join, filter));
       } else {
         outcomes.decline(
             choice.candidate(),
@@ -133,15 +134,13 @@ public final class JoinFilters implements SqlRule {
     return subqueries.listings.pinIn(
         query.rebuild(
             (node, plan) -> {
-              if (endingAt.containsKey(node)) {
-                plan.setTagValue(KeepUnfilteredSizes.FILTERS, endingAt.get(node));
-              }
+              notes.getOrDefault(node, List.of()).forEach(note -> note.accept(plan));
               return Nodes.filter(conditions.getOrDefault(node, List.of()), plan);
             }));
   }
 
   /** Fails here, and not first in a task, if the nodes do not fit this build of Spark. */
-  private static void checkLinkage() {
+  static void checkLinkage() {
     if (linkageChecked) {
       return;
     }
@@ -150,6 +149,7 @@ public final class JoinFilters implements SqlRule {
             CollectKeys.class,
             FaroJoinFilterExec.class,
             FaroKeysExec.class,
+            KeyBoundExec.class,
             PinnedFileIndex.class)
         .forEach(OwnNode::checkComplete);
     Literal none = Literal$.MODULE$.apply(null);
@@ -160,13 +160,13 @@ public final class JoinFilters implements SqlRule {
   }
 
   private static boolean isJoinFilter(LogicalPlan plan) {
-    return plan instanceof Filter filter && MayJoin.makesUp(filter.condition());
+    return plan instanceof Filter filter && FilterForm.makesUp(filter.condition());
   }
 
   /** Spark would read old filters as facts about the rows, and copy them to other places. */
   @Override
   public LogicalPlan undo(LogicalPlan plan) {
-    if (!plan.containsPattern(TreePattern.SCALAR_SUBQUERY())) {
+    if (!plan.containsPattern(TreePattern.PLAN_EXPRESSION())) {
       return plan;
     }
     PlanNode query = new PlanNode(plan, null);
@@ -183,7 +183,7 @@ public final class JoinFilters implements SqlRule {
   }
 
   @Override
-  public LogicalPlan afterStage(LogicalPlan plan) {
-    return KeepUnfilteredSizes.in(plan);
+  public SparkPlan beforeStage(SparkPlan plan, Stage stage) {
+    return KeyRanges.in(plan);
   }
 }

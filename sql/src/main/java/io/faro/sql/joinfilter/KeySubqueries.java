@@ -3,19 +3,25 @@ package io.faro.sql.joinfilter;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.joinfilter.keys.KeyProbe;
-import io.faro.sql.plan.Expressions;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.If;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
+import org.apache.spark.sql.catalyst.plans.LeftSemi$;
+import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
+import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Repartition;
 import org.apache.spark.sql.types.DataTypes;
+import scala.Option;
 
 /** Makes the subquery of each source. Sources that Spark would find equal share one. */
 final class KeySubqueries {
@@ -40,20 +46,15 @@ final class KeySubqueries {
     this.outcomes = outcomes;
   }
 
-  /** The integer that stands for some keys in a filter. */
-  static Expression asInteger(List<Expression> keys) {
-    return isPlainInteger(keys) ? keys.get(0) : Nodes.hash(keys);
-  }
-
-  static boolean isPlainInteger(List<Expression> keys) {
-    return keys.size() == 1 && Expressions.isInteger(keys.get(0).dataType());
+  FilterForm form() {
+    return estimates.form;
   }
 
   /** The source's filter, or null if it is given up. */
   Expression of(KeySource source) {
     Expression filter = bySource.get(source);
     if (filter == null) {
-      LogicalPlan keys = Nodes.union(source.scans().stream().map(this::keysOf).toList());
+      LogicalPlan keys = keysOf(source);
       filter =
           byPlan.computeIfAbsent(
               new Identity(keys.canonicalized(), listings.add(keys)),
@@ -71,9 +72,8 @@ final class KeySubqueries {
   private Expression collect(KeySource source, LogicalPlan keys) {
     LogicalPlan input =
         estimates.rows(source) <= MOST_ROWS_FOR_ONE_TASK ? new Repartition(1, false, keys) : keys;
-    CollectKeys collecting = new CollectKeys(Trees.output(input).get(0), maxBytes, 0, 0);
     ScalarSubquery filter =
-        Nodes.aggregateSubquery(collecting.toAggregateExpression(), "keys", input);
+        form().subquery(Trees.output(input).get(0), input, estimates.mostKeys(source), maxBytes);
     filter.plan().setTagValue(FaroKeysExec.PLACE, outcomes.placeOf(source));
     return trials
         .of(source, this::conditionsOf)
@@ -81,19 +81,48 @@ final class KeySubqueries {
         .orElse(filter);
   }
 
+  private LogicalPlan keysOf(KeySource source) {
+    return Nodes.union(source.scans().stream().map(this::keysOf).toList());
+  }
+
   private LogicalPlan keysOf(KeySource.Scan scan) {
-    return Nodes.project(
-        List.of(Nodes.alias(asInteger(scan.keys()), "key")),
-        Nodes.filter(conditionsOf(scan), scan.node().plan));
+    LogicalPlan rows =
+        form() == FilterForm.NATIVE
+            ? joinedWithRestrictions(scan)
+            : Nodes.filter(conditionsOf(scan), scan.node().plan);
+    return Nodes.project(List.of(Nodes.alias(form().asInteger(scan.keys()), "key")), rows);
+  }
+
+  /** Spark's subqueries share a few threads, so one that waited for another could deadlock. */
+  private LogicalPlan joinedWithRestrictions(KeySource.Scan scan) {
+    List<Expression> needed = new ArrayList<>(scan.keys());
+    scan.restrictions().forEach(restriction -> needed.addAll(restriction.keys()));
+    LogicalPlan table = scan.node().plan;
+    LogicalPlan rows =
+        Nodes.project(
+            Trees.columnsIn(table, needed), Nodes.filter(estimates.conditions(scan.node()), table));
+    for (KeySource.Restriction restriction : scan.restrictions()) {
+      LogicalPlan partners = keysOf(restriction.source());
+      Expression hasPartner =
+          new EqualTo(form().asInteger(restriction.keys()), Trees.output(partners).get(0));
+      rows =
+          new Join(
+              rows,
+              partners,
+              LeftSemi$.MODULE$,
+              Option.apply(hasPartner),
+              new JoinHint(
+                  Option.empty(), Option.apply(new HintInfo(Option.apply(BROADCAST$.MODULE$)))));
+    }
+    return rows;
   }
 
   private List<Expression> conditionsOf(KeySource.Scan scan) {
-    List<Expression> conditions = new ArrayList<>(Sources.repeatableConditions(scan.node()));
+    List<Expression> conditions = new ArrayList<>(estimates.conditions(scan.node()));
     for (KeySource.Restriction restriction : scan.restrictions()) {
       // Without pauses the keys are the same on every attempt.
       conditions.add(
-          new MayJoin(
-              asInteger(restriction.keys()), of(restriction.source()), KeyProbe.Mode.NEVER_PAUSES));
+          form().test(restriction.keys(), of(restriction.source()), KeyProbe.Mode.NEVER_PAUSES));
     }
     return conditions;
   }

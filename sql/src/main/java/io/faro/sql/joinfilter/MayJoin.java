@@ -2,22 +2,17 @@ package io.faro.sql.joinfilter;
 
 import io.faro.sql.compat.BaseExpression;
 import io.faro.sql.compat.Nodes;
-import io.faro.sql.compat.Trees;
 import io.faro.sql.joinfilter.keys.KeyProbe;
 import io.faro.sql.joinfilter.keys.KeySupplier;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongPredicate;
-import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.And;
-import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruningExpression;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
-import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
-import org.apache.spark.sql.execution.ScalarSubquery;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.ObjectType;
@@ -39,11 +34,12 @@ public final class MayJoin extends BaseExpression {
     this.mode = mode;
   }
 
-  /** Whether a condition has nothing but join filters in it. */
-  public static boolean makesUp(Expression condition) {
-    return (condition instanceof And || condition instanceof Or)
-        ? Trees.children(condition).stream().allMatch(MayJoin::makesUp)
-        : condition instanceof MayJoin;
+  Expression key() {
+    return key;
+  }
+
+  KeyProbe.Mode mode() {
+    return mode;
   }
 
   Expression filter() {
@@ -54,22 +50,16 @@ public final class MayJoin extends BaseExpression {
     return new MayJoin(key, other, mode);
   }
 
-  /** The ids of the subqueries that a physical condition tests. */
-  public static Stream<ExprId> subqueriesIn(Expression condition) {
-    return Trees.descendants(condition).stream()
-        .flatMap(
-            part ->
-                part instanceof MayJoin test && test.filter instanceof ScalarSubquery subquery
-                    ? Stream.of(subquery.exprId())
-                    : Stream.empty());
-  }
-
   /** The same test for executors, which cannot read the driver's disk. */
   Expression withKeysAttached() {
     return withFilter(new Literal(keys(), new ObjectType(KeySupplier.class)));
   }
 
-  private @Nullable KeySupplier keys() {
+  /** Null if every row passes. */
+  @Nullable KeySupplier keys() {
+    if (filter instanceof DynamicPruningExpression broadcast) {
+      return BroadcastKeys.of(broadcast).orElse(null);
+    }
     Object value = filter.eval(InternalRow.empty());
     return value instanceof byte[] result ? StoredFilter.of(result) : (KeySupplier) value;
   }

@@ -65,7 +65,10 @@ final class PlanJoinFilters {
 
   private static SparkPlan split(FilterExec filter) {
     List<Expression> parts = Trees.conjuncts(filter.condition());
-    if (parts.stream().noneMatch(MayJoin::makesUp)) {
+    if (parts.stream().noneMatch(FilterForm::makesUp)
+        || (filter.child() instanceof FilterExec
+            && !filter.condition().exists(MayJoin.class::isInstance)
+            && parts.size() == 1)) {
       return filter;
     }
     // Spark 4 also hands the conditions to a file scan, which would only wait for them and print
@@ -74,21 +77,25 @@ final class PlanJoinFilters {
         filter.child() instanceof FileSourceScanExec scan
             ? scan.mapExpressions(
                 part ->
-                    MayJoin.makesUp(part) && !FileTables.readsOnlyPartitions(part, scan.relation())
+                    FilterForm.makesUp(part)
+                            && !FileTables.readsOnlyPartitions(part, scan.relation())
                         ? Literal$.MODULE$.TrueLiteral()
                         : part)
             : filter.child();
     input.copyTagsFrom(filter.child());
     SparkPlan plan =
         parts.stream()
-            .filter(part -> !MayJoin.makesUp(part))
+            .filter(part -> !FilterForm.makesUp(part))
             .reduce(And::new)
             .<SparkPlan>map(own -> new FilterExec(own, input))
             .orElse(input);
     plan.copyTagsFrom(filter);
     for (Expression part : parts) {
-      if (MayJoin.makesUp(part)) {
-        plan = new FaroJoinFilterExec(part, plan);
+      if (FilterForm.makesUp(part)) {
+        plan =
+            part.exists(MayJoin.class::isInstance)
+                ? new FaroJoinFilterExec(part, plan)
+                : new FilterExec(part, plan);
         plan.copyTagsFrom(filter); // Adaptive execution finds the logical plan by them.
       }
     }

@@ -66,7 +66,10 @@ final class Restrictions {
     for (KeySource.Scan scan : candidate.source().scans()) {
       List<KeySource.Restriction> restrictions =
           incoming.getOrDefault(scan.node(), List.of()).stream()
-              .filter(other -> isValid(other, candidate, ownScope))
+              .filter(
+                  other ->
+                      isValid(other, candidate, ownScope)
+                          && estimates.mayRestrict(other.candidate().source()))
               // A filter on the same keys reaches the target by itself.
               .filter(
                   other ->

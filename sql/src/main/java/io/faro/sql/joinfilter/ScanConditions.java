@@ -2,6 +2,7 @@ package io.faro.sql.joinfilter;
 
 import io.faro.sql.compat.Trees;
 import io.faro.sql.joinfilter.keys.KeyProbe;
+import io.faro.sql.plan.Lineage;
 import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -123,7 +124,7 @@ final class ScanConditions {
   private List<Test> shared(List<PlanNode> twins) {
     List<Test> shared = new ArrayList<>(tests(twins.get(0), placement -> true));
     twins.forEach(twin -> shared.retainAll(tests(twin, placement -> true)));
-    shared.sort(Comparator.comparing(test -> !KeySubqueries.isPlainInteger(test.keys())));
+    shared.sort(Comparator.comparing(test -> !FilterForm.isPlainInteger(test.keys())));
     return shared;
   }
 
@@ -170,10 +171,10 @@ final class ScanConditions {
         subqueries.of(choice.source()));
   }
 
-  private static Expression condition(Test test, PlanNode scan, KeyProbe.Mode mode) {
+  private Expression condition(Test test, PlanNode scan, KeyProbe.Mode mode) {
     List<Attribute> columns = Trees.output(scan.plan);
     List<Expression> keys = Lineage.substitute(test.keys(), positions(columns), columns);
-    return new MayJoin(KeySubqueries.asInteger(keys), test.subquery(), mode);
+    return subqueries.form().test(keys, test.subquery(), mode);
   }
 
   private static List<BoundReference> positions(List<Attribute> columns) {

@@ -191,9 +191,9 @@ final class Selection {
       Use use = use(offer, i);
       if (!used.contains(use)) {
         gain +=
-            offer.stakes().get(i)
-                * remaining.getOrDefault(use.scan(), 1.0)
-                * (1 - offer.passed().get(i));
+            remaining.getOrDefault(use.scan(), 1.0)
+                * (offer.stakes().get(i) * (1 - offer.passed().get(i))
+                    - estimates.costOfTesting(use.scan()));
       }
     }
     if (gain <= 0

@@ -4,7 +4,12 @@ import io.faro.sql.estimate.Costs;
 import io.faro.sql.estimate.Estimates;
 import io.faro.sql.plan.PlanNode;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
 
 /** Guesses at what a filter's source keeps, and at what its job costs. */
 final class SourceEstimates {
@@ -16,11 +21,67 @@ final class SourceEstimates {
 
   private static final double COLLECTING_A_KEY = 0.1;
 
+  /** A guess at what conditions keep may be too low by this factor. */
+  private static final double MOST_ERROR = 4;
+
+  /** Comet broadcasts the keys of a restriction, so its tables must be this small. */
+  private static final double MOST_BROADCAST_ROWS = 1_000_000;
+
+  private static final double TESTING_A_ROW_NATIVELY = 0.08;
+
   final Estimates tables;
+  final FilterForm form;
   private final Map<PlanNode, Double> keptByConditions = new HashMap<>();
 
-  SourceEstimates(Estimates tables) {
+  SourceEstimates(Estimates tables, FilterForm form) {
     this.tables = tables;
+    this.form = form;
+  }
+
+  /** Those of a scan's conditions that its filter's job applies. */
+  List<Expression> conditions(PlanNode scan) {
+    return Sources.repeatableConditions(scan).stream()
+        .filter(
+            condition ->
+                form == FilterForm.OWN || !condition.containsPattern(TreePattern.PLAN_EXPRESSION()))
+        .toList();
+  }
+
+  boolean mayRestrict(KeySource source) {
+    return form == FilterForm.OWN || (rows(source) > 0 && rows(source) <= MOST_BROADCAST_ROWS);
+  }
+
+  /** How many keys a filter must have room for. */
+  double mostKeys(KeySource source) {
+    return rows(source) * Math.min(1, MOST_ERROR * kept(source));
+  }
+
+  /** Faro's own filter pauses where it drops little. */
+  double costOfTesting(PlanNode target) {
+    return form == FilterForm.OWN ? 0 : TESTING_A_ROW_NATIVELY * tables.rowsAfterConditions(target);
+  }
+
+  /**
+   * A native filter has no trial and cannot give up, so a large source's conditions are measured
+   * before.
+   */
+  private double keptByConditions(PlanNode scan) {
+    List<Expression> conditions = conditions(scan);
+    double guess = Estimates.kept(scan, conditions);
+    boolean isCostly =
+        tables.rows(scan) > MOST_BROADCAST_ROWS || costOfConditions(scan) > Costs.JOB;
+    return form == FilterForm.NATIVE
+            && guess < 1
+            && isCostly
+            && conditions.stream()
+                .noneMatch(
+                    condition ->
+                        !(condition instanceof IsNotNull) && Estimates.prunes(condition, scan))
+        ? tables
+            .sample(scan, List.of(conditions.stream().reduce(And::new).orElseThrow()))
+            .map(sample -> Math.max(guess / MOST_ERROR, sample.share(0)))
+            .orElse(guess)
+        : guess;
   }
 
   double rows(KeySource source) {
@@ -31,9 +92,7 @@ final class SourceEstimates {
   double kept(KeySource source) {
     double kept = 0;
     for (KeySource.Scan scan : source.scans()) {
-      double share =
-          keptByConditions.computeIfAbsent(
-              scan.node(), node -> Estimates.kept(node, Sources.repeatableConditions(node)));
+      double share = keptByConditions.computeIfAbsent(scan.node(), this::keptByConditions);
       for (KeySource.Restriction restriction : scan.restrictions()) {
         share *= passed(restriction.source(), scan.node());
       }
@@ -69,11 +128,11 @@ final class SourceEstimates {
   }
 
   double costOfConditions(PlanNode scan) {
-    return Costs.ofConditions(scan, Sources.repeatableConditions(scan), tables);
+    return Costs.ofConditions(scan, conditions(scan), tables);
   }
 
   private double files(KeySource.Scan scan) {
-    double files = tables.files(scan.node(), Sources.repeatableConditions(scan.node()));
+    double files = tables.files(scan.node(), conditions(scan.node()));
     for (KeySource.Restriction restriction : scan.restrictions()) {
       if (restriction.keys().stream().allMatch(key -> Estimates.prunes(key, scan.node()))) {
         files *= passed(restriction.source(), scan.node());

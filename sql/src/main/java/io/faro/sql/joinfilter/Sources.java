@@ -1,49 +1,35 @@
 package io.faro.sql.joinfilter;
 
 import io.faro.sql.compat.FileTables;
-import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.JoinSides;
+import io.faro.sql.plan.Lineage;
 import io.faro.sql.plan.Names;
 import io.faro.sql.plan.PlanNode;
+import io.faro.sql.plan.Repeatable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
-import org.apache.spark.sql.catalyst.FileSourceOptions;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
-import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
-import org.apache.spark.sql.catalyst.plans.logical.LocalRelation;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.Range;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
 import org.apache.spark.sql.catalyst.plans.logical.Sample;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.catalyst.plans.logical.Window;
 import org.apache.spark.sql.catalyst.plans.logical.WindowGroupLimit;
-import org.apache.spark.sql.catalyst.trees.TreePattern;
-import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.sql.execution.datasources.CatalogFileIndex;
-import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
-import org.apache.spark.sql.execution.datasources.LogicalRelation;
-import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
-import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat;
-import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
 
 /**
@@ -51,11 +37,6 @@ import org.apache.spark.sql.execution.datasources.v2.DataSourceV2ScanRelation;
  * will see, and usually more, so only the scan is repeated and not the work above it.
  */
 final class Sources {
-  private static final Set<String> PINNED_TO_A_SNAPSHOT =
-      Set.of(
-          "org.apache.spark.sql.delta.stats.PreparedDeltaFileIndex",
-          "org.apache.iceberg.spark.source.SparkBatchQueryScan");
-
   /** These pass some of their input's values on, and make up none in its columns. */
   private static final List<Class<?>> PASS_VALUES_ON =
       List.of(
@@ -82,7 +63,7 @@ final class Sources {
   List<KeySource> below(PlanNode node, List<Expression> keys) {
     LogicalPlan plan = node.plan;
     if (node.isScan()) {
-      return readsTheSameTwice(plan) && !isChangedByPruning(node)
+      return Repeatable.readsTheSameTwice(plan) && !isChangedByPruning(node)
           ? List.of(new KeySource(List.of(new KeySource.Scan(node, keys, List.of()))))
           : none(whyNoSource(plan));
     } else if (plan instanceof Join join) {
@@ -146,69 +127,15 @@ final class Sources {
 
   private static boolean isRepeatable(Expression condition) {
     return condition instanceof ScalarSubquery subquery
-        ? Expressions.hasExactEquality(subquery.dataType()) && givesTheSameTwice(subquery.plan())
+        ? Expressions.hasExactEquality(subquery.dataType())
+            && Repeatable.givesTheSameTwice(subquery.plan())
         : Expressions.neverFailsItself(condition)
             && Trees.children(condition).stream().allMatch(Sources::isRepeatable);
   }
 
-  /**
-   * Whether a second scan, of fewer columns, gives the same values. A database or an RDD may not,
-   * and nor may a text file, in which a malformed field changes how the others are read.
-   */
-  private static boolean readsTheSameTwice(LogicalPlan scan) {
-    if (scan instanceof LogicalRelation table
-        && table.relation() instanceof HadoopFsRelation files) {
-      return (files.fileFormat() instanceof ParquetFileFormat
-              || files.fileFormat() instanceof OrcFileFormat)
-          && (files.location() instanceof PartitioningAwareFileIndex || isPinned(files.location()))
-          && !skipsBadFiles(new FileSourceOptions(files.options()));
-    } else if (scan instanceof DataSourceV2ScanRelation table) {
-      return isPinned(table.scan());
-    } else if (scan instanceof InMemoryRelation cached) {
-      // A partition that has been evicted is computed again.
-      return Operators.logicalPlanOf(cached.cachedPlan())
-          .filter(Sources::givesTheSameTwice)
-          .isPresent();
-    }
-    return scan instanceof LocalRelation || scan instanceof Range;
-  }
-
-  private static boolean isPinned(Object listing) {
-    return PINNED_TO_A_SNAPSHOT.contains(listing.getClass().getName());
-  }
-
-  private static boolean skipsBadFiles(FileSourceOptions options) {
-    return options.ignoreCorruptFiles() || options.ignoreMissingFiles();
-  }
-
   /** Spark prunes such a scan by changing the one object that both readings would share. */
-  private static boolean isChangedByPruning(PlanNode scan) {
+  static boolean isChangedByPruning(PlanNode scan) {
     return scan.plan instanceof DataSourceV2ScanRelation
         && scan.scanConditions().stream().anyMatch(DynamicPruningSubquery.class::isInstance);
-  }
-
-  private static boolean givesTheSameTwice(LogicalPlan plan) {
-    List<LogicalPlan> children = Trees.children(plan);
-    if (children.isEmpty()) {
-      return readsTheSameTwice(plan);
-    }
-    return (plan instanceof Project
-            || plan instanceof Filter
-            || (plan instanceof Aggregate
-                && Trees.groupKeys(plan).stream()
-                    .allMatch(key -> Expressions.hasExactEquality(key.dataType()))))
-        && Trees.expressions(plan).stream().noneMatch(Sources::mayVary)
-        && children.stream().allMatch(Sources::givesTheSameTwice);
-  }
-
-  private static boolean mayVary(Expression expression) {
-    return !expression.deterministic()
-        || Expressions.hasEffects(expression)
-        || expression.containsPattern(TreePattern.PLAN_EXPRESSION())
-        || expression.exists(
-            part ->
-                part instanceof AggregateFunction
-                    && !((part instanceof Min || part instanceof Max || part instanceof Count)
-                        && Expressions.hasExactEquality(part.dataType())));
   }
 }

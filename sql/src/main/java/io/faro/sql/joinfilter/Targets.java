@@ -2,8 +2,10 @@ package io.faro.sql.joinfilter;
 
 import io.faro.sql.compat.FileTables;
 import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.AggregateInput;
 import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.JoinSides;
+import io.faro.sql.plan.Lineage;
 import io.faro.sql.plan.Names;
 import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
@@ -47,6 +49,11 @@ final class Targets {
     return find(node, keys, false);
   }
 
+  /** Each of these rids the node's output of all rows that fail the filter. */
+  List<List<Placement>> strictlyBelow(PlanNode node, List<Expression> keys) {
+    return find(node, keys, true);
+  }
+
   /** If {@code strict}, each target rids the node's output of all rows that fail the filter. */
   private List<List<Placement>> find(PlanNode node, List<Expression> keys, boolean strict) {
     Search search = new Search(node, keys, strict);
@@ -73,7 +80,8 @@ final class Targets {
     } else if (plan instanceof Union) {
       return inUnion(node, keys, strict);
     } else if (plan instanceof Aggregate) {
-      return inChild(node, 0, keys, true);
+      // Nobody reads a partial result whose group has no partner.
+      return inChild(node, 0, keys, strict || AggregateInput.partial(plan).isEmpty());
     } else if (plan instanceof Window || plan instanceof WindowGroupLimit) {
       return Lineage.areConstantInGroups(keys, plan)
           ? inChild(node, 0, keys, true)

@@ -6,8 +6,10 @@ import java.time.DayOfWeek;
 import java.time.Month;
 import java.time.Year;
 import java.util.List;
+import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
 import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
 import org.apache.spark.sql.catalyst.expressions.BinaryExpression;
 import org.apache.spark.sql.catalyst.expressions.CaseWhen;
@@ -15,7 +17,9 @@ import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Coalesce;
 import org.apache.spark.sql.catalyst.expressions.Contains;
 import org.apache.spark.sql.catalyst.expressions.DayOfMonth;
+import org.apache.spark.sql.catalyst.expressions.Divide;
 import org.apache.spark.sql.catalyst.expressions.EndsWith;
+import org.apache.spark.sql.catalyst.expressions.EvalMode;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetStructField;
 import org.apache.spark.sql.catalyst.expressions.If;
@@ -27,6 +31,7 @@ import org.apache.spark.sql.catalyst.expressions.Length;
 import org.apache.spark.sql.catalyst.expressions.Like;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Lower;
+import org.apache.spark.sql.catalyst.expressions.Multiply;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.Pmod;
@@ -39,9 +44,17 @@ import org.apache.spark.sql.catalyst.expressions.StringTrim;
 import org.apache.spark.sql.catalyst.expressions.StringTrimLeft;
 import org.apache.spark.sql.catalyst.expressions.StringTrimRight;
 import org.apache.spark.sql.catalyst.expressions.Substring;
+import org.apache.spark.sql.catalyst.expressions.Subtract;
+import org.apache.spark.sql.catalyst.expressions.UnscaledValue;
 import org.apache.spark.sql.catalyst.expressions.Upper;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedGenerator;
+import org.apache.spark.sql.catalyst.expressions.XxHash64;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
 import org.apache.spark.sql.catalyst.plans.logical.CollectMetrics;
@@ -56,7 +69,9 @@ import org.apache.spark.sql.execution.aggregate.TypedAggregateExpression;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.IntegralType;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StringType;
@@ -108,7 +123,9 @@ public final class Expressions {
           Quarter.class,
           Month.class,
           DayOfMonth.class,
-          DayOfWeek.class);
+          DayOfWeek.class,
+          UnscaledValue.class,
+          XxHash64.class);
 
   private static final List<Class<?>> USER_CODE =
       List.of(
@@ -145,12 +162,21 @@ public final class Expressions {
       DataType from = cast.child().dataType();
       return from instanceof NumericType
           && (cast.dataType() instanceof NumericType || cast.dataType() instanceof StringType)
-          && Cast.canUpCast(from, cast.dataType());
+          && (Cast.canUpCast(from, cast.dataType()) || cast.dataType() instanceof DoubleType);
     } else if (expression instanceof Remainder || expression instanceof Pmod) {
       return ((BinaryExpression) expression).right() instanceof Literal divisor
           && divisor.dataType() instanceof IntegralType
           && divisor.value() instanceof Number number
           && number.longValue() > 0;
+    } else if (expression instanceof Add
+        || expression instanceof Subtract
+        || expression instanceof Multiply) {
+      return cannotOverflow((BinaryArithmetic) expression);
+    } else if (expression instanceof Divide divide) {
+      return divide.right() instanceof Literal divisor
+          && divisor.value() instanceof Decimal number
+          && !number.isZero()
+          && cannotOverflow(divide);
     } else if (expression instanceof Like like) {
       return like.right() instanceof Literal pattern
           && String.valueOf(pattern.value()).indexOf(like.escapeChar()) < 0;
@@ -158,6 +184,20 @@ public final class Expressions {
       return call.functionName().equals("readSidePadding"); // Spark adds it to CHAR columns.
     }
     return NEVER_FAILING.stream().anyMatch(type -> type.isInstance(expression));
+  }
+
+  /** Spark makes a decimal result wide enough for any operands, until it reaches its widest. */
+  private static boolean cannotOverflow(BinaryArithmetic operation) {
+    DataType type = operation.dataType();
+    return type instanceof DecimalType decimal
+        ? decimal.precision() < DecimalType.MAX_PRECISION()
+        : type instanceof DoubleType
+            || (type instanceof IntegralType && operation.evalMode().equals(EvalMode.LEGACY()));
+  }
+
+  /** Whether it may run on other rows, or on fewer, without anybody counting. It may still fail. */
+  public static boolean isPure(Expression expression) {
+    return expression.deterministic() && !hasEffects(expression);
   }
 
   /** Whether users may count on it running for every row, for its effects or for its error. */
@@ -200,5 +240,24 @@ public final class Expressions {
   public static boolean dependsOnRowPositions(LogicalPlan plan) {
     return plan instanceof Sample
         || !Trees.expressions(plan).stream().allMatch(Expression::deterministic);
+  }
+
+  /**
+   * For an aggregate function. A floating-point sum rounds by its order, and equal strings of a
+   * collation can differ.
+   */
+  public static boolean ignoresOrder(Expression function) {
+    if (function instanceof Average average) {
+      // Small integers are summed as doubles, which is exact.
+      DataType input = average.child().dataType();
+      return input instanceof DecimalType
+          || average.child() instanceof UnscaledValue
+          || (input instanceof IntegralType && input.defaultSize() <= Integer.BYTES);
+    }
+    return (function instanceof Count
+            || function instanceof Sum
+            || function instanceof Min
+            || function instanceof Max)
+        && Expressions.hasExactEquality(function.dataType());
   }
 }

@@ -5,13 +5,7 @@ import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.catalyst.expressions.UnscaledValue;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Expand;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
@@ -23,9 +17,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
-import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DecimalType;
-import org.apache.spark.sql.types.IntegralType;
 
 /**
  * Who can tell in which order a join gives its rows. A merge join gives each partition in key
@@ -88,7 +79,8 @@ public record RowOrder(Visibility visibility, String observer) {
         : new RowOrder(Visibility.VISIBLE, "an RDD, a cache or a file that is made of the result");
   }
 
-  private static boolean seesOrder(LogicalPlan plan) {
+  /** Whether a node's rows may depend on the order of its input's. */
+  public static boolean seesOrder(LogicalPlan plan) {
     return INDIFFERENT.stream().noneMatch(type -> type.isInstance(plan))
         || Expressions.dependsOnRowPositions(plan)
         || Expressions.hasEffects(plan)
@@ -98,23 +90,8 @@ public record RowOrder(Visibility visibility, String observer) {
             .anyMatch(
                 expression ->
                     expression.exists(
-                        part -> part instanceof AggregateFunction && !ignoresOrder(part)));
-  }
-
-  /** A floating-point sum rounds by its order, and equal strings of a collation can differ. */
-  private static boolean ignoresOrder(Expression function) {
-    if (function instanceof Average average) {
-      // Small integers are summed as doubles, which is exact.
-      DataType input = average.child().dataType();
-      return input instanceof DecimalType
-          || average.child() instanceof UnscaledValue
-          || (input instanceof IntegralType && input.defaultSize() <= Integer.BYTES);
-    }
-    return (function instanceof Count
-            || function instanceof Sum
-            || function instanceof Min
-            || function instanceof Max)
-        && Expressions.hasExactEquality(function.dataType());
+                        part ->
+                            part instanceof AggregateFunction && !Expressions.ignoresOrder(part)));
   }
 
   private static boolean hidesOrder(PlanNode node, PlanNode input) {

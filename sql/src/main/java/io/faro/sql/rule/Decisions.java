@@ -103,6 +103,10 @@ public final class Decisions {
     return place;
   }
 
+  synchronized boolean hasAny() {
+    return !places.isEmpty();
+  }
+
   synchronized List<String> sentences(RuleSetting rule) {
     return places.stream().filter(place -> place.rule == rule).flatMap(Place::sentences).toList();
   }

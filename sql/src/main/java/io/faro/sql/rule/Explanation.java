@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.execution.QueryExecution;
 
 /** What Python's {@code faro.explain} shows. */
@@ -30,7 +29,11 @@ public final class Explanation {
     Optional<Decisions> decisions =
         nodes.stream().flatMap(node -> Decisions.of(node.plan).stream()).findFirst();
     List<List<String>> rows = new ArrayList<>();
-    rows.add(List.of(headline(nodes, decisions.isPresent())));
+    rows.add(
+        List.of(
+            decisions.filter(Decisions::hasAny).isPresent()
+                ? "What Faro's SQL rules have decided for this query:"
+                : "The SQL rules have found nothing to act on in this query, outside its cached parts."));
     for (RuleSetting rule : RuleSetting.values()) {
       List<String> sentences = decisions.map(all -> all.sentences(rule)).orElse(List.of());
       if (sentences.isEmpty()) {
@@ -40,14 +43,5 @@ public final class Explanation {
       sentences.forEach(sentence -> rows.add(List.of(rule.title(), sentence)));
     }
     return rows;
-  }
-
-  private static String headline(List<PlanNode> nodes, boolean hasDecisions) {
-    if (hasDecisions) {
-      return "What Faro's SQL rules have decided for this query:";
-    }
-    return nodes.stream().anyMatch(node -> node.plan instanceof Join)
-        ? "The SQL rules have left this query as Spark planned it."
-        : "The SQL rules act on joins, and this query has none outside its cached parts.";
   }
 }

@@ -2,6 +2,7 @@ package io.faro.sql.rule;
 
 import io.faro.sql.conf.SqlSettings;
 import io.faro.sql.estimate.Estimates;
+import io.faro.sql.plan.AggregateInput;
 import io.faro.sql.plan.PlanNode;
 import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
@@ -29,6 +30,12 @@ public record Pipeline(List<GuardedRule> rules, SparkContext context) {
     return plan;
   }
 
+  /** Takes out what Spark's optimizer must not see of the rules' earlier work. */
+  public LogicalPlan undo(LogicalPlan plan) {
+    Guard.COMMON.attempt(() -> AggregateInput.clear(plan));
+    return throughAll(plan, SqlRule::undo);
+  }
+
   public LogicalPlan optimize(LogicalPlan plan) {
     // A subquery is optimised by itself first, but its twins are seen only from the whole query.
     if (plan instanceof Subquery || plan.isStreaming() || isLastResult(plan)) {
@@ -47,20 +54,22 @@ public record Pipeline(List<GuardedRule> rules, SparkContext context) {
     return Guard.COMMON.run(() -> optimize(plan, wanted)).orElse(plan);
   }
 
+  @SuppressWarnings("ReferenceEquality")
   private LogicalPlan optimize(LogicalPlan plan, List<GuardedRule> wanted) {
     Decisions decisions = new Decisions();
     Estimates estimates = new Estimates();
-    LogicalPlan result = throughAll(plan, SqlRule::undo);
+    PlanNode query = new PlanNode(undo(plan), null);
     for (GuardedRule each : wanted) {
-      LogicalPlan input = result;
+      PlanNode input = query;
       Planning planning = new Planning(each.setting(), context, decisions, estimates);
-      Optional<LogicalPlan> rewritten =
-          each.run(rule -> rule.optimize(new PlanNode(input, null), planning));
+      Optional<LogicalPlan> rewritten = each.run(rule -> rule.optimize(input, planning));
       if (rewritten.isEmpty()) {
         decisions.fail(each.setting());
+      } else if (rewritten.get() != input.plan) {
+        query = new PlanNode(rewritten.get(), null);
       }
-      result = rewritten.orElse(input);
     }
+    LogicalPlan result = query.plan;
     decisions.attachTo(result);
     LAST_RESULT.set(new WeakReference<>(result.fastEquals(plan) ? null : result));
     return result;

@@ -1,6 +1,7 @@
 package io.faro.sql.rule;
 
 import io.faro.sql.conf.RuleSetting;
+import io.faro.sql.conf.SqlSettings;
 import io.faro.sql.estimate.Estimates;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.internal.SQLConf;
@@ -20,5 +21,10 @@ public record Planning(
   /** The subject is what the rule would make there, such as "filter on `orders`". */
   public Decisions.Place place(String subject) {
     return decisions.at(rule, subject);
+  }
+
+  /** Whether Comet runs the query. A rule then makes only what Comet runs natively. */
+  public boolean isNative() {
+    return SqlSettings.isBesideComet(context.conf());
   }
 }

@@ -29,9 +29,4 @@ public interface SqlRule {
   default SparkPlan beforeStage(SparkPlan plan, Stage stage) {
     return plan;
   }
-
-  /** Changes what is left of the query whenever adaptive execution has finished a stage. */
-  default LogicalPlan afterStage(LogicalPlan plan) {
-    return plan;
-  }
 }

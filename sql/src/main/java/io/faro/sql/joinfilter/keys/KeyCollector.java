@@ -21,6 +21,8 @@ public final class KeyCollector {
 
   private final int maxWords;
   private boolean hasNull;
+  private long least = Long.MAX_VALUE;
+  private long greatest = Long.MIN_VALUE;
   private KeySet table = new KeySet(KeySet.FIRST_SLOTS);
   private KeyBitmap bitmap = KeyBitmap.EMPTY;
   private @Nullable BlockedBloomFilter bloom;
@@ -34,6 +36,8 @@ public final class KeyCollector {
   }
 
   public void add(long key) {
+    least = Math.min(least, key);
+    greatest = Math.max(greatest, key);
     if (bloom != null) {
       bloom.add(key);
     } else if (!bitmap.tryAdd(key)) {
@@ -74,6 +78,8 @@ public final class KeyCollector {
   /** The other must have the same limit. */
   public void addAll(KeyCollector other) {
     hasNull |= other.hasNull;
+    least = Math.min(least, other.least);
+    greatest = Math.max(greatest, other.greatest);
     if (other.bloom != null) {
       moveAllToBloom(maxWords).addAll(other.bloom);
     }
@@ -96,10 +102,12 @@ public final class KeyCollector {
     // exact.
     long bitmapWords = Math.min(maxWords, Math.max(SMALL_BITMAP_WORDS, keys));
     if (bloom == null && moveTableToBitmap(Math.max(bitmapWords, bitmap.words.length))) {
-      return Optional.of(KeyFilter.of(bitmap, hasNull));
+      return Optional.of(KeyFilter.of(bitmap, hasNull, least, greatest));
     }
     BlockedBloomFilter all = moveAllToBloom((int) Math.min(maxWords, Long.highestOneBit(keys)));
-    return all.isTooFull() ? Optional.empty() : Optional.of(KeyFilter.of(all.shrunk(), hasNull));
+    return all.isTooFull()
+        ? Optional.empty()
+        : Optional.of(KeyFilter.of(all.shrunk(), hasNull, least, greatest));
   }
 
   /** The state, for the task that merges all collectors. */
@@ -110,8 +118,9 @@ public final class KeyCollector {
     long[] bloomWords = bloom == null ? new long[0] : bloom.words;
     ByteBuffer bytes =
         ByteBuffer.allocate(
-            Long.BYTES * (5 + bitmap.words.length + bloomWords.length + table.size()));
-    LongBuffer out = bytes.asLongBuffer().put(hasNull ? 1 : 0).put(bitmap.firstWord);
+            Long.BYTES * (7 + bitmap.words.length + bloomWords.length + table.size()));
+    LongBuffer out =
+        bytes.asLongBuffer().put(hasNull ? 1 : 0).put(least).put(greatest).put(bitmap.firstWord);
     out.put(bitmap.words.length).put(bitmap.words);
     out.put(bloomWords.length).put(bloomWords);
     out.put(table.size());
@@ -123,6 +132,8 @@ public final class KeyCollector {
     LongBuffer in = ByteBuffer.wrap(bytes).asLongBuffer();
     KeyCollector keys = new KeyCollector(maxBytes);
     keys.hasNull = in.get() != 0;
+    keys.least = in.get();
+    keys.greatest = in.get();
     keys.bitmap = new KeyBitmap(in.get(), readArray(in));
     long[] bloomWords = readArray(in);
     keys.bloom = bloomWords.length == 0 ? null : new BlockedBloomFilter(bloomWords);

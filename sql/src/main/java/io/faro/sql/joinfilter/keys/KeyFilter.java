@@ -18,33 +18,41 @@ public final class KeyFilter implements KeySupplier {
   private static final int IS_EXACT = 0;
   private static final int HAS_NULL = 1;
   private static final int FIRST_WORD = 8;
-  private static final int WORDS = 16;
+  private static final int LEAST = 16;
+  private static final int GREATEST = 24;
+  private static final int WORDS = 32;
 
   private final byte[] bytes;
   private final boolean exact;
   private final long firstWord;
   private final int wordCount;
+  private final long least;
+  private final long greatest;
 
   /** The bytes are shared and never changed. */
   public KeyFilter(byte[] bytes) {
     this.bytes = bytes;
     exact = bytes[IS_EXACT] != 0;
     firstWord = (long) LONGS.get(bytes, FIRST_WORD);
+    least = (long) LONGS.get(bytes, LEAST);
+    greatest = (long) LONGS.get(bytes, GREATEST);
     wordCount = (bytes.length - WORDS) / Long.BYTES;
   }
 
-  static KeyFilter of(KeyBitmap bitmap, boolean hasNull) {
-    return of(true, hasNull, bitmap.firstWord, bitmap.words);
+  static KeyFilter of(KeyBitmap bitmap, boolean hasNull, long least, long greatest) {
+    return of(true, hasNull, least, greatest, bitmap.firstWord, bitmap.words);
   }
 
-  static KeyFilter of(BlockedBloomFilter bloom, boolean hasNull) {
-    return of(false, hasNull, 0, bloom.words);
+  static KeyFilter of(BlockedBloomFilter bloom, boolean hasNull, long least, long greatest) {
+    return of(false, hasNull, least, greatest, 0, bloom.words);
   }
 
-  private static KeyFilter of(boolean exact, boolean hasNull, long firstWord, long[] words) {
+  private static KeyFilter of(
+      boolean exact, boolean hasNull, long least, long greatest, long firstWord, long[] words) {
     ByteBuffer out =
         ByteBuffer.allocate(WORDS + Long.BYTES * words.length).order(ByteOrder.LITTLE_ENDIAN);
     out.put(IS_EXACT, (byte) (exact ? 1 : 0)).put(HAS_NULL, (byte) (hasNull ? 1 : 0));
+    out.putLong(LEAST, least).putLong(GREATEST, greatest);
     out.putLong(FIRST_WORD, firstWord).position(WORDS).asLongBuffer().put(words);
     return new KeyFilter(out.array());
   }
@@ -66,6 +74,15 @@ public final class KeyFilter implements KeySupplier {
     return bytes[HAS_NULL] != 0;
   }
 
+  /** No key lies below it. Without keys, it is above {@link #greatest}. */
+  public long least() {
+    return least;
+  }
+
+  public long greatest() {
+    return greatest;
+  }
+
   public boolean mightContain(long key) {
     if (exact) {
       long index = (key >> 6) - firstWord;
@@ -73,7 +90,10 @@ public final class KeyFilter implements KeySupplier {
     }
     long hash = BlockedBloomFilter.hash(key);
     long bits = BlockedBloomFilter.bits(hash);
-    return (word(BlockedBloomFilter.wordIndex(hash, wordCount)) & bits) == bits;
+    // Scans skip rows outside the range, so none of those may pass here.
+    return key >= least
+        && key <= greatest
+        && (word(BlockedBloomFilter.wordIndex(hash, wordCount)) & bits) == bits;
   }
 
   private long word(int index) {

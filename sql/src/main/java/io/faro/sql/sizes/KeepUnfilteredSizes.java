@@ -1,4 +1,4 @@
-package io.faro.sql.joinfilter;
+package io.faro.sql.sizes;
 
 import io.faro.sql.compat.Trees;
 import java.util.Set;
@@ -21,20 +21,21 @@ import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
 
 /**
- * Has adaptive execution plan as if no join filter had dropped a row.
+ * Has adaptive execution plan as if no join filter had dropped a row. A partial aggregate counts as
+ * a filter here.
  *
  * <p>A filter shrinks the shuffles before its join, but the join's result stays as large as it was.
  * Going by the shrunken sizes, Spark would give all the work on that result to one task. Or it
  * would broadcast a side, which loses the merge join's order and leaves a table on the driver.
  */
-final class KeepUnfilteredSizes {
+public final class KeepUnfilteredSizes {
   /**
    * The subqueries of the filters whose rows would have come as far as some join.
    *
    * @param partly also those that have dropped some such rows, beside others that an earlier join
    *     drops anyway
    */
-  record Filters(Set<ExprId> wholly, Set<ExprId> partly) {
+  private record Filters(Set<ExprId> wholly, Set<ExprId> partly) {
     Filters and(Filters other) {
       return new Filters(union(wholly, other.wholly), union(partly, other.partly));
     }
@@ -44,7 +45,7 @@ final class KeepUnfilteredSizes {
     }
   }
 
-  static final TreeNodeTag<Filters> FILTERS = new TreeNodeTag<>("faro.filters");
+  private static final TreeNodeTag<Filters> FILTERS = new TreeNodeTag<>("faro.filters");
 
   /** Smaller blocks say too little about how well all rows would have compressed. */
   private static final long LEAST_TELLING_BLOCK = 2048;
@@ -65,7 +66,21 @@ final class KeepUnfilteredSizes {
 
   private KeepUnfilteredSizes() {}
 
-  static LogicalPlan in(LogicalPlan plan) {
+  /** Notes that all the rows that a filter drops would have come as far as this new node. */
+  public static void upTo(LogicalPlan join, ExprId filter) {
+    note(join, new Filters(Set.of(filter), Set.of(filter)));
+  }
+
+  /** The same for some of the rows. */
+  public static void partlyUpTo(LogicalPlan join, ExprId filter) {
+    note(join, new Filters(Set.of(), Set.of(filter)));
+  }
+
+  private static void note(LogicalPlan join, Filters filters) {
+    join.setTagValue(FILTERS, Trees.tag(join, FILTERS).map(filters::and).orElse(filters));
+  }
+
+  public static LogicalPlan in(LogicalPlan plan) {
     return rewrite(plan, new Filters(Set.of(), Set.of()));
   }
 

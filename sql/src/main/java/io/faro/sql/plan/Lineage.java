@@ -1,9 +1,6 @@
-package io.faro.sql.joinfilter;
+package io.faro.sql.plan;
 
 import io.faro.sql.compat.Trees;
-import io.faro.sql.plan.Expressions;
-import io.faro.sql.plan.JoinKeys;
-import io.faro.sql.plan.PlanNode;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -17,7 +14,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
 
 /** Rewrites keys over a node's output as the same values over the output of a child. */
-final class Lineage {
+public final class Lineage {
   /** Aliases of aliases can double a key's size at each step. */
   private static final int MAX_KEY_PARTS = 16;
 
@@ -27,7 +24,8 @@ final class Lineage {
    * Empty if a key does not come from this child alone, or could fail there. For an aggregate, the
    * keys must also be the same throughout each group.
    */
-  static Optional<List<Expression>> inChild(PlanNode node, int child, List<Expression> keys) {
+  public static Optional<List<Expression>> inChild(
+      PlanNode node, int child, List<Expression> keys) {
     LogicalPlan input = node.children.get(child).plan;
     if (node.plan instanceof Project project) {
       return checked(withoutAliases(keys, Trees.results(project)), input);
@@ -41,7 +39,7 @@ final class Lineage {
   }
 
   /** The same for a join's rows that have found a partner, in which its pairs of keys are equal. */
-  static Optional<List<Expression>> inChildOfMatches(
+  public static Optional<List<Expression>> inChildOfMatches(
       PlanNode join, int child, List<Expression> keys) {
     JoinKeys equal = join.joinKeys();
     return checked(
@@ -49,7 +47,7 @@ final class Lineage {
   }
 
   /** Whether all rows of a group, or of a window's partition, have the same keys. */
-  static boolean areConstantInGroups(List<Expression> keys, LogicalPlan grouping) {
+  public static boolean areConstantInGroups(List<Expression> keys, LogicalPlan grouping) {
     List<Expression> groupKeys = Trees.groupKeys(grouping);
     return keys.stream().allMatch(key -> isDeterminedBy(key, groupKeys));
   }
@@ -61,7 +59,7 @@ final class Lineage {
             && Trees.children(value).stream().allMatch(part -> isDeterminedBy(part, groupKeys)));
   }
 
-  private static List<Expression> withoutAliases(List<Expression> keys, List<Expression> results) {
+  public static List<Expression> withoutAliases(List<Expression> keys, List<Expression> results) {
     List<Alias> aliases =
         results.stream().filter(Alias.class::isInstance).map(Alias.class::cast).toList();
     return substitute(
@@ -71,7 +69,7 @@ final class Lineage {
   }
 
   /** Replaces each of {@code from} by the value at the same index of {@code to}. */
-  static List<Expression> substitute(
+  public static List<Expression> substitute(
       List<Expression> keys, List<? extends Expression> from, List<? extends Expression> to) {
     Function<Expression, Optional<Expression>> replacement =
         part ->

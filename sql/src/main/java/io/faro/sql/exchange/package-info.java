@@ -1,0 +1,2 @@
+/** The rule {@link io.faro.sql.exchange.SharedShuffles}. */
+package io.faro.sql.exchange;

@@ -1,0 +1,60 @@
+package io.faro.sql.pushdown;
+
+import static io.faro.sql.rule.Outcome.declined;
+
+import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.Expressions;
+import io.faro.sql.plan.JoinSides;
+import io.faro.sql.plan.Names;
+import io.faro.sql.plan.PlanNode;
+import io.faro.sql.rule.NodeRule;
+import io.faro.sql.rule.Outcome;
+import io.faro.sql.rule.Planning;
+import java.util.List;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
+
+/**
+ * Drops repeated rows from the side in which a semi or anti join only looks for a partner. Spark
+ * makes such joins of {@code IN}, {@code EXISTS}, {@code INTERSECT} and {@code EXCEPT}.
+ *
+ * <pre>
+ * Semi join on customer         Semi join on customer
+ * :- customers              =>  :- customers
+ * +- sales                      +- Aggregate within tasks customer
+ *                                  +- sales
+ * </pre>
+ */
+public final class Deduplication extends NodeRule {
+  @Override
+  public scala.Enumeration.Value pattern() {
+    return TreePattern.JOIN();
+  }
+
+  @Override
+  protected boolean matches(PlanNode node) {
+    return node.plan instanceof Join join
+        && JoinSides.stopsAtFirstMatch(join.joinType())
+        && (node.isShuffleJoin() || Pushdown.followsAShuffleJoin(node.children.get(1)));
+  }
+
+  @Override
+  protected String subject(PlanNode join) {
+    return "removal of duplicates from " + Names.tables(join.children.get(1));
+  }
+
+  @Override
+  protected Outcome<LogicalPlan> rewrite(PlanNode join, List<PlanNode> twins, Planning planning) {
+    List<Expression> condition = Trees.expressions(join.plan);
+    if (!condition.stream().allMatch(Expressions::isPure)) {
+      return declined("the join's condition has a UDF or a non-deterministic expression");
+    }
+    PlanNode partners = join.children.get(1);
+    return Pushdown.from(
+        Descent.from(partners, condition, List.of()),
+        planning,
+        (input, partial, id) -> Descent.withChild(partners, input, id));
+  }
+}

@@ -29,4 +29,16 @@ public final class Comet {
         "spark.memory.offHeap.size",
         executorMb / 2 + "m");
   }
+
+  /**
+   * Refuses a Spark that this Comet is not built for. {@code user} is the option that asks for
+   * Comet.
+   */
+  public static void check(SparkHome home, String user) throws IOException {
+    if (!home.version().startsWith("4.1.")) {
+      throw new IllegalArgumentException(
+          "%s needs Spark 4.1, and --spark-home has %s; leave that option out"
+              .formatted(user, home.version()));
+    }
+  }
 }

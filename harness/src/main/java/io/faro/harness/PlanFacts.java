@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -17,8 +18,13 @@ public final class PlanFacts {
   public static final String JOIN_FILTERS = "plan.joinFilters";
   public static final String HASH_JOINS = "plan.hashJoins";
   public static final String COMET_OPERATORS = "plan.cometOperators";
+  public static final String SPARK_OPERATORS = "plan.sparkOperators";
   public static final String REUSED_EXCHANGES = "plan.reusedExchanges";
   public static final String PLANNING_MS = "plan.planningMs";
+
+  private static final Pattern ON_ROWS =
+      Pattern.compile(
+          "(?!Comet)(Faro.*|Scan parquet.*|Filter|Project|Expand|Sort|Exchange|Coalesce|.*Aggregate|.*Join.*)");
 
   private PlanFacts() {}
 
@@ -28,14 +34,20 @@ public final class PlanFacts {
     ToLongFunction<String> count =
         prefix -> operators.stream().filter(name -> name.startsWith(prefix)).count();
     return Map.of(
-        JOIN_FILTERS, count.applyAsLong("FaroJoinFilter"),
-        HASH_JOINS, count.applyAsLong("ShuffledHashJoin"),
-        COMET_OPERATORS, count.applyAsLong("Comet"),
-        REUSED_EXCHANGES, count.applyAsLong("ReusedExchange"),
+        JOIN_FILTERS,
+        count.applyAsLong("FaroJoinFilter"),
+        HASH_JOINS,
+        count.applyAsLong("ShuffledHashJoin"),
+        COMET_OPERATORS,
+        count.applyAsLong("Comet"),
+        SPARK_OPERATORS,
+        leftToSpark(query.executedPlan()),
+        REUSED_EXCHANGES,
+        count.applyAsLong("ReusedExchange"),
         PLANNING_MS,
-            Stream.of("optimization", "planning")
-                .mapToLong(phase -> query.tracker().phases().apply(phase).durationMs())
-                .sum());
+        Stream.of("optimization", "planning")
+            .mapToLong(phase -> query.tracker().phases().apply(phase).durationMs())
+            .sum());
   }
 
   /** The names of a finished plan's operators, without those that collect a filter's keys. */
@@ -43,9 +55,23 @@ public final class PlanFacts {
     List<String> names = new ArrayList<>();
     visit(plan, operator -> names.add(operator.nodeName()));
     subqueries(plan).stream()
-        .filter(subquery -> !subquery.getClass().getName().startsWith("io.faro."))
+        .filter(
+            subquery ->
+                !subquery.schema().simpleString().contains("faro_keys")
+                    && !subquery.getClass().getName().startsWith("io.faro."))
         .forEach(subquery -> names.addAll(operatorsWithSparksSubqueries(subquery)));
     return names;
+  }
+
+  /**
+   * How many operators of a finished plan and its subqueries work on Spark's rows, and not in
+   * Comet.
+   */
+  public static long leftToSpark(SparkPlan plan) {
+    List<String> names = new ArrayList<>();
+    visit(plan, operator -> names.add(operator.nodeName()));
+    return names.stream().filter(ON_ROWS.asMatchPredicate()).count()
+        + subqueries(plan).stream().mapToLong(PlanFacts::leftToSpark).sum();
   }
 
   /** Those of the main query's operators. */

@@ -93,4 +93,17 @@ public record SparkHome(Path folder) {
     command.addAll(List.of(arguments));
     return command;
   }
+
+  /** Adds Faro to some settings, as the shuffle manager or as a plugin beside theirs. */
+  public void addFaro(Path jar, boolean asPlugin, Map<String, String> settings) throws IOException {
+    for (String key : faroOnClassPath(jar).keySet()) {
+      String separator = key.equals("spark.jars") ? "," : ":";
+      settings.merge(key, jar.toString(), (given, added) -> given + separator + added);
+    }
+    if (asPlugin) {
+      settings.merge("spark.plugins", PLUGIN, (given, added) -> given + "," + added);
+    } else {
+      settings.put("spark.shuffle.manager", MANAGER);
+    }
+  }
 }

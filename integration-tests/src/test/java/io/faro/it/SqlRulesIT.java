@@ -2,6 +2,7 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.faro.harness.Comet;
 import io.faro.harness.Run;
 import io.faro.harness.SparkHome;
 import java.io.IOException;
@@ -77,6 +78,13 @@ class SqlRulesIT {
         .contains("70 queries on Spark " + version + ": no finding.");
   }
 
+  /** It is also a finding if a rule makes Comet leave an operator to Spark. */
+  @Test
+  void norBesideComet() throws Exception {
+    assertThat(soak(Comet.SPARK, "--comet", "--seed=0", "--jobs=50"))
+        .contains("50 queries on Spark " + Comet.SPARK + ": no finding.");
+  }
+
   @Test
   @Tag("slow")
   void sparksOwnTestsGiveStockSparksOutcomes() throws Exception {
@@ -93,7 +101,9 @@ class SqlRulesIT {
         Command.run("fuzz-" + version + options[0], words, Duration.ofMinutes(90))
             .succeeded()
             .output();
-    assertThat(output).containsPattern("hash join=[1-9].*join filter=[1-9]");
+    assertThat(output)
+        .containsPattern(
+            "earlyAggregates=[1-9].*joinFilters=[1-9].*rollups=[1-9].*stageFilters=[1-9]");
     return output;
   }
 }

@@ -1,5 +1,6 @@
 package io.faro.soak;
 
+import io.faro.harness.Comet;
 import io.faro.harness.Commands;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
@@ -84,6 +85,14 @@ public final class SoakCommand implements Callable<Integer> {
           "With --sql: run the statements of Spark's own sql-tests in place of random queries. A pattern picks scripts by name.")
   @Nullable Pattern sparkTests;
 
+  @CommandLine.Option(
+      names = "--comet",
+      description =
+          "With --sql: run both sides on Comet, and Faro as a plugin beside it (default Spark: "
+              + Comet.SPARK
+              + ").")
+  boolean comet;
+
   SoakCommand() {}
 
   public static void main(String[] args) {
@@ -96,11 +105,11 @@ public final class SoakCommand implements Callable<Integer> {
       throw new IllegalArgumentException("--jobs is " + jobs + ", but it must be 1 or more");
     }
     long first = seed == null ? new SplittableRandom().nextInt(1_000_000) : seed;
-    if (sql ? againstStock : sparkHome != null || sparkTests != null) {
+    if (sql ? againstStock : sparkHome != null || sparkTests != null || comet) {
       throw new IllegalArgumentException(
           sql
               ? "--sql and --against-stock are two soaks; choose one"
-              : "--spark-home and --spark-tests belong to the soak of SQL queries; add --sql");
+              : "--comet, --spark-home and --spark-tests belong to the soak of SQL queries; add --sql");
     } else if (!againstStock) {
       if (job != null || (jar != null && !sql) || untimed) {
         throw new IllegalArgumentException(
@@ -125,8 +134,14 @@ public final class SoakCommand implements Callable<Integer> {
     }
     Path faroJar = jar == null ? Workspace.faroJar() : Workspace.otherFaroJar("--jar", jar);
     SparkHome home =
-        sparkHome == null ? SparkHome.ofVersion(SparkHome.NEWEST) : new SparkHome(sparkHome);
-    try (SqlSoak soak = new SqlSoak(home, faroJar, sparkTests != null ? "tests" : "" + first)) {
+        sparkHome == null
+            ? SparkHome.ofVersion(comet ? Comet.SPARK : SparkHome.NEWEST)
+            : new SparkHome(sparkHome);
+    if (comet) {
+      Comet.check(home, "--comet");
+    }
+    try (SqlSoak soak =
+        new SqlSoak(home, faroJar, comet, sparkTests != null ? "tests" : "" + first)) {
       return sparkTests != null ? soak.sparksTests(sparkTests) : soak.randomQueries(first, count);
     }
   }

@@ -28,6 +28,7 @@ class ExplanationTest extends LocalSession {
 
   @BeforeEach
   void tables() {
+    spark.conf().set("spark.faro.sql.earlyAggregates", "off");
     view("sales", "select id % 1000 as day, id as price from range(1000000)");
     table(folder, "days", "select id as day, id % 100 as month from range(1000)");
   }
@@ -101,7 +102,7 @@ class ExplanationTest extends LocalSession {
 
   @Test
   void aRuleThatIsOffSaysSo() {
-    assertThat(decisions("select 1")).contains("act on joins");
+    assertThat(decisions("select 1")).contains("nothing to act on");
     spark.sql("set spark.faro.sql.hashJoins = off");
     assertThat(decisions(JOIN))
         .contains("A filter on", "Hash joins: Off, because spark.faro.sql.hashJoins is off.");

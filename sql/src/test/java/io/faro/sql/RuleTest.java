@@ -5,13 +5,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.faro.sql.conf.RuleSetting;
 import io.faro.sql.rule.Explanation;
 import java.util.List;
+import java.util.stream.Stream;
 
-/** The base of one rule's tests. Each check runs its query with and without the rules. */
+/**
+ * The base of one rule's tests, which start with the other rules off. Each check runs its query
+ * with and without the rules.
+ */
 public abstract class RuleTest extends LocalSession {
   private final RuleSetting rule;
 
   protected RuleTest(RuleSetting rule) {
     this.rule = rule;
+    Stream.of(RuleSetting.values())
+        .filter(other -> other != rule)
+        .forEach(other -> spark.conf().set("spark.faro.sql." + other.id(), "off"));
+  }
+
+  protected void force() {
+    spark.conf().set("spark.faro.sql." + rule.id(), "always");
   }
 
   /** The final plan must have this part, in the form of {@link Outline#shape}. */
@@ -19,6 +30,8 @@ public abstract class RuleTest extends LocalSession {
     Result result = checked(sql);
     assertThat(sentences(result)).anyMatch(sentence -> sentence.startsWith("A "));
     assertThat(result.shape()).contains(shape);
+    assertThat(result.plan().schema().catalogString())
+        .isEqualTo(spark.sql(sql).queryExecution().analyzed().schema().catalogString());
     return result;
   }
 

@@ -77,12 +77,8 @@ public final class Cluster {
   public void suitComet() throws IOException {
     if (sparkHome == null) {
       home = SparkHome.ofVersion(Comet.SPARK);
-    } else if (!home().version().startsWith("4.1.")) {
-      throw new IllegalArgumentException(
-          "The set-up comet needs Spark 4.1, and --spark-home has "
-              + home().version()
-              + "; leave that option out");
     }
+    Comet.check(home(), "The set-up comet");
     preferSetting(heapKey(), "2g");
   }
 
@@ -113,15 +109,7 @@ public final class Cluster {
     }
     if (setUp.usesFaro()) {
       Path jar = setUp.isBaseline() ? Objects.requireNonNull(baselineJar) : Workspace.faroJar();
-      for (String key : home().faroOnClassPath(jar).keySet()) {
-        String separator = key.equals("spark.jars") ? "," : ":";
-        all.merge(key, jar.toString(), (given, added) -> given + separator + added);
-      }
-      if (setUp.usesComet()) {
-        all.merge("spark.plugins", SparkHome.PLUGIN, (given, added) -> given + "," + added);
-      } else {
-        all.put("spark.shuffle.manager", SparkHome.MANAGER);
-      }
+      home().addFaro(jar, setUp.usesComet(), all);
     }
     all.putAll(setUp.settings());
     return submit(setUp.toString(), all, Driver.class, setUp.toString());

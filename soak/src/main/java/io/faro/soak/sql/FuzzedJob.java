@@ -59,6 +59,8 @@ record FuzzedJob(
     FuzzedJob job = new FuzzedJob(query.sql, query.features, settings, action, observed, false);
     // Spark's radix sort moves another row for each null key, so dropping one reorders equal keys.
     settings.put("spark.sql.sort.enableRadixSort", "" + !job.fixesOrder());
+    // Its first hash map takes no null key, so such groups come out after the others.
+    settings.put("spark.sql.codegen.aggregate.map.twolevel.enabled", "" + !job.fixesOrder());
     return job;
   }
 

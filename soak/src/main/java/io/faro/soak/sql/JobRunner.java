@@ -66,6 +66,7 @@ final class JobRunner {
       measures.add(Measure.WEIGHED, job.settings().containsValue("always") ? 0 : 1);
       if (job.action() == Action.COLLECTED) {
         List<String> operators = PlanFacts.operatorsWithSparksSubqueries(plan);
+        measures.add(Measure.SPARK_OPERATORS, PlanFacts.leftToSpark(plan));
         measures.add(Measure.REUSED_EXCHANGES, Collections.frequency(operators, "ReusedExchange"));
         measures.add(
             Measure.EXCHANGES,
@@ -73,7 +74,15 @@ final class JobRunner {
                 + Collections.frequency(operators, "BroadcastExchange"));
       }
       String counts = calls.value() + " calls, " + query.queryExecution().observedMetrics();
-      return new QueryRun(what, features(), answer, order, counts, measures.all(), plan.toString());
+      return new QueryRun(
+          what,
+          features(),
+          measures.firedRules,
+          answer,
+          order,
+          counts,
+          measures.all(),
+          plan.toString());
     } catch (Exception e) { // Scala throws checked exceptions without declaring them.
       return QueryRun.failed(what, ExceptionUtils.getStackTrace(e));
     } finally {
@@ -151,7 +160,11 @@ final class JobRunner {
   }
 
   private String noted(RowDigest rows) {
-    order += job.fixesOrder() ? Long.toHexString(rows.chain()) + " " : "";
+    // Comet's sort is not stable, so dropping a row reorders equal keys.
+    order +=
+        job.fixesOrder() && !spark.sparkContext().conf().contains("spark.plugins")
+            ? Long.toHexString(rows.chain()) + " "
+            : "";
     measures.add(Measure.DESCENTS, job.isLarge() ? rows.descents() : 0);
     return rows.answer();
   }

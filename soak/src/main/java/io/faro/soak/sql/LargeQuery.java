@@ -106,7 +106,7 @@ final class LargeQuery {
   }
 
   private String fewRows() {
-    int shape = random.nextInt(6);
+    int shape = random.nextInt(10);
     // A filter must drop much before too few tasks show, and everything before a join is skipped.
     isSelective = shape == 2 || shape == 3;
     hasNoDay = !observed.isEmpty() && choose.oneIn(2);
@@ -127,6 +127,27 @@ final class LargeQuery {
               "wide sort",
               "select sum(length(t)) from (select lag(t) over (partition by k order by ticket) t from (select k, ticket, repeat(title, 6) t from %s))"
                   .formatted(rows));
+      case 6 ->
+          choose.using(
+              "rollup",
+              "select segment, day % 7, sum(price), count(*) from "
+                  + rows
+                  + " group by rollup(segment, day % 7)");
+      case 7 ->
+          choose.using(
+              "semi join",
+              "select count(*), max(title) from items where k in (select k from "
+                  + where("sales", "true", "day < 300")
+                  + ")");
+      case 8 ->
+          choose.using(
+              "totals of one table",
+              "select (select sum(price) from sales where day < 100), (select sum(price) from sales where day > 300), (select count(price) from sales where day = 7)");
+      case 9 ->
+          choose.using(
+              "having",
+              "select count(*), max(h) from sales join (select ticket from accounts group by ticket having max(kind) < %d) using (ticket)"
+                  .formatted(random.nextInt(12)));
       case 2, 3 ->
           choose.using(
               "UDF after a join",

@@ -3,7 +3,8 @@ package io.faro.soak.sql;
 /** What is measured of a run, beside its answer. None is a time. */
 enum Measure {
   RULE_FAILURES,
-  HASH_JOINS,
+  /** Operators that Comet has left to Spark, subqueries included. */
+  SPARK_OPERATORS,
   FILTERS_GIVEN_UP,
   DROPPED_ROWS,
   EXCHANGES,

@@ -2,6 +2,7 @@ package io.faro.soak.sql;
 
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * All that a program could observe of one run of a query.
@@ -15,13 +16,14 @@ import java.util.Set;
 record QueryRun(
     String what,
     Set<String> features,
+    Set<String> firedRules,
     String answer,
     String order,
     String counts,
     Map<Measure, Long> measures,
     String plan) {
   static QueryRun failed(String what, String error) {
-    return new QueryRun(what, Set.of(), "", "", "", Map.of(), error);
+    return new QueryRun(what, Set.of(), Set.of(), "", "", "", Map.of(), error);
   }
 
   boolean passed() {
@@ -30,5 +32,14 @@ record QueryRun(
 
   long get(Measure measure) {
     return measures.getOrDefault(measure, 0L);
+  }
+
+  /**
+   * Whether it ran on Comet, and even the scans that adaptive execution has dropped were Comet's.
+   */
+  boolean readsOnlyThroughComet() {
+    return plan.contains("CometNativeScan")
+        && Stream.of("LocalTableScan", "Range", "FileScan", "InMemoryTableScan", "ExistingRDD")
+            .noneMatch(plan::contains);
   }
 }

@@ -51,7 +51,11 @@ final class RandomQuery {
           Collections.nCopies(tables.size(), new Relation("shared", shared.columns())));
     }
     Relation result =
-        twins.orElseGet(() -> relation(expressions.pick(List.of(1, 1, 2, 2, 2, 3, 4))));
+        twins.orElseGet(
+            () ->
+                expressions.oneIn(3)
+                    ? relation(expressions.pick(List.of(1, 1, 2, 2, 2, 3, 4)))
+                    : withSteps(new RulePatterns(this, this.tables, expressions, random).any()));
     if (expressions.oneIn(4)) {
       result = totals(result);
     }
@@ -76,8 +80,11 @@ final class RandomQuery {
   }
 
   /** A query with this many joins. All columns of the whole query have names of their own. */
-  private Relation relation(int joins) {
-    Relation relation = joins == 0 ? table() : join(joins);
+  Relation relation(int joins) {
+    return withSteps(joins == 0 ? table() : join(joins));
+  }
+
+  private Relation withSteps(Relation relation) {
     while (expressions.oneIn(3)) {
       relation = step(relation);
     }
@@ -113,7 +120,7 @@ final class RandomQuery {
                 other.columns().get(0).name()));
   }
 
-  private Relation table() {
+  Relation table() {
     if (expressions.oneIn(12)) {
       return select(
           List.of(new RandomExpressions.Value("id", SqlType.LONG)),
@@ -126,7 +133,7 @@ final class RandomQuery {
             + (expressions.oneIn(2) ? " where " + expressions.condition(table.columns()) : ""));
   }
 
-  private Relation join(int joins) {
+  Relation join(int joins) {
     int leftJoins = expressions.oneIn(2) ? joins - 1 : random.nextInt(joins);
     Relation left = relation(leftJoins);
     Relation right = relation(joins - 1 - leftJoins);
@@ -310,7 +317,7 @@ final class RandomQuery {
         first.columns());
   }
 
-  private Relation select(List<RandomExpressions.Value> values, String from) {
+  Relation select(List<RandomExpressions.Value> values, String from) {
     List<Relation.Column> columns = new ArrayList<>();
     StringJoiner list = new StringJoiner(", ");
     for (RandomExpressions.Value value : values) {
@@ -321,13 +328,13 @@ final class RandomQuery {
     return new Relation("(select " + list + " from " + from + ")", columns);
   }
 
-  private static List<RandomExpressions.Value> valuesOf(List<Relation.Column> columns) {
+  static List<RandomExpressions.Value> valuesOf(List<Relation.Column> columns) {
     return columns.stream()
         .map(column -> new RandomExpressions.Value(column.name(), column.type()))
         .toList();
   }
 
-  private static List<RandomExpressions.Value> with(
+  static List<RandomExpressions.Value> with(
       List<RandomExpressions.Value> values, String sql, SqlType type) {
     return Stream.concat(values.stream(), Stream.of(new RandomExpressions.Value(sql, type)))
         .toList();

@@ -20,6 +20,8 @@ final class RandomTables {
     PARQUET,
     PARTITIONED,
     ORC,
+    CSV,
+    JSON,
     CACHED,
     LOCAL,
     RDD
@@ -49,11 +51,16 @@ final class RandomTables {
       }
       Relation table = new Relation("t" + i, columns);
       String rows = rows(table, random);
-      // Local rows are by far the quickest to scan.
+      // Local rows are by far the quickest to scan, but Spark applies their conditions while it
+      // plans, and Comet reads only files.
       Storage storage =
-          random.nextBoolean()
-              ? Storage.LOCAL
+          random.nextInt(3) > 0
+              ? (random.nextInt(4) == 0 ? Storage.LOCAL : Storage.PARQUET)
               : Storage.values()[random.nextInt(Storage.values().length)];
+      if (chosen.contains(SqlType.COLLATED)
+          && (storage == Storage.CSV || storage == Storage.JSON)) {
+        storage = Storage.ORC;
+      }
       log.append("-- %s is %s: %s%n".formatted(table.sql(), storage, rows));
       store(spark.sql(rows), storage, folder.resolve(table.sql()).toString())
           .createOrReplaceTempView(table.sql());
@@ -88,6 +95,10 @@ final class RandomTables {
       case ORC -> {
         writer.orc(path);
         yield spark.read().orc(path);
+      }
+      case CSV, JSON -> {
+        writer.format(storage.name()).save(path);
+        yield spark.read().schema(rows.schema()).format(storage.name()).load(path);
       }
       case PARTITIONED -> {
         writer.partitionBy("c0").parquet(path);

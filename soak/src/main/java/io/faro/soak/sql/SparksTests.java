@@ -90,25 +90,33 @@ final class SparksTests {
         .toList();
   }
 
+  @SuppressWarnings("GuardedBy") // Spark takes that lock itself.
   private static QueryRun run(SparkSession spark, String statement) {
     long failures = SqlWorker.ruleFailures();
+    TaskMeasures measures = new TaskMeasures();
+    spark.sparkContext().addSparkListener(measures);
     try {
       Dataset<Row> result = spark.sql(statement);
       List<Row> rows = result.collectAsList();
       SparkPlan plan = result.queryExecution().executedPlan();
       // What a command prints has paths, times and plans in it.
       String answer = plan instanceof CommandResultExec ? "done" : Answers.digest(rows);
-      String text = plan.toString();
-      Map<Measure, Long> measures =
-          Map.of(
-              Measure.RULE_FAILURES,
-              SqlWorker.ruleFailures() - failures,
-              Measure.HASH_JOINS,
-              text.contains("ShuffledHashJoin") ? 1L : 0L);
-      return new QueryRun(statement, Set.of(), answer, "", "", measures, text);
+
+      spark.sparkContext().listenerBus().waitUntilEmpty();
+      return new QueryRun(
+          statement,
+          Set.of(),
+          measures.firedRules,
+          answer,
+          "",
+          "",
+          Map.of(Measure.RULE_FAILURES, SqlWorker.ruleFailures() - failures),
+          plan.toString());
     } catch (Exception
         | StackOverflowError e) { // Scala throws checked exceptions without declaring them.
       return QueryRun.failed(statement, e.toString());
+    } finally {
+      spark.sparkContext().removeSparkListener(measures);
     }
   }
 

@@ -10,6 +10,7 @@ import static io.faro.soak.sql.Measure.REUSED_EXCHANGES;
 import static io.faro.soak.sql.Measure.RULE_FAILURES;
 import static io.faro.soak.sql.Measure.SCANNED_BYTES;
 import static io.faro.soak.sql.Measure.SHUFFLED_ROWS;
+import static io.faro.soak.sql.Measure.SPARK_OPERATORS;
 import static io.faro.soak.sql.Measure.SPILLED_BYTES;
 import static io.faro.soak.sql.Measure.STORED_BYTES;
 import static io.faro.soak.sql.Measure.UNSTEADY_ROWS;
@@ -37,6 +38,12 @@ enum SqlFinding {
       (stock, faro) ->
           faro.get(REUSED_EXCHANGES) < stock.get(REUSED_EXCHANGES)
               && faro.get(EXCHANGES) > stock.get(EXCHANGES)),
+  FALLBACK(
+      "Comet leaves an operator to Spark",
+      (stock, faro) ->
+          stock.readsOnlyThroughComet()
+              && stock.get(SPARK_OPERATORS) == 0
+              && faro.get(SPARK_OPERATORS) > 0),
   LARGER("the stored result is larger", more(STORED_BYTES, 1.1, 16 << 10)),
   FEWER_TASKS(
       "the work after the join runs on fewer cores",

@@ -24,11 +24,18 @@ public final class SqlSoak implements AutoCloseable {
   /** What a plan shows when each kind of filter is there. */
   private static final Map<String, Pattern> FILTER_SIGNS =
       Map.of(
-          "join filter", Pattern.compile("FaroJoinFilter"),
-          "hashed keys", Pattern.compile("faro_may_join\\(xxhash64"),
-          "filter that never pauses", Pattern.compile("never pauses"),
-          "filter for twins", Pattern.compile("FaroJoinFilter .* OR .*faro_may_join"),
-          "filter on partitions", Pattern.compile("PartitionFilters: \\[[^]]*faro_may_join"));
+          "filter from a broadcast",
+          Pattern.compile("faro_may_join\\(.*dynamicpruning"),
+          "range for Parquet",
+          Pattern.compile("faro_least_key"),
+          "hashed keys",
+          Pattern.compile("faro_may_join\\(xxhash64"),
+          "filter that never pauses",
+          Pattern.compile("never pauses"),
+          "filter for twins",
+          Pattern.compile("FaroJoinFilter .* OR .*faro_may_join"),
+          "filter on partitions",
+          Pattern.compile("PartitionFilters: \\[[^]]*faro_may_join"));
 
   /** The runs of one query or script on both sides. */
   private record Pair(List<QueryRun> stock, List<QueryRun> faro) {}
@@ -46,12 +53,13 @@ public final class SqlSoak implements AutoCloseable {
   private boolean showsEveryRun;
 
   /** {@code name} tells this run's folder from those of others. */
-  public SqlSoak(SparkHome home, Path faroJar, String name) throws IOException {
+  public SqlSoak(SparkHome home, Path faroJar, boolean onComet, String name) throws IOException {
     version = home.version();
-    folder = Workspace.root().resolve("target/soak/sql-" + version + "-" + name);
+    folder =
+        Workspace.root().resolve("target/soak/sql-" + version + (onComet ? "-comet-" : "-") + name);
     FileUtils.deleteDirectory(folder.toFile());
-    stock = new WorkerProcess(home, Optional.empty(), folder.resolve("stock"));
-    faro = new WorkerProcess(home, Optional.of(faroJar), folder.resolve("faro"));
+    stock = new WorkerProcess(home, Optional.empty(), onComet, folder.resolve("stock"));
+    faro = new WorkerProcess(home, Optional.of(faroJar), onComet, folder.resolve("faro"));
     System.out.println("The logs are in " + folder);
   }
 
@@ -184,7 +192,7 @@ public final class SqlSoak implements AutoCloseable {
     run.features().forEach(feature -> count(features, feature));
     FILTER_SIGNS.forEach(
         (kind, sign) -> fired.merge(kind, sign.matcher(run.plan()).find() ? 1 : 0, Integer::sum));
-    fired.merge("hash join", Long.signum(run.get(Measure.HASH_JOINS)), Integer::sum);
+    run.firedRules().forEach(rule -> count(fired, rule));
     fired.merge("filter given up", Long.signum(run.get(Measure.FILTERS_GIVEN_UP)), Integer::sum);
     features.merge("spilled", Long.signum(run.get(Measure.SPILLED_BYTES)), Integer::sum);
     droppedRows += run.get(Measure.DROPPED_ROWS);

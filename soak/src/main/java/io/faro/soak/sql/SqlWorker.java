@@ -1,7 +1,6 @@
 package io.faro.soak.sql;
 
 import io.faro.harness.Replies;
-import io.faro.harness.SparkHome;
 import io.faro.sql.rule.Guard;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -56,7 +55,7 @@ public final class SqlWorker {
 
   /** Faro counts them, and stock Spark has no such class. */
   static long ruleFailures() {
-    return SparkEnv.get().conf().get("spark.shuffle.manager", "").equals(SparkHome.MANAGER)
+    return SparkEnv.get().conf().get("spark.sql.extensions", "").contains("io.faro.")
         ? Guard.failures()
         : 0;
   }

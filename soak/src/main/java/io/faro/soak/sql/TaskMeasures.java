@@ -2,8 +2,10 @@ package io.faro.soak.sql;
 
 import io.faro.harness.MetricsListener;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
 import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
@@ -11,6 +13,9 @@ import org.apache.spark.scheduler.SparkListenerTaskEnd;
 
 /** Measures the tasks of one job, and counts what Faro's rules say about it. */
 final class TaskMeasures extends SparkListener {
+  private static final Pattern FIRED = Pattern.compile("rule=(\\w+), outcome=fired");
+
+  final Set<String> firedRules = ConcurrentHashMap.newKeySet();
   private final Map<Measure, Long> measures = new ConcurrentHashMap<>();
 
   @Override
@@ -33,7 +38,7 @@ final class TaskMeasures extends SparkListener {
   public void onOtherEvent(SparkListenerEvent event) {
     if (event.getClass().getSimpleName().equals("RuleEvent")) {
       String text = event.toString();
-      add(Measure.HASH_JOINS, text.contains("rule=hashJoins, outcome=fired") ? 1 : 0);
+      FIRED.matcher(text).results().forEach(rule -> firedRules.add(rule.group(1)));
       add(Measure.FILTERS_GIVEN_UP, text.contains("outcome=gaveUp") ? 1 : 0);
     }
   }

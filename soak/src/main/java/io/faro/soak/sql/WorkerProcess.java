@@ -1,5 +1,6 @@
 package io.faro.soak.sql;
 
+import io.faro.harness.Comet;
 import io.faro.harness.SparkApplication;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
@@ -24,17 +25,21 @@ final class WorkerProcess implements AutoCloseable {
   private @Nullable SparkApplication process;
 
   /** Without a jar it is stock Spark, and has none of Faro's classes. */
-  WorkerProcess(SparkHome home, Optional<Path> faroJar, Path folder) throws IOException {
+  WorkerProcess(SparkHome home, Optional<Path> faroJar, boolean onComet, Path folder)
+      throws IOException {
     this.home = home;
     this.folder = folder;
+    if (onComet) {
+      settings.putAll(Comet.settings("spark.driver.memory", 2048));
+    }
     if (faroJar.isPresent()) {
-      settings.putAll(home.faroOnClassPath(faroJar.get()));
-      settings.put("spark.shuffle.manager", SparkHome.MANAGER);
+      home.addFaro(faroJar.get(), onComet, settings);
     }
     settings.put("spark.master", "local[" + SqlWorker.CORES + "]");
     settings.put("spark.driver.host", "127.0.0.1");
     settings.put("spark.driver.memory", "1g");
     settings.put("spark.memory.fraction", "0.45");
+    settings.put("spark.sql.maxMetadataStringLength", "1000");
     settings.put("spark.ui.enabled", "false");
     settings.put("spark.ui.retainedJobs", "50");
     settings.put("spark.ui.retainedStages", "50");

@@ -67,7 +67,15 @@ final class Reflection {
               Comparator.comparingInt(Constructor::getParameterCount));
       Object[] arguments = Arrays.copyOf(toScala(given), primary.getParameterCount());
       for (int i = given.length; i < arguments.length; i++) {
-        arguments[i] = type.getDeclaredMethod("$lessinit$greater$default$" + (i + 1)).invoke(null);
+        // The default of a second list of parameters takes the first list's arguments.
+        Method initial =
+            METHODS
+                .get(type)
+                .getOrDefault("$lessinit$greater$default$" + (i + 1), List.of())
+                .stream()
+                .findFirst()
+                .orElseThrow(NoSuchMethodException::new);
+        arguments[i] = initial.invoke(null, Arrays.copyOf(arguments, initial.getParameterCount()));
       }
       return type.cast(primary.newInstance(arguments));
     } catch (InvocationTargetException e) {

@@ -2,6 +2,7 @@ package io.faro.sql.joinfilter;
 
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.Trees;
+import io.faro.sql.estimate.Estimates;
 import io.faro.sql.joinfilter.keys.KeyProbe;
 import io.faro.sql.plan.Expressions;
 import io.faro.sql.rule.Planning;
@@ -108,6 +109,9 @@ enum FilterForm {
                     key.dataType() instanceof DecimalType type
                         && type.precision() > Decimal.MAX_LONG_DIGITS())) {
       return Optional.of("Comet does not hash wide decimals");
+    } else if (this == NATIVE
+        && placement.keys().stream().allMatch(key -> Estimates.prunes(key, placement.scan()))) {
+      return Optional.of("Comet's scan does not wait for a subquery on its partitions");
     }
     return Optional.empty();
   }

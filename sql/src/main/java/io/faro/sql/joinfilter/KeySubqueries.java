@@ -7,21 +7,18 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.If;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
-import org.apache.spark.sql.catalyst.plans.LeftSemi$;
-import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
-import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
-import org.apache.spark.sql.catalyst.plans.logical.Join;
-import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Repartition;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.types.DataTypes;
-import scala.Option;
 
 /** Makes the subquery of each source. Sources that Spark would find equal share one. */
 final class KeySubqueries {
@@ -93,26 +90,44 @@ final class KeySubqueries {
     return Nodes.project(List.of(Nodes.alias(form().asInteger(scan.keys()), "key")), rows);
   }
 
-  /** Spark's subqueries share a few threads, so one that waited for another could deadlock. */
+  /** The subquery in a condition of the form {@code value = (subquery)}, if that has no other. */
+  static Optional<ScalarSubquery> comparedWith(Expression condition) {
+    return condition instanceof EqualTo equal
+            && equal.right() instanceof ScalarSubquery subquery
+            && !equal.left().containsPattern(TreePattern.PLAN_EXPRESSION())
+            && !subquery.plan().containsPattern(TreePattern.PLAN_EXPRESSION())
+        ? Optional.of(subquery)
+        : Optional.empty();
+  }
+
+  /**
+   * Spark's subqueries share a few threads, so one that waited for another could deadlock. Semi
+   * joins take their place.
+   */
   private LogicalPlan joinedWithRestrictions(KeySource.Scan scan) {
-    List<Expression> needed = new ArrayList<>(scan.keys());
-    scan.restrictions().forEach(restriction -> needed.addAll(restriction.keys()));
+    List<Expression> conditions = new ArrayList<>();
+    List<Expression> compared = new ArrayList<>();
+    List<LogicalPlan> partners = new ArrayList<>();
+    for (Expression condition : estimates.conditions(scan.node())) {
+      comparedWith(condition)
+          .ifPresentOrElse(
+              subquery -> {
+                compared.add(((EqualTo) condition).left());
+                partners.add(subquery.plan());
+              },
+              () -> conditions.add(condition));
+    }
+    for (KeySource.Restriction restriction : scan.restrictions()) {
+      compared.add(form().asInteger(restriction.keys()));
+      partners.add(keysOf(restriction.source()));
+    }
     LogicalPlan table = scan.node().plan;
     LogicalPlan rows =
         Nodes.project(
-            Trees.columnsIn(table, needed), Nodes.filter(estimates.conditions(scan.node()), table));
-    for (KeySource.Restriction restriction : scan.restrictions()) {
-      LogicalPlan partners = keysOf(restriction.source());
-      Expression hasPartner =
-          new EqualTo(form().asInteger(restriction.keys()), Trees.output(partners).get(0));
-      rows =
-          new Join(
-              rows,
-              partners,
-              LeftSemi$.MODULE$,
-              Option.apply(hasPartner),
-              new JoinHint(
-                  Option.empty(), Option.apply(new HintInfo(Option.apply(BROADCAST$.MODULE$)))));
+            Trees.columnsIn(table, Stream.concat(scan.keys().stream(), compared.stream()).toList()),
+            Nodes.filter(conditions, table));
+    for (int i = 0; i < partners.size(); i++) {
+      rows = Nodes.broadcastSemiJoin(rows, compared.get(i), partners.get(i));
     }
     return rows;
   }

@@ -43,7 +43,9 @@ final class SourceEstimates {
     return Sources.repeatableConditions(scan).stream()
         .filter(
             condition ->
-                form == FilterForm.OWN || !condition.containsPattern(TreePattern.PLAN_EXPRESSION()))
+                form == FilterForm.OWN
+                    || !condition.containsPattern(TreePattern.PLAN_EXPRESSION())
+                    || KeySubqueries.comparedWith(condition).isPresent())
         .toList();
   }
 

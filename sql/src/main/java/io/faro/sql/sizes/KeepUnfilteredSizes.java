@@ -126,8 +126,14 @@ public final class KeepUnfilteredSizes {
     }
     long[] sizes = filtered.bytesByPartitionId();
     double bytes = (double) LongStream.of(sizes).sum();
-    if (bytes < (double) LEAST_TELLING_BLOCK * stage.shuffle().numMappers() * sizes.length) {
-      bytes = Math.min(bytes, USUAL_COMPRESSION * rows.sizeInBytes().doubleValue());
+    if (bytes < (double) LEAST_TELLING_BLOCK * stage.shuffle().numMappers() * sizes.length
+        || stage.plan().supportsColumnar()) {
+      // Comet counts the padding of each tiny batch.
+      double raw =
+          stage.plan().supportsColumnar()
+              ? rows.rowCount().get().doubleValue() * stage.schema().defaultSize()
+              : rows.sizeInBytes().doubleValue();
+      bytes = Math.min(bytes, USUAL_COMPRESSION * raw);
     }
     // In doubt, there is enough for a task on every core.
     double forAllCores =

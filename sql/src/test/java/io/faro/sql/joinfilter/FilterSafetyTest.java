@@ -267,12 +267,12 @@ class FilterSafetyTest extends RuleTest {
   void anotherEngineIsRecognised() {
     SparkConf conf =
         new SparkConf(false).set("spark.sql.extensions", "io.delta.sql.DeltaSparkSessionExtension");
+    assertThat(SqlSettings.isBesideComet(conf)).isFalse();
+    assertThat(SqlSettings.isBesideComet(conf.set("spark.plugins", "org.apache.spark.CometPlugin")))
+        .isTrue();
     assertThat(SqlSettings.otherEngine(conf)).isEmpty();
-    for (String plugin :
-        List.of(
-            "org.apache.spark.CometPlugin",
-            "org.apache.gluten.GlutenPlugin",
-            "com.nvidia.spark.SQLPlugin")) {
+    for (String plugin : List.of("org.apache.gluten.GlutenPlugin", "com.nvidia.spark.SQLPlugin")) {
+
       assertThat(SqlSettings.otherEngine(conf.set("spark.plugins", "my.Plugin, " + plugin)))
           .contains(plugin);
     }

@@ -15,7 +15,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class KeyCollectorTest {
   private static final int LIMIT = 64 << 10;
-  private static final int HEADER = 16;
+  private static final int HEADER = 32;
 
   /** As tasks do it: each collects a part, and one merges their bytes. */
   private static Optional<KeyFilter> collect(long[] keys, int parts, int limit) {
@@ -55,6 +55,8 @@ class KeyCollectorTest {
         assertThat(Arrays.stream(keys).allMatch(filter::mightContain))
             .as("round %d", round)
             .isTrue();
+        assertThat(filter.least()).isEqualTo(Arrays.stream(keys).min().orElse(Long.MAX_VALUE));
+        assertThat(filter.greatest()).isEqualTo(Arrays.stream(keys).max().orElse(Long.MIN_VALUE));
         Set<Long> members = Arrays.stream(keys).boxed().collect(Collectors.toSet());
         assertThat(
                 !filter.isExact()
@@ -73,7 +75,7 @@ class KeyCollectorTest {
         collect(LongStream.range(2_450_000, 2_850_000).filter(n -> n % 3 == 0).toArray(), 4, LIMIT)
             .orElseThrow();
     assertThat(filter.isExact()).isTrue();
-    assertThat(filter.bytes().length).isLessThan(400_000 / 8 + 64);
+    assertThat(filter.bytes().length).isLessThan(400_000 / 8 + 48 + HEADER);
   }
 
   @ParameterizedTest

@@ -41,7 +41,7 @@ public final class FileTables {
             files.sparkSession()));
   }
 
-  static List<Path> rootPaths(FileIndex listing) {
+  public static List<Path> rootPaths(FileIndex listing) {
     return Reflection.list(FileIndex.class, listing, "rootPaths");
   }
 

@@ -164,4 +164,9 @@ public final class Trees {
         value -> value.references().iterator().foreach(column -> read.add(column.exprId())));
     return output(plan).stream().filter(column -> read.remove(column.exprId())).toList();
   }
+
+  /** The values in a form that is equal for equal plans, whatever their columns' ids. */
+  public static List<Expression> positions(List<Expression> values, QueryPlan<?> input) {
+    return values.stream().map(value -> bound(value, input).canonicalized()).toList();
+  }
 }

@@ -68,10 +68,9 @@ public final class Estimates {
    * The values of some expressions for a few rows of a scan. Empty if the driver cannot read it.
    */
   public Optional<RowSample> sample(PlanNode scan, List<Expression> values) {
-    List<Expression> places =
-        values.stream().map(value -> Trees.bound(value, scan.plan).canonicalized()).toList();
     return samples.computeIfAbsent(
-        List.of(scan.plan.canonicalized(), places), key -> RowSample.of(scan, values));
+        List.of(scan.plan.canonicalized(), Trees.positions(values, scan.plan)),
+        key -> RowSample.of(scan, values));
   }
 
   /** The files that a scan opens, which are those of the partitions that its conditions need. */
@@ -112,6 +111,11 @@ public final class Estimates {
     return rows(scan) < SMALL_TABLE_ROWS || Trees.output(scan.plan).get(0).semanticEquals(key)
         ? 1
         : ROWS_PER_FOREIGN_KEY;
+  }
+
+  /** The least share of its rows that any scan below a node keeps. */
+  public static double keptBelow(PlanNode node) {
+    return node.scans().mapToDouble(scan -> kept(scan, scan.scanConditions())).min().orElse(1);
   }
 
   /** The share of a scan's rows that pass some conditions. */

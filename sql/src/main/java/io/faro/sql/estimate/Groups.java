@@ -118,12 +118,7 @@ public final class Groups {
       foreignKeys = concat(foreignKeys, deciding);
       lookups.add(new Lookup(deciding.size(), estimates.rowsBelow(other)));
     }
-    double keptByOther =
-        other
-            .scans()
-            .mapToDouble(scan -> Estimates.kept(scan, scan.scanConditions()))
-            .min()
-            .orElse(1);
+    double keptByOther = Estimates.keptBelow(other);
     kept *= keptByOther;
     shuffled |= node.isShuffleJoin();
     tested =

@@ -1,7 +1,5 @@
 package io.faro.sql.estimate;
 
-import static java.util.Objects.requireNonNull;
-
 import io.faro.sql.compat.DriverScan;
 import io.faro.sql.compat.FileTables;
 import io.faro.sql.compat.Nodes;
@@ -10,7 +8,6 @@ import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.Names;
 import io.faro.sql.plan.PlanNode;
 import io.faro.sql.plan.Repeatable;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -19,14 +16,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.commons.collections4.map.LRUMap;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Range;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -48,14 +47,18 @@ public final class RowSample {
 
   private static final int TRUE = Boolean.TRUE.hashCode();
 
-  /** By row and value. */
-  private final List<int[]> first;
+  /** The samples that were used last, by their files and values. */
+  private static final Map<String, RowSample> RECENT =
+      Collections.synchronizedMap(new LRUMap<>(64));
 
-  private final List<int[]> second;
+  /** By value and row. The second stretch starts in the middle. */
+  private final int[][] hashes;
 
-  private RowSample(List<int[]> first, List<int[]> second) {
-    this.first = first;
-    this.second = second;
+  private final int half;
+
+  private RowSample(int[][] hashes, int rows) {
+    this.hashes = hashes;
+    half = rows / 2;
   }
 
   static Optional<RowSample> of(PlanNode scan, List<Expression> values) {
@@ -73,8 +76,27 @@ public final class RowSample {
             .filter(
                 condition -> Estimates.prunes(condition, scan) && Expressions.neverFails(condition))
             .toList();
+    Optional<String> name =
+        FileTables.listing(scan.plan)
+            .map(
+                files ->
+                    List.of(
+                        FileTables.rootPaths(files),
+                        files.sizeInBytes(),
+                        scan.plan.schema(),
+                        Trees.positions(values, scan.plan),
+                        Trees.positions(pruning, scan.plan)))
+            .map(parts -> DigestUtils.sha256Hex(parts.toString()));
     try {
-      return read(new DriverScan(Nodes.project(columns, Nodes.filter(pruning, scan.plan))), values);
+      Optional<RowSample> sample =
+          name.map(RECENT::get)
+              .or(
+                  () ->
+                      read(
+                          new DriverScan(Nodes.project(columns, Nodes.filter(pruning, scan.plan))),
+                          values));
+      name.ifPresent(known -> sample.ifPresent(rows -> RECENT.put(known, rows)));
+      return sample;
     } catch (Exception e) { // Scala throws checked exceptions without declaring them.
       // The query may never touch the file or the value that has failed.
       LoggerFactory.getLogger(RowSample.class).debug("No sample of {}", Names.tables(scan), e);
@@ -104,35 +126,32 @@ public final class RowSample {
             .filter(task -> task < scan.taskCount())
             .distinct()
             .toArray();
-    List<int[]> rows = new ArrayList<>();
-    for (int i = 0; i < tasks.length && rows.size() < 2 * STRETCH; i++) {
+    int[][] hashes = new int[bound.length][2 * STRETCH];
+    AtomicInteger rows = new AtomicInteger();
+    for (int i = 0; i < tasks.length && rows.get() < 2 * STRETCH; i++) {
       scan.read(
-          tasks[i], tasks.length == 1 ? 2 * STRETCH : STRETCH, row -> rows.add(hashes(bound, row)));
+          tasks[i],
+          Math.min(2 * STRETCH - rows.get(), tasks.length == 1 ? 2 * STRETCH : STRETCH),
+          row -> {
+            int index = rows.getAndIncrement();
+            for (int value = 0; value < bound.length; value++) {
+              hashes[value][index] = hash(bound[value].eval(row));
+            }
+          });
     }
-    int half = rows.size() / 2;
-    return half == 0
-        ? Optional.empty()
-        : Optional.of(new RowSample(rows.subList(0, half), rows.subList(half, rows.size())));
+    return rows.get() < 2 ? Optional.empty() : Optional.of(new RowSample(hashes, rows.get()));
   }
 
-  private static int[] hashes(Expression[] values, InternalRow row) {
-    int[] hashes = new int[values.length];
-    for (int i = 0; i < values.length; i++) {
-      Object value = values[i].eval(row);
-      hashes[i] =
-          value instanceof byte[] bytes
-              ? Arrays.hashCode(bytes)
-              : value == null ? Integer.MIN_VALUE : value.hashCode();
-    }
-    return hashes;
+  private static int hash(@Nullable Object value) {
+    return value instanceof byte[] bytes
+        ? Arrays.hashCode(bytes)
+        : value == null ? Integer.MIN_VALUE : value.hashCode();
   }
 
   /** The share of rows for which a condition is true. */
   public double share(int condition) {
-    return Stream.concat(first.stream(), second.stream())
-            .filter(row -> row[condition] == TRUE)
-            .count()
-        / (double) (first.size() + second.size());
+    return Arrays.stream(hashes[condition], 0, 2 * half).filter(hash -> hash == TRUE).count()
+        / (2.0 * half);
   }
 
   /**
@@ -141,22 +160,23 @@ public final class RowSample {
    */
   double newGroups(int keys) {
     int started = 0;
-    for (List<int[]> stretch : List.of(first, second)) {
-      Set<Long> seen = new HashSet<>();
-      for (int i = 0; i < stretch.size(); i++) {
+    for (int first : List.of(0, half)) {
+      Set<Long> seen = new HashSet<>(2 * half);
+      for (int i = 0; i < half; i++) {
         long group = 0;
         for (int key = 0; key < keys; key++) {
-          group = (group + stretch.get(i)[key]) * 0x9E3779B97F4A7C15L;
+          group = (group + hashes[key][first + i]) * 0x9E3779B97F4A7C15L;
         }
-        started += seen.add(group) && i >= stretch.size() / 2 ? 1 : 0;
+        started += seen.add(group) && i >= half / 2 ? 1 : 0;
       }
     }
-    return Math.min(1, 2.0 * (started + 1) / (first.size() + second.size()));
+    return Math.min(1, (started + 1.0) / half);
   }
 
-  private Map<Integer, Integer> counts(List<int[]> stretch, int value) {
-    Map<Integer, Integer> counts = new HashMap<>();
-    stretch.forEach(row -> counts.merge(row[value], 1, Integer::sum));
+  private Map<Integer, Integer> counts(int first, int value) {
+    Map<Integer, Integer> counts = new HashMap<>(2 * half);
+    Arrays.stream(hashes[value], first, first + half)
+        .forEach(hash -> counts.merge(hash, 1, Integer::sum));
     return counts;
   }
 
@@ -167,27 +187,25 @@ public final class RowSample {
    *     keys may have no partner.
    */
   double distinct(int value, double expected) {
-    Map<Integer, Integer> here = counts(first, value);
-    Map<Integer, Integer> there = counts(second, value);
-    if (second.stream().filter(row -> here.containsKey(row[value])).count()
-        >= SEEN_IN_BOTH * second.size()) {
+    Map<Integer, Integer> here = counts(0, value);
+    Map<Integer, Integer> there = counts(half, value);
+    if (Arrays.stream(hashes[value], half, 2 * half).filter(here::containsKey).count()
+        >= SEEN_IN_BOTH * half) {
       return Math.max(here.size(), there.size());
     }
     // By how often the values of one stretch come again in the other. Hot ones would say nothing
     // about the rest.
-    double usual = Math.ceil(first.size() / (double) here.size());
-    List<Integer> marked =
-        here.keySet().stream().filter(key -> requireNonNull(here.get(key)) <= usual).toList();
-    double caught = (double) marked.stream().filter(there::containsKey).count();
-    return Math.max(expected, marked.size() * (double) there.size() / caught);
+    double usual = Math.ceil(half / (double) here.size());
+    here.values().removeIf(count -> count > usual);
+    double caught = (double) here.keySet().stream().filter(there::containsKey).count();
+    return Math.max(expected, here.size() * (double) there.size() / caught);
   }
 
   /** The share of rows that have the most common value. */
   double hottest(int value) {
-    return Stream.of(first, second)
-        .mapToDouble(
-            stretch -> Collections.max(counts(stretch, value).values()) / (double) stretch.size())
-        .max()
-        .orElseThrow();
+    return Math.max(
+            Collections.max(counts(0, value).values()),
+            Collections.max(counts(half, value).values()))
+        / (double) half;
   }
 }

@@ -194,9 +194,8 @@ public final class SharedShuffles extends NodeRule {
   }
 
   private static List<Expression> shuffledBy(PlanNode aggregate) {
-    return neighbour(aggregate).orElseThrow().keys().stream()
-        .map(key -> Trees.bound(key, aggregate.children.get(0).plan).canonicalized())
-        .toList();
+    return Trees.positions(
+        neighbour(aggregate).orElseThrow().keys(), aggregate.children.get(0).plan);
   }
 
   private static Optional<String> whyNot(

@@ -47,7 +47,7 @@ final class Selection {
   /** Guesses are rough, so no one filter is trusted to leave less than this share. */
   private static final double LEAST_KEPT = 0.25;
 
-  private static final double LEAST_KEPT_BY_A_JOIN = 0.1;
+  static final double LEAST_KEPT_BY_A_JOIN = 0.1;
 
   /** Each further filter on a scan counts for at most this share, which bounds useless ones. */
   private static final double MOST_KEPT = 0.5;

@@ -1,5 +1,6 @@
 package io.faro.sql.joinfilter;
 
+import io.faro.sql.compat.Trees;
 import io.faro.sql.estimate.Costs;
 import io.faro.sql.estimate.Estimates;
 import io.faro.sql.plan.PlanNode;
@@ -20,6 +21,7 @@ final class SourceEstimates {
   private static final double PASSED_BY_WHOLE_TABLE = 0.97;
 
   private static final double COLLECTING_A_KEY = 0.1;
+  private static final double TESTING_A_ROW = 0.02;
 
   /** A guess at what conditions keep may be too low by this factor. */
   private static final double MOST_ERROR = 4;
@@ -27,7 +29,10 @@ final class SourceEstimates {
   /** Comet broadcasts the keys of a restriction, so its tables must be this small. */
   private static final double MOST_BROADCAST_ROWS = 1_000_000;
 
+  /** These two are in Comet's shuffles and sorts of a row. */
   private static final double TESTING_A_ROW_NATIVELY = 0.08;
+
+  private static final double READING_A_VALUE_NATIVELY = 0.1;
 
   final Estimates tables;
   final FilterForm form;
@@ -61,6 +66,13 @@ final class SourceEstimates {
   /** Faro's own filter pauses where it drops little. */
   double costOfTesting(PlanNode target) {
     return form == FilterForm.OWN ? 0 : TESTING_A_ROW_NATIVELY * tables.rowsAfterConditions(target);
+  }
+
+  /** A strict filter cannot pause. */
+  double costOfTesting(Placement placement) {
+    return form == FilterForm.OWN && placement.kind() == Placement.Kind.STRICT
+        ? TESTING_A_ROW * tables.rowsAfterConditions(placement.scan())
+        : costOfTesting(placement.scan());
   }
 
   /**
@@ -121,8 +133,22 @@ final class SourceEstimates {
   double cost(KeySource source) {
     double cost = Costs.JOB + COLLECTING_A_KEY * kept(source) * rows(source);
     for (KeySource.Scan scan : source.scans()) {
-      int columns = scan.keys().size() + scan.restrictions().size();
-      cost += Costs.READING_A_VALUE * columns * tables.rows(scan.node());
+      // Comet shuffles so quickly that the columns of a condition count too.
+      int columns =
+          scan.keys().size()
+              + scan.restrictions().size()
+              + (form == FilterForm.OWN
+                  ? 0
+                  : Trees.columnsIn(
+                          scan.node().plan,
+                          conditions(scan.node()).stream()
+                              .filter(condition -> !(condition instanceof IsNotNull))
+                              .toList())
+                      .size());
+      cost +=
+          (form == FilterForm.OWN ? Costs.READING_A_VALUE : READING_A_VALUE_NATIVELY)
+              * columns
+              * tables.rows(scan.node());
       cost += Costs.OPENING_A_FILE * files(scan);
       cost += costOfConditions(scan.node());
     }

@@ -8,6 +8,7 @@ import io.faro.sql.estimate.Costs;
 import io.faro.sql.estimate.Estimates;
 import io.faro.sql.joinfilter.keys.KeyProbe;
 import io.faro.sql.plan.JoinKeys;
+import io.faro.sql.plan.JoinSides;
 import io.faro.sql.plan.Names;
 import io.faro.sql.plan.PlanNode;
 import io.faro.sql.rule.Decisions;
@@ -65,15 +66,12 @@ public final class StageFilters implements SqlRule {
       Decisions.Place place) {
     /** Equal for the filters of twins. */
     Object identity(Placement placement) {
-      return List.of(job(), positions(placement.keys(), placement.scan()), placement.kind());
+      return List.of(
+          job(), Trees.positions(placement.keys(), placement.scan().plan), placement.kind());
     }
 
     Object job() {
-      return List.of(source.node().plan.canonicalized(), positions(keys, source.node()));
-    }
-
-    private static List<Expression> positions(List<Expression> values, PlanNode node) {
-      return values.stream().map(value -> Trees.bound(value, node.plan).canonicalized()).toList();
+      return List.of(source.node().plan.canonicalized(), Trees.positions(keys, source.node().plan));
     }
   }
 
@@ -177,7 +175,10 @@ public final class StageFilters implements SqlRule {
               .mapToDouble(
                   placement ->
                       Costs.onTheWay(
-                          placement.scan(), source.join(), join -> 1, planning.estimates()))
+                          placement.scan(),
+                          source.join(),
+                          above -> keptBy(above, placement.scan()),
+                          planning.estimates()))
               .sum();
       Optional<String> against =
           !planning.isForced() && own < Selection.LEAST_STAKE
@@ -194,6 +195,18 @@ public final class StageFilters implements SqlRule {
     return target.isEmpty()
         ? Optional.empty()
         : Optional.of(new Offer(source, keys, target, stake, place));
+  }
+
+  /**
+   * The share of a scan's rows that a node above it keeps, by the conditions on the other side of a
+   * join.
+   */
+  private static double keptBy(PlanNode node, PlanNode scan) {
+    return node.plan instanceof Join join && JoinSides.keepsOnlyMatches(join)
+        ? Math.max(
+            Selection.LEAST_KEPT_BY_A_JOIN,
+            Estimates.keptBelow(node.children.get(scan.isWithin(node.children.get(0)) ? 1 : 0)))
+        : 1;
   }
 
   private static Optional<String> whyNotAt(
@@ -228,7 +241,7 @@ public final class StageFilters implements SqlRule {
         offer -> {
           double testing =
               offer.target().stream()
-                  .mapToDouble(placement -> estimates.costOfTesting(placement.scan()))
+                  .mapToDouble(estimates::costOfTesting)
                   .sum();
           return planning.isForced()
               || offer.source().cost(planning.estimates()) / requireNonNull(stakes.get(offer.job()))

@@ -61,18 +61,20 @@ public final class MergedScans implements SqlRule {
 
   @Override
   public LogicalPlan optimize(PlanNode query, Planning planning) {
-    List<Totals> candidates =
-        query.all().stream().flatMap(node -> Totals.of(node).stream()).toList();
+    List<OneRowAggregate> candidates =
+        query.all().stream().flatMap(node -> OneRowAggregate.of(node).stream()).toList();
     if (candidates.size() < 2) {
       return query.plan;
     }
     Map<PlanNode, LogicalPlan> rewrites = new HashMap<>();
-    for (List<Totals> alike :
+    for (List<OneRowAggregate> alike :
         candidates.stream()
-            .collect(Collectors.groupingBy(Totals::shape, LinkedHashMap::new, Collectors.toList()))
+            .collect(
+                Collectors.groupingBy(
+                    OneRowAggregate::shape, LinkedHashMap::new, Collectors.toList()))
             .values()) {
       // Spark runs twins once as it is.
-      List<List<Totals>> twins =
+      List<List<OneRowAggregate>> twins =
           List.copyOf(
               alike.stream()
                   .collect(
@@ -89,9 +91,9 @@ public final class MergedScans implements SqlRule {
   }
 
   private static void merge(
-      List<List<Totals>> twins, Planning planning, Map<PlanNode, LogicalPlan> rewrites) {
-    Totals first = twins.get(0).get(0);
-    List<Totals> all = twins.stream().map(each -> each.get(0).on(first)).toList();
+      List<List<OneRowAggregate>> twins, Planning planning, Map<PlanNode, LogicalPlan> rewrites) {
+    OneRowAggregate first = twins.get(0).get(0);
+    List<OneRowAggregate> all = twins.stream().map(each -> each.get(0).on(first)).toList();
     Decisions.Place place = planning.place("merged scan of " + Names.tables(first.node()));
     Optional<String> obstacle = whyUnsafe(all, planning).or(() -> whySlower(all, planning));
     if (obstacle.isPresent()) {
@@ -105,7 +107,7 @@ public final class MergedScans implements SqlRule {
       return;
     }
     for (int i = 0; i < twins.size(); i++) {
-      for (Totals twin : twins.get(i)) {
+      for (OneRowAggregate twin : twins.get(i)) {
         Aggregate aggregate = (Aggregate) twin.node().plan;
         rewrites.put(
             twin.node(),
@@ -119,9 +121,9 @@ public final class MergedScans implements SqlRule {
   }
 
   /** Spark merges no distinct functions. */
-  private static Optional<SparksMerger.Merged> bySpark(List<List<Totals>> twins) {
+  private static Optional<SparksMerger.Merged> bySpark(List<List<OneRowAggregate>> twins) {
     List<LogicalPlan> plans = new ArrayList<>();
-    for (List<Totals> each : twins) {
+    for (List<OneRowAggregate> each : twins) {
       Aggregate aggregate = (Aggregate) each.get(0).node().plan;
       plans.add(
           Nodes.aggregate(
@@ -136,8 +138,8 @@ public final class MergedScans implements SqlRule {
         : Optional.empty();
   }
 
-  private static Optional<String> whyUnsafe(List<Totals> all, Planning planning) {
-    Totals first = all.get(0);
+  private static Optional<String> whyUnsafe(List<OneRowAggregate> all, Planning planning) {
+    OneRowAggregate first = all.get(0);
     List<Expression> distinct = first.distinctValues();
     if (!first.scans().stream().allMatch(scan -> Repeatable.readsTheSameTwice(scan.plan))) {
       return Optional.of(
@@ -165,7 +167,8 @@ public final class MergedScans implements SqlRule {
                     .formatted(call.aggregateFunction().prettyName()));
   }
 
-  private static boolean mayMerge(AggregateExpression call, Totals totals, Planning planning) {
+  private static boolean mayMerge(
+      AggregateExpression call, OneRowAggregate totals, Planning planning) {
     AggregateFunction function = call.aggregateFunction();
     if (!totals.distinctValues().isEmpty()) {
       return call.isDistinct()
@@ -181,10 +184,10 @@ public final class MergedScans implements SqlRule {
                 || function instanceof Max));
   }
 
-  private static Optional<String> whySlower(List<Totals> all, Planning planning) {
-    Totals first = all.get(0);
+  private static Optional<String> whySlower(List<OneRowAggregate> all, Planning planning) {
+    OneRowAggregate first = all.get(0);
     for (int i = 0; i < first.scans().size(); i++) {
-      for (Totals each : all) {
+      for (OneRowAggregate each : all) {
         PlanNode scan = first.scans().get(i);
         if (OneScan.ownConditions(each, i, all).stream()
             .anyMatch(

@@ -26,27 +26,27 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import scala.Option;
 
 /**
- * Builds the one aggregate that gives the results of several {@link Totals}, which are all on the
- * first one's scans.
+ * Builds the one aggregate that gives the results of several others, which are all on the first
+ * one's scans.
  */
 final class OneScan {
-  private final List<Totals> all;
+  private final List<OneRowAggregate> all;
 
-  /** For each of the totals, the columns that are true in its rows. */
+  /** For each aggregate, the columns that are true in its rows. */
   private final List<List<Expression>> flags = new ArrayList<>();
 
   private final List<Alias> results = new ArrayList<>();
   private final LogicalPlan rows;
   private int scan;
 
-  OneScan(List<Totals> all) {
+  OneScan(List<OneRowAggregate> all) {
     this.all = all;
     all.forEach(each -> flags.add(new ArrayList<>()));
     rows = withConditions(all.get(0).skeleton());
   }
 
-  /** The conditions on a scan that one of the totals has and another has not. */
-  static List<Expression> ownConditions(Totals one, int scan, List<Totals> all) {
+  /** The conditions on a scan that one aggregate has and another has not. */
+  static List<Expression> ownConditions(OneRowAggregate one, int scan, List<OneRowAggregate> all) {
     return one.conditions().get(scan).stream()
         .filter(
             condition ->
@@ -94,7 +94,7 @@ final class OneScan {
         .toAggregateExpression(call.isDistinct(), both.map(Option::apply).orElse(call.filter()));
   }
 
-  /** The plan, with the column of each call of each of the totals. */
+  /** The plan, with the column of each call of each aggregate. */
   SparksMerger.Merged build(boolean isNative) {
     List<Expression> distinct = all.get(0).distinctValues();
     PartialAggregate partial = new PartialAggregate();

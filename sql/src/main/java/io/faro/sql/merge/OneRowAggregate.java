@@ -25,7 +25,7 @@ import scala.Option;
  * @param skeleton the scans and their joins, with nothing between them
  * @param conditions for each scan
  */
-record Totals(
+record OneRowAggregate(
     PlanNode node,
     LogicalPlan skeleton,
     List<PlanNode> scans,
@@ -35,7 +35,7 @@ record Totals(
    * Empty unless nothing but projections, conditions on single scans and inner broadcast joins lie
    * below it.
    */
-  static Optional<Totals> of(PlanNode node) {
+  static Optional<OneRowAggregate> of(PlanNode node) {
     if (!(node.plan instanceof Aggregate aggregate
         && Trees.groupKeys(aggregate).isEmpty()
         && isPlain(node.children.get(0)))) {
@@ -58,7 +58,7 @@ record Totals(
                         .toList())
             .toList();
     return Optional.of(
-        new Totals(
+        new OneRowAggregate(
             node,
             skeletonOf(input),
             scans,
@@ -77,7 +77,7 @@ record Totals(
                     && join.joinType() instanceof Inner$
                     && !node.joinKeys().left().isEmpty()
                     && !node.isShuffleJoin()))
-            && node.children.stream().allMatch(Totals::isPlain));
+            && node.children.stream().allMatch(OneRowAggregate::isPlain));
   }
 
   /** A value of a node's columns, without the aliases below it. */
@@ -115,18 +115,14 @@ record Totals(
 
   /** Equal for aggregates that differ only in their conditions and functions. */
   List<Object> shape() {
-    return List.of(
-        skeleton.canonicalized(),
-        distinctValues().stream()
-            .map(value -> Trees.bound(value, skeleton).canonicalized())
-            .toList());
+    return List.of(skeleton.canonicalized(), Trees.positions(distinctValues(), skeleton));
   }
 
   /** The same on the columns of another's scans. */
-  Totals on(Totals other) {
+  OneRowAggregate on(OneRowAggregate other) {
     UnaryOperator<List<Expression>> moved =
         values -> Lineage.substitute(values, Trees.output(skeleton), Trees.output(other.skeleton));
-    return new Totals(
+    return new OneRowAggregate(
         node,
         other.skeleton,
         other.scans,

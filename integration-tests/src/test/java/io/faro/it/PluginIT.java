@@ -36,6 +36,19 @@ class PluginIT {
   }
 
   @Test
+  void theSqlRulesRunBesideAManagerThatKeepsItsBlocksToItself() throws Exception {
+    String job = "filteredHashJoin";
+    Submit beside =
+        plugin("rules", SparkHome.NEWEST)
+            .with("spark.master=local[2] spark.sql.autoBroadcastJoinThreshold=-1")
+            .with("spark.sql.constraintPropagation.enabled=false")
+            .with("spark.shuffle.manager", OtherManager.class.getName());
+    Run run = Submit.results(beside.run(List.of(job))).get(job);
+    assertThat(run.answer()).startsWith("[[666667,666666333333]]");
+    assertThat(run.counter(Run.DROPPED_ROWS)).isGreaterThanOrEqualTo(1_333_333);
+  }
+
+  @Test
   @Tag("slow")
   void alsoOnTheOldestSpark() throws Exception {
     carriesEveryRemoteBlock(SparkHome.OLDEST);

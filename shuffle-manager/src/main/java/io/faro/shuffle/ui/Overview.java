@@ -81,11 +81,14 @@ final class Overview {
     if (!saved.isEmpty()) {
       return String.join(" ", saved);
     }
+    if (activity.verdictsByQuery.values().stream().anyMatch(said -> !said.acted().isEmpty())) {
+      return "They have acted on recent queries, which are listed below.";
+    }
     if (status.equals(EarlierLogs.STATUS)) {
       return "This log is from a release that did not record them.";
     }
     return status.whyNoSqlRules().isEmpty()
-        ? "They have saved nothing so far. They act on joins that shuffle large tables."
+        ? "They have saved nothing so far. They act on joins and aggregates of large tables."
         : "They are off, because " + status.whyNoSqlRules() + ".";
   }
 
@@ -115,7 +118,7 @@ final class Overview {
     return topics;
   }
 
-  /** Those of the last few queries with a join. The tab has the rest. */
+  /** Those of the last few queries on which a rule has decided. The tab has the rest. */
   private List<List<String>> latestDecisions() {
     List<List<String>> topics = new ArrayList<>();
     NavigableSet<Long> queries = new TreeSet<>(activity.verdictsByQuery.keySet()).descendingSet();

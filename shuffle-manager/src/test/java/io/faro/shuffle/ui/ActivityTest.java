@@ -150,6 +150,13 @@ class ActivityTest {
   }
 
   @Test
+  void aRuleThatCountsNoSavingIsNotSaidToHaveDoneNothing() {
+    replay(STATUS);
+    listener.onOtherEvent(new RuleEvent(1, "rollups", RuleEvent.FIRED, "grouping", "why"));
+    assertThat(new Overview(listener.snapshot()).sqlRules()).startsWith("They have acted");
+  }
+
+  @Test
   void onlyTheLatestDecisionsAreKept() {
     for (int i = 0; i < 3 * SqlVerdicts.MAX_QUERIES; i++) {
       listener.onOtherEvent(new RuleEvent(i, "joinFilters", RuleEvent.DECLINED, "filter", "why"));

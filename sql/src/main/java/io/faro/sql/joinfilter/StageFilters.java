@@ -239,10 +239,7 @@ public final class StageFilters implements SqlRule {
         offers,
         "reading that shuffle again may cost more than it saves",
         offer -> {
-          double testing =
-              offer.target().stream()
-                  .mapToDouble(estimates::costOfTesting)
-                  .sum();
+          double testing = offer.target().stream().mapToDouble(estimates::costOfTesting).sum();
           return planning.isForced()
               || offer.source().cost(planning.estimates()) / requireNonNull(stakes.get(offer.job()))
                       + testing / offer.stake()

@@ -74,7 +74,7 @@ final class Obstacles {
       found.add(
           "Its shuffle manager is "
               + manager
-              + ". Beside that, io.faro.spark.FaroPlugin can only carry remote blocks, and that gain is not estimated.");
+              + ". Beside that, io.faro.spark.FaroPlugin runs the SQL rules and carries remote blocks. That gain is not estimated.");
     }
   }
 
@@ -122,7 +122,7 @@ final class Obstacles {
     } else {
       if (!shape.hasKeySource() && query.tasks().droppedRowSeconds() > 0) {
         found.add(
-            "Some joins read only JDBC, RDDs or text files, from which join filters take no keys. Store those tables as Parquet or ORC.");
+            "Some joins read only JDBC, RDDs or text files, from which filters take keys only after a shuffle or a broadcast. That gain is not estimated.");
       }
       if (!shape.isAdaptive() && query.tasks().sortSeconds() > 0) {
         found.add("Hash joins need adaptive execution. Set spark.sql.adaptive.enabled=true.");

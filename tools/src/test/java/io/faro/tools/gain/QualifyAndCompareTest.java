@@ -120,8 +120,8 @@ class QualifyAndCompareTest {
           """
           "spark.shuffle.push.enabled":"true"              | leave all shuffles to Spark, because spark.shuffle.push.enabled
           "spark.network.crypto.enabled":"true"            | would stay on TCP
-          "spark.plugins":"org.apache.spark.CometPlugin"   | CometPlugin plans the queries
-          "spark.shuffle.manager":"my.Manager"             | FaroPlugin can only carry remote blocks
+          "spark.plugins":"org.apache.gluten.GlutenPlugin" | GlutenPlugin plans the queries
+          "spark.shuffle.manager":"my.Manager"             | FaroPlugin runs the SQL rules
           "spark.shuffle.compress":"perhaps"               | could not be checked
           """)
   void whatWouldKeepFaroFromHelpingIsNamed(String setting, String sentence, @TempDir Path own)

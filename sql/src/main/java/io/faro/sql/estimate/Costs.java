@@ -26,7 +26,7 @@ public final class Costs {
   public static final double READING_A_VALUE = 0.05;
 
   /** Spark takes about 4 ms to open a Parquet file on a local disk. */
-  public static final double OPENING_A_FILE = 2_500;
+  public static final double OPENING_A_FILE = 4_000;
 
   /** One step of a condition, such as a comparison. */
   private static final double EVALUATING = 0.002;

@@ -36,6 +36,9 @@ public final class Estimates {
   private static final double SMALL_TABLE_ROWS = 200_000;
   private static final double ROWS_PER_FOREIGN_KEY = 50;
 
+  /** A table has partitions for only some of a dimension's keys, and queries ask for those. */
+  private static final double LEAST_KEPT_BY_PRUNING = 0.03;
+
   private final Map<PlanNode, Double> rows = new HashMap<>();
   private final Map<PlanNode, Integer> fileCounts = new HashMap<>();
   private final Map<List<Object>, Optional<RowSample>> samples = new HashMap<>();
@@ -145,10 +148,10 @@ public final class Estimates {
         || condition instanceof EqualNullSafe
         || condition instanceof IsNull) {
       return 0.1;
-    } else if (condition instanceof In
-        || condition instanceof InSet
-        || condition instanceof DynamicPruningSubquery) {
+    } else if (condition instanceof In || condition instanceof InSet) {
       return 0.25;
+    } else if (condition instanceof DynamicPruningSubquery pruning) {
+      return Math.max(LEAST_KEPT_BY_PRUNING, keptBelow(new PlanNode(pruning.buildQuery(), null)));
     }
     return 0.4;
   }

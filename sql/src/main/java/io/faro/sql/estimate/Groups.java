@@ -59,10 +59,11 @@ public final class Groups {
     this.estimates = estimates;
     node = top;
     keys = List.copyOf(groupKeys);
-    while (node.plan instanceof Project
-        || node.plan instanceof Filter
-        || node.plan instanceof Union
-        || node.plan instanceof Join) {
+    while ((node.plan instanceof Project
+            || node.plan instanceof Filter
+            || node.plan instanceof Union
+            || node.plan instanceof Join)
+        && Lineage.areSmall(sampled())) {
       descend();
     }
   }
@@ -150,10 +151,12 @@ public final class Groups {
     return scannedRows() * kept;
   }
 
+  private List<Expression> sampled() {
+    return concat(concat(keys, foreignKeys), tested);
+  }
+
   private Optional<RowSample> sample() {
-    return node.isScan()
-        ? estimates.sample(node, concat(concat(keys, foreignKeys), tested))
-        : Optional.empty();
+    return node.isScan() ? estimates.sample(node, sampled()) : Optional.empty();
   }
 
   /**

@@ -21,10 +21,13 @@ import java.util.stream.IntStream;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.commons.collections4.map.LRUMap;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Range;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.types.IntegralType;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -40,7 +43,7 @@ public final class RowSample {
    * The driver holds the sampled columns of one row group, and they may take this share of its
    * heap.
    */
-  private static final int SHARE_OF_HEAP = 8;
+  private static final int SHARE_OF_HEAP = 4;
 
   /** A column has few values if both stretches have the same ones in this share of their rows. */
   private static final double SEEN_IN_BOTH = 0.9;
@@ -64,11 +67,7 @@ public final class RowSample {
   static Optional<RowSample> of(PlanNode scan, List<Expression> values) {
     List<Attribute> columns = Trees.columnsIn(scan.plan, values);
     if (!(scan.plan instanceof Range || fitsTheDriver(scan.plan, columns))
-        || values.stream()
-            .anyMatch(
-                value ->
-                    !Expressions.isPure(value)
-                        || value.containsPattern(TreePattern.PLAN_EXPRESSION()))) {
+        || !values.stream().allMatch(RowSample::isHarmless)) {
       return Optional.empty();
     }
     List<Expression> pruning =
@@ -104,10 +103,30 @@ public final class RowSample {
     }
   }
 
+  /** The query may never compute it for these rows, so no number in them may decide its size. */
+  private static boolean isHarmless(Expression value) {
+    return Expressions.isPure(value)
+        && !value.containsPattern(TreePattern.PLAN_EXPRESSION())
+        && !value.exists(
+            part ->
+                !(part instanceof Cast || hasFixedSize(part))
+                    && Trees.children(part).stream()
+                        .anyMatch(
+                            child ->
+                                child.dataType() instanceof IntegralType && !child.foldable()));
+  }
+
+  private static boolean hasFixedSize(Expression value) {
+    return UnsafeRow.isMutable(value.dataType());
+  }
+
+  /** A text is taken to fill its table. */
   private static boolean fitsTheDriver(LogicalPlan scan, List<Attribute> columns) {
     double share =
-        columns.stream().mapToInt(column -> column.dataType().defaultSize()).sum()
-            / (double) scan.schema().defaultSize();
+        !columns.stream().allMatch(RowSample::hasFixedSize)
+            ? 1
+            : columns.stream().mapToInt(column -> column.dataType().defaultSize()).sum()
+                / (double) scan.schema().defaultSize();
     double task =
         Math.min(
             scan.stats().sizeInBytes().doubleValue(),

@@ -163,7 +163,10 @@ public final class SharedShuffles extends NodeRule {
                     .anyMatch(
                         value ->
                             key.semanticEquals(
-                                value instanceof Coalesce ? Trees.children(value).get(0) : value)));
+                                value instanceof Coalesce
+                                        && values.stream().anyMatch(new IsNull(key)::semanticEquals)
+                                    ? Trees.children(value).get(0)
+                                    : value)));
   }
 
   @Override
@@ -209,9 +212,16 @@ public final class SharedShuffles extends NodeRule {
       return whyNotWith(window, aggregate, neighbour, planning);
     } else if (!neighbour.isAbove()) {
       RowOrder order = RowOrder.of(aggregate);
-      return order.visibility() == RowOrder.Visibility.HIDDEN
+      if (order.visibility() != RowOrder.Visibility.HIDDEN) {
+        return Optional.of("the order of its groups would show in " + order.observer());
+      }
+      // Spark splits no skewed partition whose rows the next step needs together.
+      return planning.isForced()
+              || isUnique(other, 0)
+              || new Groups(other.children.get(0), other.joinKeys().left(), planning.estimates())
+                  .isSpreadWithin(HOTTEST_KEY)
           ? Optional.empty()
-          : Optional.of("the order of its groups would show in " + order.observer());
+          : Optional.of("the join may have a hot key");
     }
     // Spark splits a skewed partition only if both sides come straight from a shuffle.
     return planning.isForced() || IntStream.of(0, 1).allMatch(side -> isUnique(other, side))
@@ -220,14 +230,7 @@ public final class SharedShuffles extends NodeRule {
   }
 
   private static boolean isUnique(PlanNode join, int side) {
-    LogicalPlan input = join.children.get(side).plan;
-    List<Expression> keys = join.joinKeys().side(side);
-    return input
-        .distinctKeys()
-        .exists(
-            unique ->
-                Trees.members(unique).stream()
-                    .allMatch(key -> keys.stream().anyMatch(key::semanticEquals)));
+    return join.children.get(side).isUniqueBy(join.joinKeys().side(side));
   }
 
   private static Optional<String> whyNotWith(

@@ -18,7 +18,6 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkException;
-import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
@@ -161,11 +160,6 @@ public final class FaroKeysExec extends BaseSubquery {
     } catch (InterruptedException e) {
       throw SparkInternals.raise(e);
     }
-  }
-
-  @Override
-  public RDD<InternalRow> doExecute() {
-    throw new UnsupportedOperationException("A subquery is only collected");
   }
 
   @Override

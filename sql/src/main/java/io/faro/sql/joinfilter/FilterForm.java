@@ -100,8 +100,7 @@ enum FilterForm {
   Optional<String> whyNotAt(Placement placement) {
     if (!OuterJoins.stayWith(placement)
         || (this == NATIVE && OuterJoins.needRowOf(placement.scan()))) {
-      return Optional.of(
-          "it could leave an outer join without partners, whose rows then lose their order");
+      return Optional.of(OuterJoins.COULD_LOSE_ORDER);
     } else if (this == NATIVE
         && placement.keys().stream()
             .anyMatch(

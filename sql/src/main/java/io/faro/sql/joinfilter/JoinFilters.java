@@ -3,8 +3,10 @@ package io.faro.sql.joinfilter;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.OwnNode;
 import io.faro.sql.compat.PinnedFileIndex;
+import io.faro.sql.conf.RuleSetting;
 import io.faro.sql.estimate.Costs;
 import io.faro.sql.joinfilter.keys.KeyProbe;
+import io.faro.sql.plan.Listings;
 import io.faro.sql.plan.PlanNode;
 import io.faro.sql.rule.Planning;
 import io.faro.sql.rule.SqlRule;
@@ -80,10 +82,28 @@ public final class JoinFilters implements SqlRule {
     }
     CandidateSearch search = new CandidateSearch(query, estimates.form, outcomes);
     List<Candidate> candidates =
-        joins.stream().flatMap(join -> search.at(join).stream()).limit(MAX_CANDIDATES).toList();
+        joins.stream()
+            .flatMap(join -> search.at(join).stream())
+            .filter(candidate -> !isLeftToAStageFilter(candidate, planning, outcomes))
+            .limit(MAX_CANDIDATES)
+            .toList();
     // A Bloom filter is of use down to about four bits for each key.
     long maxKeys = 2 * Math.min(FilterBudget.configured(), Integer.MAX_VALUE);
     return new Selection(candidates, estimates, maxKeys, planning.isForced(), outcomes).choose();
+  }
+
+  private static boolean isLeftToAStageFilter(
+      Candidate candidate, Planning planning, FilterOutcomes outcomes) {
+    PlanNode join = candidate.join();
+    StageSource source = new StageSource(join, join.children.indexOf(candidate.sourceSide()));
+    if (planning.isForced()
+        || !RuleSetting.STAGE_FILTERS.isOn(planning.session())
+        || !source.hasManyFiles(planning.estimates())
+        || !source.isSelective(planning.estimates())) {
+      return false;
+    }
+    outcomes.decline(candidate, "its source has so many files that it is left to a stage filter");
+    return true;
   }
 
   /** A quick test, which spares most queries the search. */
@@ -150,6 +170,7 @@ public final class JoinFilters implements SqlRule {
             FaroJoinFilterExec.class,
             FaroKeysExec.class,
             KeyBoundExec.class,
+            BroadcastKeysExec.class,
             PinnedFileIndex.class)
         .forEach(OwnNode::checkComplete);
     Literal none = Literal$.MODULE$.apply(null);

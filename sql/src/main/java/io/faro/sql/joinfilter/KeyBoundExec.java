@@ -1,16 +1,16 @@
 package io.faro.sql.joinfilter;
 
 import io.faro.sql.compat.BaseSubquery;
-import io.faro.sql.compat.Nodes;
+import io.faro.sql.compat.Trees;
 import io.faro.sql.joinfilter.keys.KeySupplier;
 import java.io.Serializable;
 import java.util.List;
-import org.apache.spark.rdd.RDD;
+import java.util.Optional;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.Literal;
-import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation;
-import org.apache.spark.sql.execution.PlanLater;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.LongType;
 
@@ -53,18 +53,22 @@ public final class KeyBoundExec extends BaseSubquery {
   }
 
   @Override
-  public RDD<InternalRow> doExecute() {
-    throw new UnsupportedOperationException("A subquery is only collected");
+  public SparkPlan child() {
+    return giving(bound.test().key().dataType());
   }
 
-  /** Spark takes a subquery's type from this. */
+  /** Without the key's id, so that Spark still finds twin scans equal. */
   @Override
-  public SparkPlan child() {
-    return new PlanLater(
-        Nodes.project(
-            List.of(
-                Nodes.alias(new Literal(null, bound.test().key().dataType()), bound.toString())),
-            new OneRowRelation()));
+  public SparkPlan doCanonicalize() {
+    Expression test =
+        Trees.replace(
+            bound.test(),
+            part ->
+                part instanceof Attribute
+                    ? Optional.of(new Literal(null, part.dataType()))
+                    : Optional.empty());
+    return new KeyBoundExec(
+        new Bound((MayJoin) test.canonicalized(), bound.isUpper(), bound.first(), bound.last()));
   }
 
   @Override

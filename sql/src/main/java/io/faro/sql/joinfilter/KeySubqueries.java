@@ -3,6 +3,7 @@ package io.faro.sql.joinfilter;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.joinfilter.keys.KeyProbe;
+import io.faro.sql.plan.Listings;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -57,8 +57,8 @@ public final class MayJoin extends BaseExpression {
 
   /** Null if every row passes. */
   @Nullable KeySupplier keys() {
-    if (filter instanceof DynamicPruningExpression broadcast) {
-      return BroadcastKeys.of(broadcast).orElse(null);
+    if (filter instanceof DynamicPruningExpression) {
+      return null; // Spark has not broadcast the source after all.
     }
     Object value = filter.eval(InternalRow.empty());
     return value instanceof byte[] result ? StoredFilter.of(result) : (KeySupplier) value;

@@ -15,6 +15,9 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
  * order in which they arrive.
  */
 final class OuterJoins {
+  static final String COULD_LOSE_ORDER =
+      "it could leave an outer join without partners, whose rows then lose their order";
+
   private OuterJoins() {}
 
   /** The joins above a scan that look for partners in its rows, and whose order can be seen. */

@@ -1,18 +1,25 @@
 package io.faro.sql.joinfilter;
 
+import io.faro.sql.compat.BroadcastKey;
 import io.faro.sql.compat.FileTables;
+import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.Trees;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruningExpression;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.If;
 import org.apache.spark.sql.catalyst.expressions.Literal$;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.execution.ExecSubqueryExpression;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.InSubqueryExec;
+import org.apache.spark.sql.execution.ReusedSubqueryExec;
 import org.apache.spark.sql.execution.ScalarSubquery;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.SubqueryBroadcastExec;
 import org.apache.spark.sql.execution.SubqueryExec;
 import scala.Option;
 
@@ -41,6 +48,8 @@ final class PlanJoinFilters {
   private static Optional<Expression> withOwnSubquery(Expression expression) {
     if (!(expression instanceof MayJoin test)) {
       return Optional.empty();
+    } else if (test.filter() instanceof DynamicPruningExpression pruning) {
+      return fromBroadcast(pruning).map(test::withFilter);
     }
     Expression keys = test.filter() instanceof If gate ? gate.falseValue() : test.filter();
     Optional<SparkPlan> tried =
@@ -51,9 +60,27 @@ final class PlanJoinFilters {
         .map(
             plan -> {
               ScalarSubquery subquery = (ScalarSubquery) keys;
-              String name = "faro_keys#" + subquery.exprId().id();
-              return test.withFilter(subquery.withNewPlan(new FaroKeysExec(name, plan, trial)));
+              return test.withFilter(
+                  subquery.withNewPlan(new FaroKeysExec(nameOf(subquery), plan, trial)));
             });
+  }
+
+  /** Empty until Spark has found the join's broadcast. */
+  private static Optional<Expression> fromBroadcast(DynamicPruningExpression pruning) {
+    if (!(pruning.child() instanceof InSubqueryExec subquery
+        && (subquery.plan() instanceof ReusedSubqueryExec reused ? reused.child() : subquery.plan())
+            instanceof SubqueryBroadcastExec sparks)) {
+      return Optional.empty();
+    }
+    SparkPlan keys = new BroadcastKeysExec(BroadcastKey.of(sparks), sparks.child());
+    Operators.logicalPlanOf(sparks.child()).ifPresent(keys::setLogicalLink);
+    return Optional.of(
+        new ScalarSubquery(
+            new FaroKeysExec(nameOf(subquery), keys, Option.empty()), subquery.exprId()));
+  }
+
+  private static String nameOf(ExecSubqueryExpression subquery) {
+    return "faro_keys#" + subquery.exprId().id();
   }
 
   private static Optional<SparkPlan> plannedBySpark(Expression expression) {

@@ -9,6 +9,7 @@ import io.faro.sql.estimate.Estimates;
 import io.faro.sql.joinfilter.keys.KeyProbe;
 import io.faro.sql.plan.JoinKeys;
 import io.faro.sql.plan.JoinSides;
+import io.faro.sql.plan.Listings;
 import io.faro.sql.plan.Names;
 import io.faro.sql.plan.PlanNode;
 import io.faro.sql.rule.Decisions;
@@ -91,7 +92,7 @@ public final class StageFilters implements SqlRule {
                         && !node.isInPruningSubquery()
                         && node.ancestors().noneMatch(above -> FilterForm.collectsKeys(above.plan)))
             .flatMap(join -> Stream.of(new StageSource(join, 1), new StageSource(join, 0)))
-            .filter(StageSource::isOfInterest)
+            .filter(source -> source.isOfInterest(planning.estimates()))
             .sorted(Comparator.comparingLong(source -> source.node().scans().count()))
             .toList();
     if (sources.isEmpty()) {
@@ -215,14 +216,13 @@ public final class StageFilters implements SqlRule {
         placement.scan().scanConditions().stream().filter(FilterForm::makesUp).toList();
     if (OuterJoins.needRowOf(placement.scan())
         && (!filters.isEmpty() || placement.kind() == Placement.Kind.STRICT)) {
-      return Optional.of(
-          "it could leave an outer join without partners, whose rows then lose their order");
+      return Optional.of(OuterJoins.COULD_LOSE_ORDER);
     } else if (source.isBroadcast()
         && placement.keys().stream().allMatch(key -> Estimates.prunes(key, placement.scan()))) {
       return Optional.of("Spark's own partition pruning serves such a key");
     } else if (!planning.isForced()
         && !source.isBroadcast()
-        && !source.isSelective()
+        && !source.isSelective(planning.estimates())
         && !filters.isEmpty()) {
       return Optional.of("a join filter drops those rows already");
     }
@@ -243,7 +243,9 @@ public final class StageFilters implements SqlRule {
           return planning.isForced()
               || offer.source().cost(planning.estimates()) / requireNonNull(stakes.get(offer.job()))
                       + testing / offer.stake()
-                  <= (offer.source().isSelective() ? MOST_COST_IF_SELECTIVE : MOST_COST);
+                  <= (offer.source().isSelective(planning.estimates())
+                      ? MOST_COST_IF_SELECTIVE
+                      : MOST_COST);
         });
   }
 
@@ -319,10 +321,12 @@ public final class StageFilters implements SqlRule {
       if (!source.isBroadcast()) {
         var unused = listings.add(source.node().plan);
       }
+      SubqueryExpression keys = source.subquery(offer.keys(), form, maxBytes, planning.estimates());
+      keys.plan().setTagValue(FaroKeysExec.PLACE, offer.place());
+      endingAt.computeIfAbsent(source.join(), join -> new ArrayList<>()).add(keys.exprId());
       for (Placement placement : offer.target()) {
-        SubqueryExpression keys =
-            source.subquery(offer.keys(), placement.keys(), form, maxBytes, planning.estimates());
-        keys.plan().setTagValue(FaroKeysExec.PLACE, offer.place());
+        // Spark's subquery of a broadcast has the tested key as its child.
+        Expression filter = ((Expression) keys).mapChildren(key -> placement.keys().get(0));
         KeyProbe.Mode mode =
             placement.kind() == Placement.Kind.STRICT
                 ? KeyProbe.Mode.NEVER_PAUSES
@@ -331,8 +335,7 @@ public final class StageFilters implements SqlRule {
                     : KeyProbe.Mode.MAY_PAUSE;
         conditions
             .computeIfAbsent(placement.scan(), scan -> new ArrayList<>())
-            .add(form.test(placement.keys(), keys, mode));
-        endingAt.computeIfAbsent(source.join(), join -> new ArrayList<>()).add(keys.exprId());
+            .add(form.test(placement.keys(), filter, mode));
       }
       offer.place().fired("it drops rows that have no partner there");
     }

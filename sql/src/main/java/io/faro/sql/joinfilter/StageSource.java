@@ -15,6 +15,7 @@ import io.faro.sql.plan.RowOrder;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
@@ -76,16 +77,42 @@ record StageSource(PlanNode join, int side) {
   }
 
   /** Whether a second scan would not do, and an exchange has its rows. */
-  boolean isOfInterest() {
+  boolean isOfInterest(Estimates estimates) {
     if (andBelow(node()).allMatch(StageSource::isRowByRow)) {
-      return node().scans().noneMatch(scan -> Repeatable.readsTheSameTwice(scan.plan))
-          && (join.isShuffleJoin() || isBroadcast());
+      return hasManyFiles(estimates)
+          || (node().scans().noneMatch(scan -> Repeatable.readsTheSameTwice(scan.plan))
+              && (join.isShuffleJoin() || isBroadcast()));
     }
     return join.isShuffleJoin()
         || andBelow(node())
             .dropWhile(StageSource::isRowByRow)
             .limit(1)
             .anyMatch(top -> Costs.perRow(top) > 0);
+  }
+
+  /** Whether it is a scan whose shuffle is read more quickly than its files are opened again. */
+  boolean hasManyFiles(Estimates estimates) {
+    return join.isShuffleJoin()
+        && andBelow(node()).allMatch(StageSource::isRowByRow)
+        && !isPrunedFromOutside()
+        && node()
+            .scans()
+            .allMatch(
+                scan ->
+                    Costs.OPENING_A_FILE * estimates.files(scan, scan.scanConditions())
+                        > cost(estimates));
+  }
+
+  /** Spark would not find that broadcast from a subquery, and so would read the table again. */
+  private boolean isPrunedFromOutside() {
+    return node()
+        .scans()
+        .flatMap(scan -> scan.scanConditions().stream())
+        .anyMatch(
+            condition ->
+                condition instanceof DynamicPruningSubquery pruning
+                    && andBelow(node())
+                        .noneMatch(each -> each.plan.sameResult(pruning.buildQuery())));
   }
 
   /** Whether its one stage ends in a broadcast, which is never computed again. */
@@ -99,7 +126,12 @@ record StageSource(PlanNode join, int side) {
   }
 
   /** Whether it has a condition that no filter from a scan has applied. */
-  boolean isSelective() {
+  boolean isSelective(Estimates estimates) {
+    if (hasManyFiles(estimates)) {
+      // A composite key is nearly unique, so a smaller table can match only part of a larger.
+      return Estimates.keptBelow(node()) < 1
+          || (exchangeKeys().size() > 1 && 2 * rows(estimates) < estimates.rowsBelow(target()));
+    }
     return andBelow(node())
         .anyMatch(
             each ->
@@ -151,6 +183,8 @@ record StageSource(PlanNode join, int side) {
       return placeOf(keys.get(0)) < 0
           ? Optional.of("the broadcast has null-safe keys")
           : Optional.empty();
+    } else if (isPrunedFromOutside()) {
+      return Optional.of("a later join prunes its source's partitions");
     } else if (needsStrictFilter() && !JoinSides.keepsOnlyMatches((Join) join.plan)) {
       return Optional.of("its source's rows may depend on the order in which they arrive");
     }
@@ -201,18 +235,12 @@ record StageSource(PlanNode join, int side) {
         .indexOf(key.canonicalized());
   }
 
-  /**
-   * The subquery for some of its keys. {@code probed} are the same in the scan that is filtered.
-   */
+  /** The subquery for some of its keys. */
   SubqueryExpression subquery(
-      List<Expression> keys,
-      List<Expression> probed,
-      FilterForm form,
-      int maxBytes,
-      Estimates estimates) {
+      List<Expression> keys, FilterForm form, int maxBytes, Estimates estimates) {
+
     if (isBroadcast()) {
-      return Nodes.keysOfBroadcast(
-          probed.get(0), node().plan, exchangeKeys(), placeOf(keys.get(0)));
+      return Nodes.keysOfBroadcast(keys.get(0), node().plan, exchangeKeys(), placeOf(keys.get(0)));
     }
     ScalarSubquery subquery =
         form.subquery(form.asInteger(keys), node().plan, rows(estimates), maxBytes);

@@ -8,6 +8,7 @@ import io.faro.sql.estimate.Groups;
 import io.faro.sql.partial.TwoSteps;
 import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.Lineage;
+import io.faro.sql.plan.Listings;
 import io.faro.sql.plan.Names;
 import io.faro.sql.plan.PlanNode;
 import io.faro.sql.plan.Repeatable;
@@ -61,17 +62,18 @@ public final class MergedScans implements SqlRule {
 
   @Override
   public LogicalPlan optimize(PlanNode query, Planning planning) {
-    List<OneRowAggregate> candidates =
-        query.all().stream().flatMap(node -> OneRowAggregate.of(node).stream()).toList();
-    if (candidates.size() < 2) {
+    List<PlanNode> aggregates = query.all().stream().filter(OneRowAggregate::isOne).toList();
+    if (aggregates.size() < 2) {
       return query.plan;
     }
+    Listings listings = new Listings();
     Map<PlanNode, LogicalPlan> rewrites = new HashMap<>();
     for (List<OneRowAggregate> alike :
-        candidates.stream()
+        aggregates.stream()
+            .flatMap(node -> OneRowAggregate.of(node).stream())
             .collect(
                 Collectors.groupingBy(
-                    OneRowAggregate::shape, LinkedHashMap::new, Collectors.toList()))
+                    each -> each.shape(listings), LinkedHashMap::new, Collectors.toList()))
             .values()) {
       // Spark runs twins once as it is.
       List<List<OneRowAggregate>> twins =

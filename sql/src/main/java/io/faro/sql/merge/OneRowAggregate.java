@@ -3,6 +3,7 @@ package io.faro.sql.merge;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.partial.TwoSteps;
 import io.faro.sql.plan.Lineage;
+import io.faro.sql.plan.Listings;
 import io.faro.sql.plan.PlanNode;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,14 +32,16 @@ record OneRowAggregate(
     List<PlanNode> scans,
     List<List<Expression>> conditions,
     List<AggregateExpression> calls) {
+  static boolean isOne(PlanNode node) {
+    return node.plan instanceof Aggregate && Trees.groupKeys(node.plan).isEmpty();
+  }
+
   /**
    * Empty unless nothing but projections, conditions on single scans and inner broadcast joins lie
    * below it.
    */
   static Optional<OneRowAggregate> of(PlanNode node) {
-    if (!(node.plan instanceof Aggregate aggregate
-        && Trees.groupKeys(aggregate).isEmpty()
-        && isPlain(node.children.get(0)))) {
+    if (!isPlain(node.children.get(0))) {
       return Optional.empty();
     }
     PlanNode input = node.children.get(0);
@@ -63,7 +66,7 @@ record OneRowAggregate(
             skeletonOf(input),
             scans,
             conditions,
-            TwoSteps.callsOf(aggregate).stream()
+            TwoSteps.callsOf((Aggregate) node.plan).stream()
                 .map(call -> (AggregateExpression) onScans(call, input))
                 .toList()));
   }
@@ -77,7 +80,9 @@ record OneRowAggregate(
                     && join.joinType() instanceof Inner$
                     && !node.joinKeys().left().isEmpty()
                     && !node.isShuffleJoin()))
-            && node.children.stream().allMatch(OneRowAggregate::isPlain));
+            && node.children.stream().allMatch(OneRowAggregate::isPlain)
+            && Lineage.areSmall(
+                Trees.output(plan).stream().map(column -> onScans(column, node)).toList()));
   }
 
   /** A value of a node's columns, without the aliases below it. */
@@ -114,8 +119,11 @@ record OneRowAggregate(
   }
 
   /** Equal for aggregates that differ only in their conditions and functions. */
-  List<Object> shape() {
-    return List.of(skeleton.canonicalized(), Trees.positions(distinctValues(), skeleton));
+  List<Object> shape(Listings listings) {
+    return List.of(
+        skeleton.canonicalized(),
+        listings.add(skeleton),
+        Trees.positions(distinctValues(), skeleton));
   }
 
   /** The same on the columns of another's scans. */

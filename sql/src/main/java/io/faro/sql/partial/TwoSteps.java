@@ -48,7 +48,11 @@ public record TwoSteps(
   /** Empty if the two steps could give another result, or would need a sort. */
   public static Optional<TwoSteps> of(AggregateExpression call, boolean isNative) {
     AggregateFunction function = call.aggregateFunction();
-    if (call.isDistinct() || !Expressions.ignoresOrder(function) || !Expressions.isPure(call)) {
+    if (call.isDistinct()
+        || !Expressions.ignoresOrder(function)
+        || !Expressions.isPure(call)
+        // Spark computes an argument that several functions share before it tests their filters.
+        || (call.filter().isDefined() && !neverFails(call))) {
       return Optional.empty();
     }
     Function<AggregateFunction, AggregateExpression> partial =
@@ -123,6 +127,13 @@ public record TwoSteps(
   /** A count of no rows is 0. */
   private static Expression total(Expression counts) {
     return Nodes.coalesce(summed(counts), Nodes.literal(0L));
+  }
+
+  /** Whether its filter and its arguments may be computed for any row. */
+  public static boolean neverFails(AggregateExpression call) {
+    return call.filter().forall(Expressions::neverFails)
+        && Trees.<Expression>children(call.aggregateFunction()).stream()
+            .allMatch(Expressions::neverFails);
   }
 
   /** Whether a function's result stays the same if some of its rows come twice. */

@@ -1,6 +1,7 @@
 package io.faro.sql.plan;
 
 import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
+import org.apache.spark.sql.catalyst.plans.FullOuter$;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.JoinType;
 import org.apache.spark.sql.catalyst.plans.LeftAnti$;
@@ -32,6 +33,19 @@ public final class JoinSides {
   /** Whether the right child only decides if a left row has a partner. */
   public static boolean stopsAtFirstMatch(JoinType type) {
     return type instanceof LeftSemi$ || type instanceof LeftAnti$ || type instanceof ExistenceJoin;
+  }
+
+  /**
+   * Whether two equal rows of this child give the result twice what one gives. A scalar subquery's
+   * join fails on them.
+   */
+  public static boolean repeatsItsMatches(Join join, int child) {
+    JoinType type = join.joinType();
+    return type instanceof InnerLike
+        || type instanceof LeftOuter$
+        || type instanceof RightOuter$
+        || type instanceof FullOuter$
+        || (child == 0 && stopsAtFirstMatch(type));
   }
 
   /** Whether this child's rows without a partner have no effect on the result. */

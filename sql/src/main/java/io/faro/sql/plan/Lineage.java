@@ -15,7 +15,10 @@ import org.apache.spark.sql.catalyst.plans.logical.Union;
 
 /** Rewrites keys over a node's output as the same values over the output of a child. */
 public final class Lineage {
-  /** Aliases of aliases can double a key's size at each step. */
+  /** Aliases of aliases can double a value's size at each step. */
+  private static final int MAX_PARTS = 200;
+
+  /** A key is computed once more for each row. */
   private static final int MAX_KEY_PARTS = 16;
 
   private Lineage() {}
@@ -57,6 +60,12 @@ public final class Lineage {
             && groupKeys.stream().anyMatch(value::semanticEquals))
         || (!(value instanceof Attribute)
             && Trees.children(value).stream().allMatch(part -> isDeterminedBy(part, groupKeys)));
+  }
+
+  /** Whether values may be followed further down. */
+  public static boolean areSmall(List<? extends Expression> values) {
+    return values.stream()
+        .allMatch(value -> Trees.<Expression>descendants(value).size() <= MAX_PARTS);
   }
 
   public static List<Expression> withoutAliases(List<Expression> keys, List<Expression> results) {

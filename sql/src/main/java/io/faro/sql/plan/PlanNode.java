@@ -131,6 +131,15 @@ public final class PlanNode {
     return shuffleJoin;
   }
 
+  /** Whether Spark knows that no two of its rows have the same keys. */
+  public boolean isUniqueBy(List<Expression> keys) {
+    return plan.distinctKeys()
+        .exists(
+            unique ->
+                Trees.members(unique).stream()
+                    .allMatch(key -> keys.stream().anyMatch(key::semanticEquals)));
+  }
+
   /** The conditions on a scan's columns that stand right above it. */
   public List<Expression> scanConditions() {
     return ancestors()

@@ -44,8 +44,7 @@ public final class Repeatable {
         && table.relation() instanceof HadoopFsRelation files) {
       return (files.fileFormat() instanceof ParquetFileFormat
               || files.fileFormat() instanceof OrcFileFormat)
-          && hasSteadyListing(files)
-          && !skipsBadFiles(new FileSourceOptions(files.options()));
+          && hasSteadyFiles(files);
     } else if (scan instanceof DataSourceV2ScanRelation table) {
       return isPinned(table.scan());
     } else if (scan instanceof InMemoryRelation cached) {
@@ -62,22 +61,20 @@ public final class Repeatable {
     return readsTheSameTwice(scan)
         || (scan instanceof LogicalRelation table
             && table.relation() instanceof HadoopFsRelation files
-            && hasSteadyListing(files)
-            && !skipsBadFiles(new FileSourceOptions(files.options())));
+            && hasSteadyFiles(files));
   }
 
-  private static boolean hasSteadyListing(HadoopFsRelation files) {
-    return files.location() instanceof PartitioningAwareFileIndex
-        || files.location() instanceof PinnedFileIndex
-        || isPinned(files.location());
+  private static boolean hasSteadyFiles(HadoopFsRelation files) {
+    FileSourceOptions options = new FileSourceOptions(files.options());
+    return (files.location() instanceof PartitioningAwareFileIndex
+            || files.location() instanceof PinnedFileIndex
+            || isPinned(files.location()))
+        && !options.ignoreCorruptFiles()
+        && !options.ignoreMissingFiles();
   }
 
   private static boolean isPinned(Object listing) {
     return PINNED_TO_A_SNAPSHOT.contains(listing.getClass().getName());
-  }
-
-  private static boolean skipsBadFiles(FileSourceOptions options) {
-    return options.ignoreCorruptFiles() || options.ignoreMissingFiles();
   }
 
   public static boolean givesTheSameTwice(LogicalPlan plan) {

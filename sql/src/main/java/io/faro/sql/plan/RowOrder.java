@@ -102,14 +102,7 @@ public record RowOrder(Visibility visibility, String observer) {
     } else if (node.plan instanceof Sort sort) {
       List<Expression> keys =
           Trees.expressions(sort).stream().map(order -> ((SortOrder) order).child()).toList();
-      return sort.global()
-          && input
-              .plan
-              .distinctKeys()
-              .exists(
-                  unique ->
-                      Trees.members(unique).stream()
-                          .allMatch(key -> keys.stream().anyMatch(key::semanticEquals)));
+      return sort.global() && input.isUniqueBy(keys);
     }
     return node.plan instanceof Aggregate && Trees.groupKeys(node.plan).isEmpty();
   }

@@ -1,6 +1,7 @@
 package io.faro.sql.pushdown;
 
 import static io.faro.sql.rule.Outcome.declined;
+import static java.util.Objects.requireNonNull;
 
 import io.faro.sql.compat.Trees;
 import io.faro.sql.plan.Expressions;
@@ -35,26 +36,29 @@ public final class Deduplication extends NodeRule {
 
   @Override
   protected boolean matches(PlanNode node) {
-    return node.plan instanceof Join join
-        && JoinSides.stopsAtFirstMatch(join.joinType())
-        && (node.isShuffleJoin() || Pushdown.followsAShuffleJoin(node.children.get(1)));
+    PlanNode join = node.parent;
+    return join != null
+        && join.plan instanceof Join plan
+        && JoinSides.stopsAtFirstMatch(plan.joinType())
+        && join.children.indexOf(node) == 1
+        && (join.isShuffleJoin() || Pushdown.followsAShuffleJoin(node));
   }
 
   @Override
-  protected String subject(PlanNode join) {
-    return "removal of duplicates from " + Names.tables(join.children.get(1));
+  protected String subject(PlanNode partners) {
+    return "removal of duplicates from " + Names.tables(partners);
   }
 
   @Override
-  protected Outcome<LogicalPlan> rewrite(PlanNode join, List<PlanNode> twins, Planning planning) {
-    List<Expression> condition = Trees.expressions(join.plan);
+  protected Outcome<LogicalPlan> rewrite(
+      PlanNode partners, List<PlanNode> twins, Planning planning) {
+    List<Expression> condition = Trees.expressions(requireNonNull(partners.parent).plan);
     if (!condition.stream().allMatch(Expressions::isPure)) {
       return declined("the join's condition has a UDF or a non-deterministic expression");
     }
-    PlanNode partners = join.children.get(1);
     return Pushdown.from(
         Descent.from(partners, condition, List.of()),
         planning,
-        (input, partial, id) -> Descent.withChild(partners, input, id));
+        (input, partial, id) -> Descent.withChild(partners, input, id).map(join -> input));
   }
 }

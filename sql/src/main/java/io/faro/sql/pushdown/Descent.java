@@ -45,8 +45,6 @@ import org.jspecify.annotations.Nullable;
  */
 record Descent(
     PlanNode node, List<Attribute> keys, List<AggregateExpression> calls, @Nullable Descent above) {
-  /** Aliases of aliases can double a function's size at each step. */
-  private static final int MAX_PARTS = 200;
 
   static Descent from(
       PlanNode node, List<? extends Expression> needed, List<AggregateExpression> calls) {
@@ -75,10 +73,7 @@ record Descent(
               .toList();
       return Optional.of(
               new Descent(child, Trees.columnsIn(child.plan, neededOf(project)), inlined, this))
-          .filter(
-              below ->
-                  inlined.stream()
-                      .allMatch(call -> Trees.<Expression>descendants(call).size() <= MAX_PARTS));
+          .filter(below -> Lineage.areSmall(inlined));
     } else if (plan instanceof Filter || (plan instanceof Join join && passes(join, side))) {
       List<Expression> read =
           Stream.concat(keys.stream(), Trees.expressions(plan).stream()).toList();
@@ -96,7 +91,7 @@ record Descent(
 
   private boolean passes(Join join, int side) {
     boolean isPadded = !(JoinSides.keepsOnlyMatches(join) || JoinSides.isOuterSide(join, side));
-    return !(side == 1 && JoinSides.stopsAtFirstMatch(join.joinType()))
+    return JoinSides.repeatsItsMatches(join, side)
         && calls.stream()
             .allMatch(
                 call ->
@@ -167,19 +162,19 @@ record Descent(
    */
   static Optional<LogicalPlan> withChild(PlanNode child, LogicalPlan shrunk, ExprId id) {
     PlanNode parent = requireNonNull(child.parent);
+    boolean isSeen =
+        parent.plan instanceof Join
+            && RowOrder.of(parent).visibility() != RowOrder.Visibility.HIDDEN;
+    if (isSeen && parent.isShuffleJoin()) {
+      KeepUnfilteredSizes.upTo(parent.plan, id); // Its copies keep the note.
+    }
     LogicalPlan plan =
         Trees.withChildren(
             parent.plan,
             parent.children.stream().map(each -> each == child ? shrunk : each.plan).toList());
-    if (!(plan instanceof Join)) {
-      return Optional.of(plan);
-    }
     boolean shuffles = new PlanNode(plan, null).isShuffleJoin();
-    boolean isSeen = RowOrder.of(parent).visibility() != RowOrder.Visibility.HIDDEN;
-    if (isSeen && shuffles) {
-      KeepUnfilteredSizes.upTo(plan, id);
-    }
-    return shuffles == parent.isShuffleJoin() || !(shuffles || isSeen)
+    // The cost-based optimizer counts each group once, however many tasks give it.
+    return shuffles == parent.isShuffleJoin() || !(shuffles || isSeen || plan.conf().cboEnabled())
         ? Optional.of(plan)
         : Optional.empty();
   }

@@ -3,13 +3,11 @@ package io.faro.sql.pushdown;
 import static io.faro.sql.rule.Outcome.declined;
 import static io.faro.sql.rule.Outcome.fired;
 
-import io.faro.sql.compat.Trees;
 import io.faro.sql.estimate.Estimates;
 import io.faro.sql.partial.PartialAggregate;
 import io.faro.sql.partial.Reduction;
 import io.faro.sql.partial.TwoSteps;
 import io.faro.sql.plan.AggregateInput;
-import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.Names;
 import io.faro.sql.plan.PlanNode;
 import io.faro.sql.rule.Outcome;
@@ -19,8 +17,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -101,16 +97,10 @@ final class Pushdown {
     } else if (place.node().mustKeepRowPositions()) {
       return Optional.of(
           "a sample or a non-deterministic expression depends on its rows' positions");
-    } else if (!place.calls().stream().allMatch(Pushdown::neverFails)) {
+    } else if (!place.calls().stream().allMatch(TwoSteps::neverFails)) {
       return Optional.of("a function's argument could fail on a row that has no partner");
     }
     return PartialAggregate.whyNotBy(place.keys());
-  }
-
-  private static boolean neverFails(AggregateExpression call) {
-    return call.filter().forall(Expressions::neverFails)
-        && Trees.<Expression>children(call.aggregateFunction()).stream()
-            .allMatch(Expressions::neverFails);
   }
 
   /**

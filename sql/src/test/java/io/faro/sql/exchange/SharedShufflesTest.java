@@ -62,7 +62,9 @@ class SharedShufflesTest extends RuleTest {
       select rank() over (partition by shop order by item) from sales group by shop, item                  | spread the rows evenly
       select sum(count(*)) over (partition by item) from sales group by item, day                          | groups that tie
       select * from (select distinct item from sales) a left semi join sales b on a.item <=> b.item        | may have a hot key
-      select item from sales intersect select id from range(9)                                             | the order of its groups would show
+      select count(*) over (partition by day order by coalesce(item, 0)) from sales group by item, day     | groups that tie
+          select count(*) from (select shop from sales intersect select id from range(9))                      | the join may have a hot key
+          select item from sales intersect select id from range(9)                                             | the order of its groups would show
       """)
   void itDeclinesWithItsReason(String sql, String reason) {
     doesNotFire(sql, reason);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.faro.sql.LocalSession;
 import java.nio.file.Path;
 import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -68,5 +69,16 @@ class KeyRangesTest extends LocalSession {
         checked("select * from sales join (select id % 1000 as k from range(200000)) using (k)");
     assertThat(rowsRead(result)).isLessThan(ROWS);
     assertThat(result.shape()).contains("SortMergeJoin");
+  }
+
+  @Test
+  void twinScansAreStillRunOnce() {
+    sortedSales("id");
+    spark.conf().set("spark.faro.sql.earlyAggregates", "off");
+    table(folder, "wanted", "select id as k from range(30000, 31000)");
+    String join = " from sales join wanted using (k)";
+    Result result = checked("select min(n)" + join + " union all select max(n)" + join);
+    assertThat(result.plan().toString()).contains("faro_least_key");
+    assertThat(result.operators(ReusedExchangeExec.class)).hasSize(2);
   }
 }

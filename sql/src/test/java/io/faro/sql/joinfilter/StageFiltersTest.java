@@ -12,6 +12,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -116,5 +117,39 @@ class StageFiltersTest extends RuleTest {
     assertThat(checked("select count(*) from " + from).decisions())
         .contains(reason)
         .doesNotContain("A filter on a range");
+  }
+
+  @Test
+  void aBroadcastsKeysStayWithinTheSizeOfAFilter() {
+    force();
+    spark.conf().set("spark.faro.sql.joinFilters.maxSize", "1k");
+    Result result =
+        checked(
+            "select /*+ broadcast(csv) */ count(*) from events join csv on xxhash64(n) = xxhash64(version)");
+    assertThat(result.decisions()).contains("its keys do not fit");
+    assertThat(result.plan().toString().split("== Initial", -1)[0])
+        .doesNotContain("SubqueryBroadcast");
+  }
+
+  @Test
+  void aTableOfManyFilesIsOpenedOnce() throws Exception {
+    spark.conf().unset("spark.faro.sql.joinFilters");
+    table(folder, "returns", "select id as k, id % 2 as reason from range(0, 200, 1, 100)");
+    String sql = "select count(*), max(n) from events join returns using (k) where reason = 1";
+    assertThat(fires(sql, "FaroJoinFilter(Range)").dropped()).isEqualTo(1_980_000);
+    assertThat(rowsRead(sql)).isEqualTo(2_000_200);
+  }
+
+  @Test
+  void aSourceThatALaterJoinPrunesIsDeclined() {
+    force();
+    spark.table("users").write().partitionBy("tier").json(folder + "/tiers");
+    spark.read().json(folder + "/tiers").createOrReplaceTempView("tiers");
+    table(folder, "wanted", "select 'gold' as tier, id as rank from range(2)");
+    assertThat(
+            checked(
+                    "select /*+ broadcast(wanted) */ count(*) from events join tiers using (k) join wanted using (tier) where rank = 1")
+                .decisions())
+        .contains("a later join prunes its source's partitions");
   }
 }

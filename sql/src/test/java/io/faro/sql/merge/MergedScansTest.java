@@ -79,4 +79,16 @@ class MergedScansTest extends RuleTest {
     spark.conf().unset("spark.faro.sql.mergedScans");
     doesNotFire(sql.formatted("sales", "k = 2"), "too few rows");
   }
+
+  @Test
+  void twoListingsOfOneFolderKeepTheirOwnFiles() {
+
+    table(folder, "old", "select id as k from range(100)");
+    spark.table("old").write().mode("append").parquet(folder + "/old");
+    spark.read().parquet(folder + "/old").createOrReplaceTempView("new");
+    assertThat(
+            run("select count(*) from old where k < 10 union all select count(*) from new where k < 20")
+                .rows())
+        .hasToString("[[10], [40]]");
+  }
 }

@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.sql.RuleTest;
 import io.faro.sql.conf.RuleSetting;
+import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -59,5 +61,14 @@ class DeduplicationTest extends RuleTest {
         "select * from (select pmod(xxhash64(id), 2000) as k from range(100000)) where k in (select k from sales)";
     assertThat(fires(sql, "SortMergeJoin").rows()).isEqualTo(withoutRules(sql).rows());
     fires("select count(*) from (" + sql + ")", "BroadcastHashJoin");
+  }
+
+  @Test
+  void aSubqueryWithinASubqueryLosesItsDuplicatesToo(@TempDir Path folder) {
+    force();
+    table(folder, "more", "select id % 10 as k from range(500000)");
+    String sql =
+        "select * from people where k in (select k + 500 from more where k in (select k from sales))";
+    assertThat(fires(sql, "").shuffled()).isLessThan(10_000);
   }
 }

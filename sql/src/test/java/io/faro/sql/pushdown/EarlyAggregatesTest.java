@@ -160,4 +160,28 @@ class EarlyAggregatesTest extends RuleTest {
             (org.apache.spark.sql.classic.SparkSession) spark, once);
     assertThat(twice.collectAsList()).hasSize(500);
   }
+
+  @Test
+  void aScalarSubqueryStillFailsOnASecondRow() {
+    force();
+    assertThatThrownBy(
+            () ->
+                run(
+                    "select sum(v) from (select (select n from sales where k = p.id) v from range(9) p)"))
+        .hasMessageContaining("SCALAR_SUBQUERY_TOO_MANY_ROWS");
+  }
+
+  @Test
+  void theGroupsOfManyTasksAreNotBroadcastAsIfTheyWereDistinct(@TempDir Path folder) {
+    spark.conf().set("spark.sql.cbo.enabled", true);
+    spark.conf().set("spark.sql.autoBroadcastJoinThreshold", "100k");
+    spark.table("sales").write().option("path", folder.toString()).saveAsTable("analysed");
+    try {
+      spark.sql("analyze table analysed compute statistics for all columns");
+      doesNotFire(
+          "select sum(n) from analysed join range(100000) on k = id", "another kind of join");
+    } finally {
+      spark.sql("drop table analysed");
+    }
+  }
 }

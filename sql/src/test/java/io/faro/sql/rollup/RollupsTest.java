@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.sql.RuleTest;
 import io.faro.sql.conf.RuleSetting;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.execution.ExpandExec;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -39,6 +41,27 @@ class RollupsTest extends RuleTest {
   }
 
   @Test
+  void aChainOfAliasesIsNotWrittenOut() {
+    Dataset<Row> rows = spark.range(10).toDF("x");
+    for (int step = 0; step < 30; step++) {
+      rows = rows.selectExpr("if(x > 5, x - 1, x) as x");
+    }
+    rows.createOrReplaceTempView("chain");
+    spark.conf().unset("spark.faro.sql.mergedScans");
+    doesNotFire("select count(*) from chain group by rollup(x)", "nothing shows");
+    assertThat(run("select sum(x) from chain union all select max(x) from chain").rows())
+        .hasToString("[[35], [5]]");
+  }
+
+  @Test
+  void aSampleComputesNoHugeValueThatTheQuerySkips() {
+    view("bars", "select if(id % 100 = 0, 2000000000, int(id % 5)) as n from range(2000000)");
+    doesNotFire(
+        "select count(*) from (select repeat('*', n) s from bars where n < 10) group by rollup(s)",
+        "nothing shows");
+  }
+
+  @Test
   void noRowsGiveWhatTheyGiveOnSpark() {
     force();
     fires("select a, count(*) from sales where hash(ticket) = 0 group by rollup(a)", "");
@@ -54,7 +77,8 @@ class RollupsTest extends RuleTest {
           """
       select count(ticket) from (select ticket from sales group by rollup(a, ticket)) | nothing shows that enough
       select a, sum(double(n)) from sales group by rollup(a)                            | `sum` of these values
-      select count(*) from sales group by rollup(double(n))                             | a floating-point number
+      select sum(ticket div n) filter (where n <> 0) from sales group by rollup(a)      | `sum` of these values
+          select count(*) from sales group by rollup(double(n))                             | a floating-point number
       select a, count(*), rand(1) * 0 from sales group by rollup(a)                     | would notice
       """)
   void itDeclinesWithItsReason(String sql, String reason) {

@@ -1,8 +1,7 @@
-package io.faro.sql.joinfilter;
+package io.faro.sql.plan;
 
 import io.faro.sql.compat.FileTables;
 import io.faro.sql.compat.PinnedFileIndex;
-import io.faro.sql.plan.PlanNode;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;

@@ -74,10 +74,10 @@ class KeyRangesTest extends LocalSession {
   @Test
   void twinScansAreStillRunOnce() {
     sortedSales("id");
-    spark.conf().set("spark.faro.sql.earlyAggregates", "off");
+
     table(folder, "wanted", "select id as k from range(30000, 31000)");
     String join = " from sales join wanted using (k)";
-    Result result = checked("select min(n)" + join + " union all select max(n)" + join);
+    Result result = checked("select n" + join + " union all select -k - n % 2" + join);
     assertThat(result.plan().toString()).contains("faro_least_key");
     assertThat(result.operators(ReusedExchangeExec.class)).hasSize(2);
   }

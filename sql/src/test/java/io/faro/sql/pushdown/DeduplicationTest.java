@@ -4,10 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.sql.RuleTest;
 import io.faro.sql.conf.RuleSetting;
-import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -64,11 +62,11 @@ class DeduplicationTest extends RuleTest {
   }
 
   @Test
-  void aSubqueryWithinASubqueryLosesItsDuplicatesToo(@TempDir Path folder) {
+  void aSubqueryWithinASubqueryLosesItsDuplicatesToo() {
     force();
-    table(folder, "more", "select id % 10 as k from range(500000)");
+    view("more", "select id as k from range(500000)");
     String sql =
         "select * from people where k in (select k + 500 from more where k in (select k from sales))";
-    assertThat(fires(sql, "").shuffled()).isLessThan(10_000);
+    fires(sql, "(Sort(Exchange(HashAggregate(Range))), Sort(Exchange(HashAggregate(Range))))");
   }
 }

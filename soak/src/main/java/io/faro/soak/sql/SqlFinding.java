@@ -50,7 +50,12 @@ enum SqlFinding {
       (stock, faro) -> faro.get(BUSY_TASKS) < Math.min(SqlWorker.CORES, stock.get(BUSY_TASKS))),
   MORE_MEMORY("a task takes more memory", more(PEAK_BYTES, 1.5, 32 << 20)),
   MORE_SPILLS("sorts and aggregates spill more", more(SPILLED_BYTES, 1.5, 64 << 20)),
-  FETCHED_TWICE("more shuffled rows are fetched", more(FETCHED_ROWS, 1.01, 1000)),
+  FETCHED_TWICE(
+      "more shuffled rows are fetched",
+      // A stage filter reads a shuffle again, and if it is forced it need not save anything.
+      (stock, faro) ->
+          (faro.get(WEIGHED) > 0 || !faro.firedRules().contains("stageFilters"))
+              && more(FETCHED_ROWS, 1.01, 1000).test(stock, faro)),
   READ_IN_VAIN(
       "a source is read twice to little effect",
       (stock, faro) ->

@@ -78,7 +78,7 @@ class KeyRangesTest extends LocalSession {
     table(folder, "wanted", "select id as k from range(30000, 31000)");
     String join = " from sales join wanted using (k)";
     Result result = checked("select n" + join + " union all select -k - n % 2" + join);
-    assertThat(result.plan().toString()).contains("faro_least_key");
+    assertThat(result.plan().toString()).contains("KeyBound least");
     assertThat(result.operators(ReusedExchangeExec.class)).hasSize(2);
   }
 }

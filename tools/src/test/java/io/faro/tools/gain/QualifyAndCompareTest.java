@@ -56,6 +56,7 @@ class QualifyAndCompareTest {
               REPORT.addAll(DriverView.report(spark.sparkContext()));
             },
             "spark.shuffle.manager=io.faro.shuffle.FaroShuffleManager",
+            "spark.faro.sql.earlyAggregates=off",
             "spark.faro.sql.joinFilters=always",
             "spark.faro.sql.hashJoins=always");
   }

@@ -128,7 +128,7 @@ record Growth(Map<ExprId, Double> factors, double droppedRows, boolean isGrouped
       return rows(stage.plan());
     }
     return Stream.of("output_rows", "numOutputRows", "shuffleRecordsWritten")
-        .filter(operator.metrics()::contains)
+        .filter(name -> operator.metrics().contains(name))
         .findFirst()
         .map(name -> metric(operator, name))
         .orElseGet(() -> Trees.children(operator).stream().mapToDouble(Growth::rows).sum());

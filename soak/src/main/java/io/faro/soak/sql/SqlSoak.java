@@ -25,9 +25,9 @@ public final class SqlSoak implements AutoCloseable {
   private static final Map<String, Pattern> FILTER_SIGNS =
       Map.of(
           "filter from a broadcast",
-          Pattern.compile("faro_may_join\\(.*dynamicpruning"),
+          Pattern.compile("BroadcastKeys"),
           "range for Parquet",
-          Pattern.compile("faro_least_key"),
+          Pattern.compile("KeyBound least"),
           "hashed keys",
           Pattern.compile("faro_may_join\\(xxhash64"),
           "filter that never pauses",

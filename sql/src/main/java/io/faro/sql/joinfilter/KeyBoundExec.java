@@ -11,6 +11,7 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.execution.ExecSubqueryExpression;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.LongType;
 
@@ -46,9 +47,12 @@ public final class KeyBoundExec extends BaseSubquery {
     this.bound = bound;
   }
 
-  /** The filter's operator stands above the scan, and has waited for the keys. */
+  /** Below a union in generated code, a scan starts before its filter has waited for the keys. */
   @Override
   public InternalRow[] executeCollect() {
+    if (bound.test().filter() instanceof ExecSubqueryExpression keys) {
+      keys.updateResult();
+    }
     return new InternalRow[] {new GenericInternalRow(new Object[] {bound.value()})};
   }
 

@@ -21,6 +21,8 @@ import org.apache.spark.sql.internal.SQLConf;
 public abstract class NodeRule implements SqlRule {
   private record Pending(Decisions.Place place, Outcome.Deferred outcome) {}
 
+  private record Rewrite(Decisions.Place place, Outcome.Fired<LogicalPlan> outcome) {}
+
   private final TreeNodeTag<Pending> pending = new TreeNodeTag<>(getClass().getName());
 
   /** Whether users would expect the rule to act here, so that it owes them a reason if not. */
@@ -38,7 +40,7 @@ public abstract class NodeRule implements SqlRule {
     List<PlanNode> nodes = query.all();
     nodes.forEach(node -> node.plan.unsetTagValue(pending));
     List<PlanNode> matches = nodes.stream().filter(this::matches).toList();
-    Map<PlanNode, LogicalPlan> rewrites = new HashMap<>();
+    Map<PlanNode, Rewrite> rewrites = new LinkedHashMap<>();
     Map<PlanNode, Pending> deferred = new HashMap<>();
     matches.stream()
         .collect(
@@ -48,15 +50,52 @@ public abstract class NodeRule implements SqlRule {
                 Collectors.toList()))
         .values()
         .forEach(twins -> decide(twins, planning, rewrites, deferred));
+    LogicalPlan result = rewrites.isEmpty() ? query.plan : rewritten(query, rewrites);
     // Only now, so that a rule that fails leaves nothing behind.
     deferred.forEach((node, waiting) -> node.plan.setTagValue(pending, waiting));
-    return rewrites.isEmpty() ? query.plan : query.replace(rewrites);
+    return result;
+  }
+
+  private static LogicalPlan rewritten(PlanNode query, Map<PlanNode, Rewrite> rewrites) {
+    Map<PlanNode, LogicalPlan> plans = new HashMap<>();
+    rewrites.forEach((node, rewrite) -> plans.put(node, rewrite.outcome().plan()));
+    LogicalPlan result = query.replace(plans);
+    if (distinctShuffles(new PlanNode(result, null)) > distinctShuffles(query)) {
+      rewrites
+          .values()
+          .forEach(
+              rewrite ->
+                  rewrite
+                      .place()
+                      .declined("Spark would then no longer run a shuffle once for several joins"));
+      return query.plan;
+    }
+    rewrites.values().forEach(rewrite -> rewrite.place().fired(rewrite.outcome().reason()));
+    return result;
+  }
+
+  /** Those of joins. */
+  private static long distinctShuffles(PlanNode query) {
+    return query.all().stream()
+        .filter(PlanNode::isShuffleJoin)
+        .flatMap(
+            join ->
+                Stream.of(0, 1)
+                    .map(
+                        side -> {
+                          LogicalPlan input = join.children.get(side).plan;
+                          return List.of(
+                              input.canonicalized(),
+                              Trees.positions(join.joinKeys().side(side), input));
+                        }))
+        .distinct()
+        .count();
   }
 
   private void decide(
       List<PlanNode> twins,
       Planning planning,
-      Map<PlanNode, LogicalPlan> rewrites,
+      Map<PlanNode, Rewrite> rewrites,
       Map<PlanNode, Pending> deferred) {
     Decisions.Place place = planning.place(subject(twins.get(0)));
     Map<PlanNode, Outcome<LogicalPlan>> outcomes = new LinkedHashMap<>();
@@ -71,8 +110,7 @@ public abstract class NodeRule implements SqlRule {
     outcomes.forEach(
         (twin, outcome) -> {
           if (outcome instanceof Outcome.Fired<LogicalPlan> fired) {
-            place.fired(fired.reason());
-            rewrites.put(twin, fired.plan());
+            rewrites.put(twin, new Rewrite(place, fired));
           } else if (outcome instanceof Outcome.Deferred later) {
             place.awaits(later.until());
             deferred.put(twin, new Pending(place, later));

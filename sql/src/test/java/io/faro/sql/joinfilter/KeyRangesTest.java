@@ -81,4 +81,14 @@ class KeyRangesTest extends LocalSession {
     assertThat(result.plan().toString()).contains("KeyBound least");
     assertThat(result.operators(ReusedExchangeExec.class)).hasSize(2);
   }
+
+  @Test
+  void aScanBelowAUnionWaitsForItsRange() {
+    sortedSales("id");
+    table(folder, "wanted", "select id as k from range(30000, 31000)");
+    Result result =
+        checked(
+            "select count(*), max(n) from (select * from sales union all select id, id from range(9)) left semi join (select /*+ broadcast */ * from wanted) using (k)");
+    assertThat(result.plan().toString()).contains("KeyBound least");
+  }
 }

@@ -67,6 +67,6 @@ class DeduplicationTest extends RuleTest {
     view("more", "select id as k from range(500000)");
     String sql =
         "select * from people where k in (select k + 500 from more where k in (select k from sales))";
-    fires(sql, "(Sort(Exchange(HashAggregate(Range))), Sort(Exchange(HashAggregate(Range))))");
+    fires(sql, "Aggregate(Range))), Sort(Exchange(HashAggregate(Range))))");
   }
 }

@@ -184,4 +184,11 @@ class EarlyAggregatesTest extends RuleTest {
       spark.sql("drop table analysed");
     }
   }
+
+  @Test
+  void aShuffleThatTwoJoinsShareStaysShared() {
+    doesNotFire(
+        "select town, sum(n) from sales join people using (k) group by town union all select n, id from sales join range(9) on k = id",
+        "run a shuffle once for several joins");
+  }
 }

@@ -22,6 +22,8 @@ public final class BenchCommand {
         ShuffleBench.class,
         SuiteBench.Tpcds.class,
         SuiteBench.Tpch.class,
+        SuiteBench.Etl.class,
+        SuiteBench.SingleOperators.class,
         MoeBench.class,
         LayerBench.class,
         ModelBench.class,

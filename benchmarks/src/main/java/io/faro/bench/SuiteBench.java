@@ -26,6 +26,24 @@ abstract class SuiteBench implements Callable<Integer> {
     }
   }
 
+  @CommandLine.Command(
+      name = "etl",
+      description = "The steps of an ordinary pipeline, on 20 million generated clicks.")
+  static final class Etl extends SuiteBench {
+    Etl() {
+      super(Suite.ETL);
+    }
+  }
+
+  @CommandLine.Command(
+      name = "operators",
+      description = "Aggregates, sorts, windows and top-k, each by itself.")
+  static final class SingleOperators extends SuiteBench {
+    SingleOperators() {
+      super(Suite.OPERATORS);
+    }
+  }
+
   private final Suite suite;
 
   @CommandLine.Mixin ComparisonOptions options = new ComparisonOptions();

@@ -44,11 +44,11 @@ public final class SuiteData {
     }
     String root =
         parent == null
-            ? Workspace.cache().resolve(suite.id()).toString()
+            ? Workspace.cache().resolve(suite.tables().id()).toString()
             : parent.contains(":/") ? parent : Path.of(parent).toAbsolutePath().toString();
     String folder =
         root
-            + (suite == Suite.TPCDS ? "/scale-" : "/tpch-scale-")
+            + (suite == Suite.TPCDS ? "/scale-" : "/" + suite.tables().id() + "-scale-")
             + BigDecimal.valueOf(scale).stripTrailingZeros().toPlainString()
             + (partitioned ? "-partitioned" : "");
     if (cluster.isLocal()

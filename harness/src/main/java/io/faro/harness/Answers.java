@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.UUID;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 
 /** Reduces a result to a line that is equal for equal results. */
@@ -32,5 +33,24 @@ public final class Answers {
               : String.valueOf(row.get(i)));
     }
     return line.toString();
+  }
+
+  /** For results that are too large to collect. They must be equal byte for byte, in any order. */
+  public static String digestInTasks(Dataset<Row> query) {
+    long hashes =
+        query
+            .queryExecution()
+            .toRdd()
+            .toJavaRDD()
+            .mapPartitions(
+                rows -> {
+                  long sum = 0;
+                  while (rows.hasNext()) {
+                    sum += Integer.toUnsignedLong(rows.next().hashCode());
+                  }
+                  return List.of(sum).iterator();
+                })
+            .fold(0L, Long::sum);
+    return Long.toHexString(hashes);
   }
 }

@@ -10,6 +10,7 @@ import java.util.function.Supplier;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.jspecify.annotations.Nullable;
@@ -42,8 +43,27 @@ public final class SuiteQueries {
     return () -> {
       Dataset<Row> query = spark.sql(text);
       last = query.queryExecution();
-      return Answers.digest(query.collectAsList());
+      return switch (suite) {
+        case TPCDS, TPCH -> Answers.digest(query.collectAsList());
+        case OPERATORS -> Answers.digestInTasks(query);
+        case ETL -> {
+          query.write().mode(SaveMode.Overwrite).parquet(output(data));
+          yield "";
+        }
+      };
     };
+  }
+
+  private String output(String data) {
+    return data + "/written-by-" + spark.sparkContext().applicationId();
+  }
+
+  /** The answer of the step that has just written its files, which are then deleted. */
+  public String takeWritten(String data) throws IOException {
+    String answer = Answers.digestInTasks(spark.read().parquet(output(data)));
+    org.apache.hadoop.fs.Path folder = new org.apache.hadoop.fs.Path(output(data));
+    var unused = folder.getFileSystem(spark.sessionState().newHadoopConf()).delete(folder, true);
+    return answer;
   }
 
   /** The query that ran last. */

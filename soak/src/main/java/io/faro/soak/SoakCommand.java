@@ -6,6 +6,7 @@ import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import io.faro.soak.faults.FaultSoak;
 import io.faro.soak.shuffle.AgainstStock;
+import io.faro.soak.sql.QueryPattern;
 import io.faro.soak.sql.SqlSoak;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -93,6 +94,13 @@ public final class SoakCommand implements Callable<Integer> {
               + ").")
   boolean comet;
 
+  @CommandLine.Option(
+      names = "--pattern",
+      paramLabel = "NAME",
+      description =
+          "With --sql: give all queries one shape, so that one rule fires more often: ${COMPLETION-CANDIDATES}.")
+  QueryPattern pattern = QueryPattern.ANY;
+
   SoakCommand() {}
 
   public static void main(String[] args) {
@@ -105,11 +113,13 @@ public final class SoakCommand implements Callable<Integer> {
       throw new IllegalArgumentException("--jobs is " + jobs + ", but it must be 1 or more");
     }
     long first = seed == null ? new SplittableRandom().nextInt(1_000_000) : seed;
-    if (sql ? againstStock : sparkHome != null || sparkTests != null || comet) {
+    if (sql
+        ? againstStock
+        : sparkHome != null || sparkTests != null || comet || pattern != QueryPattern.ANY) {
       throw new IllegalArgumentException(
           sql
               ? "--sql and --against-stock are two soaks; choose one"
-              : "--comet, --spark-home and --spark-tests belong to the soak of SQL queries; add --sql");
+              : "--comet, --pattern, --spark-home and --spark-tests belong to the soak of SQL queries; add --sql");
     } else if (!againstStock) {
       if (job != null || (jar != null && !sql) || untimed) {
         throw new IllegalArgumentException(
@@ -142,7 +152,9 @@ public final class SoakCommand implements Callable<Integer> {
     }
     try (SqlSoak soak =
         new SqlSoak(home, faroJar, comet, sparkTests != null ? "tests" : "" + first)) {
-      return sparkTests != null ? soak.sparksTests(sparkTests) : soak.randomQueries(first, count);
+      return sparkTests != null
+          ? soak.sparksTests(sparkTests)
+          : soak.randomQueries(first, count, pattern);
     }
   }
 

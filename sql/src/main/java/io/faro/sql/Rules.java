@@ -1,5 +1,7 @@
 package io.faro.sql;
 
+import static io.faro.sql.conf.RuleSetting.AGGREGATES;
+import static io.faro.sql.conf.RuleSetting.DECIMALS;
 import static io.faro.sql.conf.RuleSetting.DEDUPLICATION;
 import static io.faro.sql.conf.RuleSetting.EARLY_AGGREGATES;
 import static io.faro.sql.conf.RuleSetting.HASH_JOINS;
@@ -7,8 +9,13 @@ import static io.faro.sql.conf.RuleSetting.JOIN_FILTERS;
 import static io.faro.sql.conf.RuleSetting.MERGED_SCANS;
 import static io.faro.sql.conf.RuleSetting.ROLLUPS;
 import static io.faro.sql.conf.RuleSetting.SHARED_SHUFFLES;
+import static io.faro.sql.conf.RuleSetting.SORTS;
 import static io.faro.sql.conf.RuleSetting.STAGE_FILTERS;
+import static io.faro.sql.conf.RuleSetting.TOP_K;
+import static io.faro.sql.conf.RuleSetting.WINDOWS;
 
+import io.faro.sql.aggregate.Aggregates;
+import io.faro.sql.decimal.Decimals;
 import io.faro.sql.exchange.SharedShuffles;
 import io.faro.sql.hashjoin.HashJoins;
 import io.faro.sql.joinfilter.JoinFilters;
@@ -18,6 +25,9 @@ import io.faro.sql.pushdown.Deduplication;
 import io.faro.sql.pushdown.EarlyAggregates;
 import io.faro.sql.rollup.Rollups;
 import io.faro.sql.rule.GuardedRule;
+import io.faro.sql.sort.Sorts;
+import io.faro.sql.window.TopK;
+import io.faro.sql.window.Windows;
 import java.util.List;
 
 /** The one list of rules. */
@@ -35,7 +45,12 @@ final class Rules {
           new GuardedRule(SHARED_SHUFFLES, () -> new SharedShuffles()),
           new GuardedRule(HASH_JOINS, () -> new HashJoins()),
           new GuardedRule(JOIN_FILTERS, () -> new JoinFilters()),
-          new GuardedRule(STAGE_FILTERS, () -> new StageFilters()));
+          new GuardedRule(STAGE_FILTERS, () -> new StageFilters()),
+          new GuardedRule(AGGREGATES, () -> new Aggregates()),
+          new GuardedRule(TOP_K, () -> new TopK()),
+          new GuardedRule(WINDOWS, () -> new Windows()),
+          new GuardedRule(SORTS, () -> new Sorts()),
+          new GuardedRule(DECIMALS, () -> new Decimals()));
 
   private Rules() {}
 }

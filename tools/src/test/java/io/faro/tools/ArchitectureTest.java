@@ -60,7 +60,7 @@ class ArchitectureTest {
           shuffle.protocol          | transport
           shuffle.files             | transport spark.conf
           shuffle.memory            | spark.conf spark.compat spark.memory shuffle.metrics
-          shuffle.sort              | spark.conf spark.compat shuffle.memory
+          shuffle.sort              | spark.sort spark.conf spark.compat shuffle.memory
           shuffle.combine           | spark.conf spark.compat shuffle.memory shuffle.sort
           shuffle.peers             | transport spark.conf spark.driver shuffle.protocol shuffle.files shuffle.metrics
           shuffle.serve             | transport spark.runtime shuffle.protocol shuffle.files shuffle.peers
@@ -68,7 +68,7 @@ class ArchitectureTest {
           shuffle.read              | spark.conf spark.compat shuffle.fetch shuffle.format shuffle.memory shuffle.metrics shuffle.combine shuffle.sort
           shuffle.write             | spark.conf spark.compat spark.memory shuffle.format shuffle.files shuffle.memory shuffle.metrics shuffle.combine
           shuffle.ui                | spark.compat spark.driver spark.metrics spark.ui shuffle.metrics
-          sql..                     | spark.conf spark.compat spark.memory spark.metrics spark.ui
+          sql..                     | spark.sort spark.conf spark.compat spark.memory spark.metrics spark.ui
           sql.compat                | spark.compat
           sql.plan                  | sql.compat
           sql.estimate              | sql.compat sql.plan
@@ -82,6 +82,13 @@ class ArchitectureTest {
           sql.exchange              | sql.compat sql.plan sql.estimate sql.rule sql.partial
           sql.joinfilter.keys       | sql.joinfilter.keys
           sql.hashjoin              | spark.. sql.conf sql.compat sql.plan sql.estimate sql.rule
+          sql.rows                  | spark.conf spark.compat spark.memory
+          sql.operator              | sql.conf sql.compat sql.plan sql.rule sql.rows
+          sql.decimal               | sql.compat sql.rule sql.operator
+          sql.sort                  | spark.sort sql.compat sql.plan sql.rule sql.rows sql.operator
+          sql.combine               | sql.compat sql.rows sql.operator sql.decimal
+          sql.aggregate             | sql.compat sql.plan sql.rule sql.rows sql.operator sql.sort sql.combine
+          sql.window                | sql.compat sql.plan sql.rule sql.rows sql.operator sql.sort sql.combine sql.aggregate
           moe..                     | transport.. spark..
           moe.plugin                | spark.conf spark.ui
           moe.exchange.collective   | transport moe.backend

@@ -44,6 +44,14 @@ public final class Driver {
           meter
               .measure(request.name(), queries.prepare(suite, request.name(), request.data()))
               .with(PlanFacts.of(queries.last()));
+      if (suite == Suite.ETL) {
+        run =
+            new Run(
+                queries.takeWritten(request.data()),
+                run.wallSeconds(),
+                run.cpuSeconds(),
+                run.counters());
+      }
       Files.writeString(
           Path.of(setUp + "-" + request.name() + ".plan"),
           queries.last().executedPlan().toString());

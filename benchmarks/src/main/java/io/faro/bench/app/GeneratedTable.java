@@ -17,6 +17,8 @@ public interface GeneratedTable extends Serializable {
           Table.getBaseTables().stream()
               .<GeneratedTable>map(table -> new TpcdsRows(table, scale))
               .toList();
+      case ETL, OPERATORS ->
+          EtlRows.NAMES.stream().<GeneratedTable>map(name -> new EtlRows(name, scale)).toList();
       case TPCH ->
           TpchTable.getTables().stream()
               .<GeneratedTable>map(table -> new TpchRows(table.getTableName(), scale))

@@ -1,8 +1,8 @@
 package io.faro.shuffle.sort;
 
+import io.faro.spark.sort.WordSort;
 import java.util.Arrays;
 import java.util.Comparator;
-import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
 /**
@@ -13,23 +13,19 @@ import scala.Tuple2;
 final class PrefixSort {
   private static final int MIN_RECORDS = 256;
   private static final int SAMPLES = 64;
-  private static final int DIGIT_BITS = 11;
-  private static final int DIGITS = 3;
-  private static final int INDEX_BITS = 64 - DIGITS * DIGIT_BITS;
 
   private PrefixSort() {}
 
   static <K, C> void sort(Tuple2<K, C>[] records, int count, Comparator<K> ordering) {
     Comparator<Tuple2<K, C>> byKey = (a, b) -> ordering.compare(a._1(), b._1());
-    long[] entries = count < MIN_RECORDS ? null : guess(records, count, ordering);
-    if (entries == null || !arrange(records, entries, byKey)) {
+    if (count < MIN_RECORDS || !sortByGuess(records, count, ordering, byKey)) {
       Arrays.sort(records, 0, count, byKey);
     }
   }
 
-  /** Each entry holds a prefix and a record's index. Null if the ordering ignores prefixes. */
-  private static <K, C> long @Nullable [] guess(
-      Tuple2<K, C>[] records, int count, Comparator<K> ordering) {
+  /** False if the ordering does not follow the prefixes. The records are then as they were. */
+  private static <K, C> boolean sortByGuess(
+      Tuple2<K, C>[] records, int count, Comparator<K> ordering, Comparator<Tuple2<K, C>> byKey) {
     Object first = KeyPrefix.leading(records[0]._1());
     int shared = Integer.MAX_VALUE;
     for (int i = 1; i < count && shared > 0; i++) {
@@ -37,35 +33,28 @@ final class PrefixSort {
     }
     int direction = guessDirection(records, count, ordering, shared);
     if (direction == 0) {
-      return null;
+      return false;
     }
-    long[] entries = new long[count];
-    long least = Long.MAX_VALUE;
-    long most = Long.MIN_VALUE;
+    int[] indexes = new int[count];
+    WordSort prefixes = new WordSort(indexes, count);
     for (int i = 0; i < count; i++) {
       long prefix = KeyPrefix.of(KeyPrefix.leading(records[i]._1()), shared);
-      entries[i] = (direction > 0 ? prefix : ~prefix) ^ Long.MIN_VALUE;
-      least = Math.min(least, entries[i]);
-      most = Math.max(most, entries[i]);
+      prefixes.words[i] = (direction > 0 ? prefix : ~prefix) ^ Long.MIN_VALUE;
+      indexes[i] = i;
     }
-    // A partition's keys span a narrow range. Stretch it over the bits that get sorted.
-    int stretch = Long.numberOfLeadingZeros(most - least);
-    for (int i = 0; i < count; i++) {
-      entries[i] = ((entries[i] - least) << stretch >>> INDEX_BITS << INDEX_BITS) | i;
-    }
-    return radixSort(entries);
+    prefixes.sort(0, count);
+    return arrange(records, indexes, prefixes, byKey);
   }
 
-  /** Puts the records in the entries' order. If that order is wrong, it puts them back. */
-  private static <R> boolean arrange(R[] records, long[] entries, Comparator<R> byKey) {
-    R[] unsorted = Arrays.copyOf(records, entries.length);
-    for (int i = 0; i < entries.length; i++) {
-      records[i] = unsorted[(int) (entries[i] & ((1L << INDEX_BITS) - 1))];
+  /** Puts the records in the prefixes' order. If that order is wrong, it puts them back. */
+  private static <R> boolean arrange(
+      R[] records, int[] indexes, WordSort prefixes, Comparator<R> byKey) {
+    R[] unsorted = Arrays.copyOf(records, indexes.length);
+    for (int i = 0; i < indexes.length; i++) {
+      records[i] = unsorted[indexes[i]];
     }
-    for (int from = 0, to = 1; from < entries.length; from = to++) {
-      while (to < entries.length && (entries[to] ^ entries[from]) >>> INDEX_BITS == 0) {
-        to++;
-      }
+    for (int from = 0, to; from < indexes.length; from = to) {
+      to = prefixes.endOfTies(from, indexes.length);
       if (to - from > 1) {
         Arrays.sort(records, from, to, byKey);
       }
@@ -95,27 +84,5 @@ final class PrefixSort {
       }
     }
     return 4 * Math.abs(agreement) >= 3 * votes ? Integer.signum(agreement) : 0;
-  }
-
-  private static long[] radixSort(long[] entries) {
-    long[] from = entries;
-    long[] to = new long[entries.length];
-    int mask = (1 << DIGIT_BITS) - 1;
-    for (int shift = INDEX_BITS; shift < 64; shift += DIGIT_BITS) {
-      int[] starts = new int[mask + 2];
-      for (long entry : from) {
-        starts[((int) (entry >>> shift) & mask) + 1]++;
-      }
-      for (int digit = 0; digit < mask; digit++) {
-        starts[digit + 1] += starts[digit];
-      }
-      for (long entry : from) {
-        to[starts[(int) (entry >>> shift) & mask]++] = entry;
-      }
-      long[] swapped = from;
-      from = to;
-      to = swapped;
-    }
-    return from;
   }
 }

@@ -4,6 +4,7 @@ import io.faro.shuffle.memory.RecordCollector;
 import io.faro.shuffle.memory.Records;
 import io.faro.shuffle.memory.SpillFiles;
 import io.faro.spark.conf.SpillSettings;
+import io.faro.spark.sort.WordSort;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -45,7 +46,7 @@ public final class RecordSorter<K, C> implements AutoCloseable {
 
   private static final class Buffer<K, C> implements Records<K, C, C> {
     /** The tuple, its slots, and its entries in the radix sort. */
-    private static final int RECORD_OVERHEAD_BYTES = 52;
+    private static final int RECORD_OVERHEAD_BYTES = 36 + WordSort.BYTES_PER_WORD;
 
     @SuppressWarnings("unchecked")
     Tuple2<K, C>[] records = (Tuple2<K, C>[]) new Tuple2<?, ?>[64];

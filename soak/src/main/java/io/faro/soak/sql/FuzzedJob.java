@@ -29,7 +29,7 @@ record FuzzedJob(
   static final String WHOLE_STAGE = "spark.sql.codegen.wholeStage";
   static final String RULES = "spark.faro.sql.enabled";
 
-  static FuzzedJob small(List<Relation> tables, SplittableRandom random) {
+  static FuzzedJob small(List<Relation> tables, QueryPattern pattern, SplittableRandom random) {
     List<Relation> named = new ArrayList<>(tables);
     String observed = "";
     if (random.nextInt(12) == 0) {
@@ -37,7 +37,7 @@ record FuzzedJob(
       observed = table.sql();
       named.add(new Relation(OBSERVED, table.columns()));
     }
-    RandomQuery query = new RandomQuery(named, random);
+    RandomQuery query = new RandomQuery(named, pattern, random);
     // Compiling takes most of the time of so small a query.
     boolean compiled = random.nextInt(3) == 0;
     Map<String, String> settings = new TreeMap<>();

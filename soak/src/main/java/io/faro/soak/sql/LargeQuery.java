@@ -88,7 +88,21 @@ final class LargeQuery {
   /** The first column is the key by which a merge join would order the rows. */
   private String manyRows() {
     String rows = joins();
-    return switch (random.nextInt(6)) {
+    return switch (random.nextInt(9)) {
+      case 6 ->
+          choose.using(
+              "top-k",
+              "select k, ticket, title from (select *, rank() over (partition by k order by day desc) n from %s) where n <= 2"
+                  .formatted(rows));
+      case 7 ->
+          choose.using(
+              "running windows",
+              "select k, ticket, lag(title) over w t, sum(price) over w s from %s window w as (partition by k order by ticket)"
+                  .formatted(rows));
+      case 8 ->
+          choose.using(
+              "choice of a row",
+              "select k, day, max(title) t, max_by(h, ticket) h from " + rows + " group by k, day");
       case 0 ->
           choose.using(
               "first of each key", "select k, first(title), count(*) from " + rows + " group by k");

@@ -36,7 +36,7 @@ final class RandomQuery {
   private final List<String> sharedPlans = new ArrayList<>();
   private int names;
 
-  RandomQuery(List<Relation> tables, SplittableRandom random) {
+  RandomQuery(List<Relation> tables, QueryPattern pattern, SplittableRandom random) {
     this.random = random;
     this.tables = new ArrayList<>(tables);
     expressions = new RandomExpressions(random, features);
@@ -53,9 +53,10 @@ final class RandomQuery {
     Relation result =
         twins.orElseGet(
             () ->
-                expressions.oneIn(3)
+                pattern == QueryPattern.ANY && expressions.oneIn(3)
                     ? relation(expressions.pick(List.of(1, 1, 2, 2, 2, 3, 4)))
-                    : withSteps(new RulePatterns(this, this.tables, expressions, random).any()));
+                    : withSteps(
+                        new RulePatterns(this, this.tables, expressions, random).of(pattern)));
     if (expressions.oneIn(4)) {
       result = totals(result);
     }

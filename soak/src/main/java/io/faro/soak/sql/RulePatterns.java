@@ -22,14 +22,18 @@ final class RulePatterns {
     this.random = random;
   }
 
-  Relation any() {
-    return switch (random.nextInt(16)) {
-      case 0, 1 -> grouped(query.join(random.nextInt(1, 3)), false);
-      case 2, 3, 4 -> grouped(choose.oneIn(3) ? query.table() : query.join(1), true);
-      case 5, 6, 7, 8, 9 -> totalsOfOneTable();
-      case 10, 11 -> setOperations();
-      case 12, 13 -> windowOverGroups();
-      default -> joinWithDerivedSide();
+  Relation of(QueryPattern pattern) {
+    return switch (pattern) {
+      case ANY -> of(choose.pick(QueryPattern.byShare()));
+      case GROUPED_JOIN -> grouped(query.join(random.nextInt(1, 3)), false);
+      case ROLLUP -> grouped(choose.oneIn(3) ? query.table() : query.join(1), true);
+      case TOTALS -> totalsOfOneTable();
+      case SET_OPERATION -> setOperations();
+      case WINDOW_OVER_GROUPS -> windowOverGroups();
+      case DERIVED_SIDE -> joinWithDerivedSide();
+      case WINDOW -> new OperatorPatterns(query, choose, random).windows();
+      case CHOICE -> new OperatorPatterns(query, choose, random).choices();
+      case DECIMAL -> new OperatorPatterns(query, choose, random).decimals();
     };
   }
 

@@ -48,6 +48,7 @@ public final class SqlSoak implements AutoCloseable {
   private final Map<String, Integer> fired = new TreeMap<>();
   private final Map<String, Integer> outcomes = new TreeMap<>();
   private final Set<String> findings = new LinkedHashSet<>();
+  private QueryPattern pattern = QueryPattern.ANY;
   private long droppedRows;
   private int queries;
   private boolean showsEveryRun;
@@ -64,14 +65,15 @@ public final class SqlSoak implements AutoCloseable {
   }
 
   /** Returns the exit status. */
-  public int randomQueries(long firstSeed, int count) throws IOException {
+  public int randomQueries(long firstSeed, int count, QueryPattern shape) throws IOException {
+    pattern = shape;
     showsEveryRun = count == 1;
     for (long seed = firstSeed; seed < firstSeed + count; seed++) {
       if (seed == firstSeed || seed % SqlWorker.QUERIES_FOR_TABLES == 0) {
         System.out.printf(
             "Seed %d: %d queries done, %d findings%n", seed, queries, findings.size());
       }
-      compare("seed " + seed, new SqlWorker.Request(seed, "", false, 0));
+      compare("seed " + seed, new SqlWorker.Request(seed, pattern, "", false, 0));
     }
     return summary();
   }
@@ -83,7 +85,7 @@ public final class SqlSoak implements AutoCloseable {
       String name = tests.relativize(script).toString();
       if (scripts.matcher(name).find()) {
         System.out.printf("%s: %d queries done, %d findings%n", name, queries, findings.size());
-        compare(name, new SqlWorker.Request(0, script.toString(), false, 0));
+        compare(name, new SqlWorker.Request(0, pattern, script.toString(), false, 0));
       }
     }
     if (queries == 0) {
@@ -143,12 +145,12 @@ public final class SqlSoak implements AutoCloseable {
   private void dropWhatSparksSettingsCause(Set<SqlFinding> found, long seed) throws IOException {
     // Adaptive execution plans by which stage ends first, and may skip a stage that would fail.
     if (found.contains(SqlFinding.NEW_ERROR)
-        && !stock.ask(new SqlWorker.Request(seed, "", true, 0)).join().get(0).passed()) {
+        && !stock.ask(new SqlWorker.Request(seed, pattern, "", true, 0)).join().get(0).passed()) {
       found.clear();
     }
     // A task at the edge of its memory spills by chance. A fault shows with other partitions too.
     if (found.contains(SqlFinding.MORE_SPILLS)) {
-      Pair other = onBoth(new SqlWorker.Request(seed, "", false, 1));
+      Pair other = onBoth(new SqlWorker.Request(seed, pattern, "", false, 1));
       if (!SqlFinding.between(other.stock().get(0), other.faro().get(0))
           .contains(SqlFinding.MORE_SPILLS)) {
         found.remove(SqlFinding.MORE_SPILLS);

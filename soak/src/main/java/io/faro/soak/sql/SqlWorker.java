@@ -34,7 +34,12 @@ public final class SqlWorker {
    *
    * @param script empty for a random job
    */
-  record Request(long seed, String script, boolean withoutAdaptiveExecution, int extraPartitions) {}
+  record Request(
+      long seed,
+      QueryPattern pattern,
+      String script,
+      boolean withoutAdaptiveExecution,
+      int extraPartitions) {}
 
   private final SparkSession spark;
   private final Path folder;
@@ -65,12 +70,13 @@ public final class SqlWorker {
       return SparksTests.run(spark, Path.of(request.script()));
     }
     long set = request.seed() / QUERIES_FOR_TABLES;
-    boolean isLarge = set % SETS_FOR_A_LARGE_ONE == 1;
+    boolean isLarge = request.pattern() == QueryPattern.ANY && set % SETS_FOR_A_LARGE_ONE == 1;
     if (set != tableSet) {
       openTables(set, isLarge);
     }
     SplittableRandom random = new SplittableRandom(request.seed());
-    FuzzedJob job = isLarge ? LargeQuery.of(random) : FuzzedJob.small(tables, random);
+    FuzzedJob job =
+        isLarge ? LargeQuery.of(random) : FuzzedJob.small(tables, request.pattern(), random);
     if (request.withoutAdaptiveExecution()) {
       job.settings().put(FuzzedJob.ADAPTIVE, "false");
     }

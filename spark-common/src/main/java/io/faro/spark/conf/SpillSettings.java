@@ -1,6 +1,7 @@
 package io.faro.spark.conf;
 
 import io.faro.spark.compat.SparkConfig;
+import org.apache.spark.SparkConf;
 import org.apache.spark.network.util.JavaUtils;
 
 /**
@@ -14,6 +15,10 @@ public record SpillSettings(
     long freeBytes, long maxRecords, long maxBytes, long batchRecords, int fileBufferBytes) {
   private static final String PREFIX = "spark.shuffle.spill.";
   private static final String MAX_BYTES = PREFIX + "maxSizeInBytesForSpillThreshold";
+
+  public static SpillSettings of(SparkConf conf) {
+    return of(new SettingsReader(conf));
+  }
 
   static SpillSettings of(SettingsReader reader) {
     SparkConfig spark = reader.spark();

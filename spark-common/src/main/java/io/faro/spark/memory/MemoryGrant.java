@@ -1,19 +1,15 @@
 package io.faro.spark.memory;
 
 import java.io.IOException;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.memory.TaskMemoryManager;
-import org.apache.spark.unsafe.memory.MemoryBlock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The execution memory of one writer, sorter, combiner or SQL operator: room for objects on the
- * heap, or Spark's pages, on or off it. This is the only class that asks Spark for memory.
+ * The execution memory of one writer, sorter, combiner or SQL operator: room on the heap. This is
+ * the only class that asks Spark for memory.
  *
  * <p>Spark may ask for it back on any thread of the task, while it holds the task's memory lock. So
  * the holder changes its records only while it is synchronized on the grant, and meanwhile neither
@@ -27,23 +23,14 @@ public final class MemoryGrant extends MemoryConsumer {
 
   private final long freeBytes;
   private final AtomicLong grantedBytes = new AtomicLong();
-  private final Queue<MemoryBlock> pages = new ConcurrentLinkedQueue<>();
+
   private @Nullable Spiller spiller;
   private @Nullable Throwable failure;
 
   /** {@code freeBytes} need no grant, so that a task advances when others hold all memory. */
   public MemoryGrant(TaskMemoryManager memory, long freeBytes) {
-    this(memory, MemoryMode.ON_HEAP, freeBytes);
-  }
-
-  private MemoryGrant(TaskMemoryManager memory, MemoryMode mode, long freeBytes) {
-    super(memory, mode);
+    super(memory, MemoryMode.ON_HEAP);
     this.freeBytes = freeBytes;
-  }
-
-  /** For a holder that calls {@link #addPage}. Its pages lie off the heap if Spark's own do. */
-  public static MemoryGrant ofPages(TaskMemoryManager memory) {
-    return new MemoryGrant(memory, memory.getTungstenMemoryMode(), 0);
   }
 
   public synchronized void spillWith(Spiller spiller) {
@@ -65,27 +52,8 @@ public final class MemoryGrant extends MemoryConsumer {
     return granted >= missing;
   }
 
-  /** False if Spark refuses. The holder gets the page under the lock, which keeps spills out. */
-  public boolean addPage(long bytes, Consumer<MemoryBlock> holder) {
-    MemoryBlock page = taskMemoryManager.allocatePage(bytes, this);
-    if (page == null) {
-      return false;
-    } else if (page.size() < bytes) {
-      taskMemoryManager.freePage(page, this);
-      return false;
-    }
-    synchronized (this) {
-      pages.add(page);
-      holder.accept(page);
-    }
-    return true;
-  }
-
-  /** Gives everything back, and frees the pages. */
+  /** Gives everything back. */
   public void release() {
-    for (MemoryBlock page = pages.poll(); page != null; page = pages.poll()) {
-      taskMemoryManager.freePage(page, this);
-    }
     long bytes = grantedBytes.getAndSet(0);
     if (bytes > 0) {
       taskMemoryManager.releaseExecutionMemory(bytes, this);
@@ -94,7 +62,7 @@ public final class MemoryGrant extends MemoryConsumer {
 
   @Override
   public long getUsed() {
-    return grantedBytes.get() + pages.stream().mapToLong(MemoryBlock::size).sum();
+    return grantedBytes.get();
   }
 
   @Override

@@ -67,6 +67,11 @@ public abstract class BaseOperator extends SparkPlan
     return (String) Reflection.call(CodegenSupport.class, this, "consume", context, columns, null);
   }
 
+  /** The code that hands a whole row, in the variable of this name, to the parent. */
+  protected final String passOnRow(CodegenContext context, String row) {
+    return (String) Reflection.call(CodegenSupport.class, this, "consume", context, null, row);
+  }
+
   @Override
   public String doProduce(CodegenContext context) {
     return ((CodegenSupport) child()).produce(context, this);

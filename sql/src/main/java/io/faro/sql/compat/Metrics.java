@@ -12,6 +12,11 @@ import org.apache.spark.sql.execution.metric.SQLMetrics;
  * operator's while it waits for a subquery.
  */
 public final class Metrics implements Serializable {
+  /** These two are shown as sizes. */
+  public static final String PEAK_MEMORY = "peakMemory";
+
+  public static final String SPILL_SIZE = "spillSize";
+
   private static final long serialVersionUID = 1;
 
   private final TreeMap<String, String> labels;
@@ -28,7 +33,11 @@ public final class Metrics implements Serializable {
       labels.forEach(
           (key, label) ->
               metrics =
-                  metrics.updated(key, SQLMetrics.createMetric(operator.sparkContext(), label)));
+                  metrics.updated(
+                      key,
+                      key.equals(PEAK_MEMORY) || key.equals(SPILL_SIZE)
+                          ? SQLMetrics.createSizeMetric(operator.sparkContext(), label, -1)
+                          : SQLMetrics.createMetric(operator.sparkContext(), label)));
     }
     return metrics;
   }

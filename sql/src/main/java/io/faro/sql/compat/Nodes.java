@@ -11,6 +11,7 @@ import org.apache.spark.sql.catalyst.expressions.Coalesce;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruningSubquery;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.If;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Literal$;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression$;
@@ -151,5 +152,28 @@ public final class Nodes {
         LeftSemi$.MODULE$,
         Option.apply(new EqualTo(value, partner.toAttribute())),
         new JoinHint(Option.empty(), Option.apply(new HintInfo(Option.apply(BROADCAST$.MODULE$)))));
+  }
+
+  /** Generated code that declares and sets both of the result's variables. */
+  public static ExprCode code(String code, ExprCode result) {
+    return new ExprCode(
+        Reflection.create(CodeBlock.class, List.of(code), List.of()),
+        result.isNull(),
+        result.value());
+  }
+
+  public static Expression nullUnless(Expression condition, Expression value) {
+    return new If(condition, value, new Literal(null, value.dataType()));
+  }
+
+  /** Bytes in the order of a string's collation, which Spark 3.5 does not have. */
+  public static Expression collationKey(Expression text) {
+    try {
+      return (Expression)
+          Reflection.create(
+              Class.forName("org.apache.spark.sql.catalyst.expressions.CollationKey"), text);
+    } catch (ClassNotFoundException e) {
+      throw new LinkageError("This Spark has collations, but no keys for them", e);
+    }
   }
 }

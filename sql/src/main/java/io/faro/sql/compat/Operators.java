@@ -3,8 +3,12 @@ package io.faro.sql.compat;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Ascending$;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NullsFirst$;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.catalyst.expressions.SortOrder$;
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
 import org.apache.spark.sql.catalyst.optimizer.BuildRight$;
 import org.apache.spark.sql.catalyst.plans.QueryPlan;
@@ -12,12 +16,14 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.ColumnarToRowExec;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.InputAdapter;
+import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
 import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
+import org.apache.spark.sql.execution.window.WindowExec;
 import scala.Option;
 
 /** Reads and makes Spark's own physical operators. */
@@ -82,5 +88,46 @@ public final class Operators {
 
   public static List<Expression> dataFilters(FileSourceScanExec scan) {
     return Reflection.list(FileSourceScanExec.class, scan, "dataFilters");
+  }
+
+  public static SparkPlan project(List<? extends Expression> columns, SparkPlan child) {
+    return Reflection.create(ProjectExec.class, columns, child);
+  }
+
+  public static boolean isOrderedBy(SparkPlan plan, List<SortOrder> order) {
+    return (Boolean)
+        Reflection.call(
+            SortOrder$.class, SortOrder$.MODULE$, "orderingSatisfies", ordering(plan), order);
+  }
+
+  /** What a plan shows after an operator's name. */
+  public static String arguments(SparkPlan operator, int maxFields) {
+    return operator.simpleString(maxFields).replaceFirst(operator.nodeName(), "").strip();
+  }
+
+  public static List<SortOrder> order(SortExec sort) {
+    return Reflection.list(SortExec.class, sort, "sortOrder");
+  }
+
+  /** The parts of a window or of its limit. */
+  public record WindowSpec(List<Expression> partition, List<SortOrder> order) {
+    public static WindowSpec of(SparkPlan window) {
+      return new WindowSpec(
+          Reflection.list(window.getClass(), window, "partitionSpec"),
+          Reflection.list(window.getClass(), window, "orderSpec"));
+    }
+  }
+
+  public static List<Expression> functions(WindowExec window) {
+    return Reflection.list(WindowExec.class, window, "windowExpression");
+  }
+
+  public static List<SortOrder> ascending(List<Attribute> columns) {
+    return columns.stream()
+        .map(
+            column ->
+                Reflection.create(
+                    SortOrder.class, column, Ascending$.MODULE$, NullsFirst$.MODULE$, List.of()))
+        .toList();
   }
 }

@@ -119,7 +119,10 @@ public final class Trees {
 
   /** The expression with positions in this plan's rows in place of its columns. */
   public static Expression bound(Expression expression, QueryPlan<?> input) {
-    List<Attribute> columns = output(input);
+    return bound(expression, output(input));
+  }
+
+  public static Expression bound(Expression expression, List<Attribute> columns) {
     List<ExprId> ids = columns.stream().map(Attribute::exprId).toList();
     return replace(
         expression,

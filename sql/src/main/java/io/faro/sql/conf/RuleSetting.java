@@ -15,7 +15,12 @@ public enum RuleSetting {
   SHARED_SHUFFLES("sharedShuffles", "Shared shuffles"),
   JOIN_FILTERS("joinFilters", "Join filters"),
   STAGE_FILTERS("stageFilters", "Stage filters"),
-  HASH_JOINS(SqlNames.HASH_JOINS, "Hash joins");
+  HASH_JOINS(SqlNames.HASH_JOINS, "Hash joins"),
+  AGGREGATES("aggregates", "Aggregates"),
+  TOP_K("topK", "Top-k"),
+  WINDOWS("windows", "Windows"),
+  SORTS("sorts", "Sorts"),
+  DECIMALS("decimals", "Decimals");
 
   private final String id;
   private final String title;

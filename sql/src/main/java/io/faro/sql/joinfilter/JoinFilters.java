@@ -3,7 +3,6 @@ package io.faro.sql.joinfilter;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.OwnNode;
 import io.faro.sql.compat.PinnedFileIndex;
-import io.faro.sql.conf.RuleSetting;
 import io.faro.sql.estimate.Costs;
 import io.faro.sql.joinfilter.keys.KeyProbe;
 import io.faro.sql.plan.Listings;
@@ -95,11 +94,9 @@ public final class JoinFilters implements SqlRule {
   private static boolean isLeftToAStageFilter(
       Candidate candidate, Planning planning, FilterOutcomes outcomes) {
     PlanNode join = candidate.join();
-    StageSource source = new StageSource(join, join.children.indexOf(candidate.sourceSide()));
     if (planning.isForced()
-        || !RuleSetting.STAGE_FILTERS.isOn(planning.session())
-        || !source.hasManyFiles(planning.estimates())
-        || !source.isSelective(planning.estimates())) {
+        || !StageFilters.suitsBetterThanAScan(
+            new StageSource(join, join.children.indexOf(candidate.sourceSide())), planning)) {
       return false;
     }
     outcomes.decline(candidate, "its source has so many files that it is left to a stage filter");

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.Trees;
+import io.faro.sql.conf.RuleSetting;
 import io.faro.sql.estimate.Costs;
 import io.faro.sql.estimate.Estimates;
 import io.faro.sql.joinfilter.keys.KeyProbe;
@@ -105,6 +106,15 @@ public final class StageFilters implements SqlRule {
         equalForTwins(
             apart(affordable(offers, planning)), nodes.stream().filter(PlanNode::isScan).toList());
     return chosen.isEmpty() ? query.plan : withFilters(query, chosen, planning);
+  }
+
+  /** Whether a side that could be scanned again should give its keys from its shuffle, and may. */
+  static boolean suitsBetterThanAScan(StageSource source, Planning planning) {
+    return RuleSetting.STAGE_FILTERS.isOn(planning.session())
+        && source.hasManyFiles(planning.estimates())
+        && source.isSelective(planning.estimates())
+        && whyNotInSession(source, planning).isEmpty()
+        && source.whyNotFor(source.join().joinKeys().side(source.side())).isEmpty();
   }
 
   private static Optional<Offer> offer(StageSource source, FilterSafety safety, Planning planning) {

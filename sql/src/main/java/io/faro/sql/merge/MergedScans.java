@@ -35,6 +35,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.types.StringType;
 
 /**
  * Reads a table once for several aggregates to one row that differ only in their conditions.
@@ -158,6 +159,15 @@ public final class MergedScans implements SqlRule {
                     value instanceof Attribute && Expressions.hasExactEquality(value.dataType()))) {
       return Optional.of(
           "a distinct function reads more than one column, a computed value or a floating-point number");
+    } else if (all.stream()
+        .flatMap(each -> each.calls().stream())
+        .anyMatch(
+            call ->
+                call.dataType() instanceof StringType
+                    && !Expressions.hasExactEquality(call.dataType()))) {
+      // Without generated code, Spark's state points into the row, which a row that is filtered out
+      // then overwrites.
+      return Optional.of("a function gives a string with a collation");
     }
     return all.stream()
         .flatMap(each -> each.calls().stream())

@@ -1,10 +1,15 @@
 package io.faro.sql.plan;
 
 import io.faro.sql.compat.FileTables;
+import io.faro.sql.compat.Trees;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.catalyst.catalog.HiveTableRelation;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.ObjectProducer;
 import org.apache.spark.sql.catalyst.plans.logical.Sample;
@@ -51,6 +56,22 @@ public final class Names {
       return quoted(table.tableMeta().identifier().table());
     }
     return kind(scan);
+  }
+
+  /** The columns that some values read, such as " by `day`, `shop`". Empty if there are none. */
+  public static String by(List<? extends Expression> values) {
+    String names =
+        values.stream()
+            .flatMap(value -> Trees.<Expression>descendants(value).stream())
+            .flatMap(
+                part ->
+                    part instanceof Attribute column
+                        ? Stream.of(quoted(column.name()))
+                        : Stream.empty())
+            .distinct()
+            .limit(4)
+            .collect(Collectors.joining(", "));
+    return names.isEmpty() ? "" : " by " + names;
   }
 
   private static String quoted(String name) {

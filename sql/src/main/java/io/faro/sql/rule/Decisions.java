@@ -43,6 +43,14 @@ public final class Decisions {
       add(RuleEvent.DECLINED, reason);
     }
 
+    void record(Outcome<?> outcome) {
+      if (outcome instanceof Outcome.Fired<?> fired) {
+        fired(fired.reason());
+      } else if (outcome instanceof Outcome.Declined<?> declined) {
+        declined(declined.reason());
+      }
+    }
+
     public void gaveUp(String reason) {
       add(RuleEvent.GAVE_UP, reason);
     }
@@ -103,6 +111,14 @@ public final class Decisions {
     return place;
   }
 
+  /** One place for all stages that have this subject. */
+  synchronized Place sharedAt(RuleSetting rule, String subject) {
+    return places.stream()
+        .filter(place -> place.rule == rule && place.subject.equals(subject))
+        .findFirst()
+        .orElseGet(() -> at(rule, subject));
+  }
+
   synchronized boolean hasAny() {
     return !places.isEmpty();
   }
@@ -113,14 +129,17 @@ public final class Decisions {
 
   /** Posts the new decisions of the query that a physical plan belongs to. */
   public static void publishFor(SparkPlan plan, SparkContext context) {
-    Trees.descendants(plan).stream()
-        .filter(operator -> operator.logicalLink().isDefined())
-        .flatMap(operator -> of(operator.logicalLink().get()).stream())
-        .findFirst()
-        .ifPresent(decisions -> decisions.publish(context));
+    of(plan).ifPresent(decisions -> decisions.publish(context));
   }
 
-  private synchronized void publish(SparkContext context) {
+  static Optional<Decisions> of(SparkPlan plan) {
+    return Trees.descendants(plan).stream()
+        .filter(operator -> operator.logicalLink().isDefined())
+        .flatMap(operator -> of(operator.logicalLink().get()).stream())
+        .findFirst();
+  }
+
+  synchronized void publish(SparkContext context) {
     long query =
         SqlNames.queryOf(context.getLocalProperty(SqlNames.QUERY_PROPERTY))
             .orElse(SqlNames.NO_QUERY);

@@ -145,13 +145,8 @@ public abstract class NodeRule implements SqlRule {
     }
     Outcome<SparkPlan> outcome =
         waiting.outcome().decision().apply(Trees.withFirst(path, done), stage);
-    if (outcome instanceof Outcome.Fired<SparkPlan> fired) {
-      waiting.place().fired(fired.reason());
-      done = fired.plan();
-    } else if (outcome instanceof Outcome.Declined<SparkPlan> declined) {
-      waiting.place().declined(declined.reason());
-    }
+    waiting.place().record(outcome);
     waiting.place().publish(stage.context());
-    return done;
+    return outcome instanceof Outcome.Fired<SparkPlan> fired ? fired.plan() : done;
   }
 }

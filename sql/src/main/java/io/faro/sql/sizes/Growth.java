@@ -13,6 +13,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.FileSourceScanExec;
@@ -50,7 +51,8 @@ record Growth(Map<ExprId, Double> factors, double droppedRows, boolean isGrouped
       return filters.contains(partial.get())
           ? below.and(shrunk(partial.get(), rowsInto(operator), rows(operator)))
           : below;
-    } else if (isLike(operator, BaseAggregateExec.class)) {
+    } else if (isLike(operator, BaseAggregateExec.class)
+        || linkOf(operator).filter(Aggregate.class::isInstance).isPresent()) {
       return new Growth(below.factors, below.droppedRows, below.droppedRows > 0);
     }
     return Trees.expressions(operator).stream()

@@ -91,4 +91,18 @@ class MergedScansTest extends RuleTest {
                 .rows())
         .hasToString("[[10], [40]]");
   }
+
+  @Test
+  void theGreatestStringOfACollationIsNotOverwrittenByOtherRows() {
+    force();
+    spark.conf().set("spark.sql.codegen.factoryMode", "NO_CODEGEN");
+    spark.conf().set("spark.sql.codegen.wholeStage", false);
+    table(folder, "words", "select chr(97 + id) collate utf8_lcase w from range(0, 3, 1, 1)");
+    assertThat(
+            doesNotFire(
+                    "select max(w) from words where w < 'b' union all select max(w) from words where w > 'b'",
+                    "collation")
+                .rows())
+        .hasToString("[[a], [c]]");
+  }
 }

@@ -1,0 +1,2 @@
+/** Internal. Decimal arithmetic on integers. */
+package io.faro.sql.decimal;

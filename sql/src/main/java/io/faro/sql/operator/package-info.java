@@ -1,0 +1,2 @@
+/** Internal. What Faro's own operators and the rules that plan them share. */
+package io.faro.sql.operator;

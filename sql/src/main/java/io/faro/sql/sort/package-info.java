@@ -1,0 +1,2 @@
+/** Internal. The sort by encoded keys. */
+package io.faro.sql.sort;

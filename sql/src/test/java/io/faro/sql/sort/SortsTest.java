@@ -1,0 +1,95 @@
+package io.faro.sql.sort;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.faro.sql.OperatorTest;
+import io.faro.sql.conf.RuleSetting;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SortsTest extends OperatorTest {
+  private static final String SORT = "FaroSort";
+
+  SortsTest() {
+    super(RuleSetting.SORTS);
+  }
+
+  @Test
+  void anyKeysSortAsInSparkAndTiesKeepTheirOrder() {
+    rows(6_000);
+    SplittableRandom random = new SplittableRandom(1);
+    Stream.concat(COLUMNS.stream(), Stream.generate(() -> anyOrder(random, 4)).limit(25))
+        .forEach(order -> sameRows("select * from t sort by " + order, SORT));
+  }
+
+  @Test
+  void runsOnDiskMergeInSeveralPasses() {
+    rows(60_000);
+    SplittableRandom random = new SplittableRandom(2);
+    for (int round = 0; round < 4; round++) {
+      assertThat(
+              metric(
+                  spilling("select * from t sort by " + anyOrder(random, 3), SORT, 500, true),
+                  SORT,
+                  "spillSize"))
+          .isPositive();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "text collate utf8_lcase desc",
+        "text collate unicode_ci_ai, tiny",
+        "concat(text, repeat(' ', tiny % 3)) collate utf8_binary_rtrim",
+        "if(flag, struct(small, text), null) desc",
+        "struct(struct(real), day) nulls last",
+        "id % 7, length(text)"
+      })
+  void computedKeysCollationsAndStructsSortAsInSpark(String order) {
+    rows(6_000);
+    sameRows("select * from t sort by " + order, SORT);
+  }
+
+  @Test
+  void keysThatArePrefixesOfEachOtherNeedNoDeepStack() {
+    sameRows(
+        "select length(s) from (select repeat('a', int(id * 7919 % 4000) * 7) s from range(0, 4000, 1, 1) sort by s)",
+        SORT);
+  }
+
+  @Test
+  void aMergeJoinGetsItsOrder() {
+    rows(6_000);
+    assertThat(
+            sameRows(
+                    "select a.id, b.id from t a full join t b on a.text = b.text and a.tiny = b.tiny",
+                    SORT)
+                .shape())
+        .startsWith("SortMergeJoin(FaroSort(");
+  }
+
+  @Test
+  void aSortThatIsBeingReadGivesItsMemoryToTheNext() {
+    String rows =
+        "(select /*+ coalesce(1) */ id * 7919 % 900000 k, repeat('x', 300) || id s from range(900000))";
+    spark.conf().set("spark.sql.shuffle.partitions", 1);
+    Result result =
+        sameRows(
+            "select sum(hash(a.s, b.s)) from %1$s a join %1$s b using (k)".formatted(rows), SORT);
+    assertThat(metric(result, SORT, "spillSize")).isPositive();
+  }
+
+  @Test
+  void leavesToSparkWhatItCannotDoAlike() {
+    rows(6_000);
+    doesNotFire("select id from t sort by array(tiny)", "only Spark can compare");
+    doesNotFire("select id from t sort by id, 1 div (id - 5)", "could fail");
+    doesNotFire(
+        "select id from (select * from t sort by tiny) tablesample (10 percent) repeatable (1)",
+        "could then pick other rows");
+  }
+}

@@ -33,7 +33,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ApprovedPlansTest extends LocalSession {
   private static final boolean RENEWS = Boolean.getBoolean("faro.renewPlans");
 
-  private static final long LEAST_SAMPLED_BYTES = 20_000_000;
+  private static final long LEAST_SAMPLED_BYTES = 1_500_000;
   private static final int STRETCH = 8192;
 
   @TempDir Path folder;

@@ -98,12 +98,30 @@ public final class Costs {
    */
   public static double onTheWay(
       PlanNode scan, PlanNode join, ToDoubleFunction<PlanNode> keptBy, Estimates estimates) {
+    List<PlanNode> way = scan.ancestors().takeWhile(above -> above != join.parent).toList();
     double rows = estimates.rowsAfterConditions(scan);
+    double guess = onTheWay(rows, way, keptBy);
+    // Only what could pay for a job is worth a sample.
+    return guess < JOB
+        ? guess
+        : onTheWay(
+            rows,
+            way,
+            node -> Math.min(keptBy.applyAsDouble(node), estimates.keptByBroadcast(node, scan)));
+  }
+
+  private static double onTheWay(
+      double scanned, List<PlanNode> way, ToDoubleFunction<PlanNode> keptBy) {
     double cost = 0;
-    for (PlanNode node : scan.ancestors().takeWhile(above -> above != join.parent).toList()) {
-      cost += rows * perRow(node);
-      rows *= node.plan instanceof Aggregate ? AGGREGATING_A_ROW : keptBy.applyAsDouble(node);
+    // From the top down, so that nothing is asked about joins above the last costly node.
+    for (int i = way.size() - 1; i >= 0; i--) {
+      PlanNode node = way.get(i);
+      double kept =
+          cost == 0
+              ? 0
+              : node.plan instanceof Aggregate ? AGGREGATING_A_ROW : keptBy.applyAsDouble(node);
+      cost = perRow(node) + kept * cost;
     }
-    return cost;
+    return scanned * cost;
   }
 }

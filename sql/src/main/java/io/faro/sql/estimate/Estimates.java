@@ -3,6 +3,7 @@ package io.faro.sql.estimate;
 import io.faro.sql.compat.FileTables;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.Trees;
+import io.faro.sql.plan.JoinSides;
 import io.faro.sql.plan.PlanNode;
 import java.util.HashMap;
 import java.util.List;
@@ -21,6 +22,7 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.plans.logical.ColumnStat;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
@@ -38,6 +40,11 @@ public final class Estimates {
 
   /** A table has partitions for only some of a dimension's keys, and queries ask for those. */
   private static final double LEAST_KEPT_BY_PRUNING = 0.03;
+
+  /**
+   * The keys that a condition keeps may have this many times their share of another table's rows.
+   */
+  private static final double UNEVEN_KEYS = 2;
 
   private final Map<PlanNode, Double> rows = new HashMap<>();
   private final Map<PlanNode, Integer> fileCounts = new HashMap<>();
@@ -114,6 +121,28 @@ public final class Estimates {
     return rows(scan) < SMALL_TABLE_ROWS || Trees.output(scan.plan).get(0).semanticEquals(key)
         ? 1
         : ROWS_PER_FOREIGN_KEY;
+  }
+
+  /**
+   * The share of a scan's rows that a broadcast join above it keeps at most, by a sample of the
+   * other table. A range of that table, such as a year of a calendar, shows nothing, since the scan
+   * may have all its keys there.
+   */
+  double keptByBroadcast(PlanNode node, PlanNode scan) {
+    if (!(node.plan instanceof Join join)
+        || node.isShuffleJoin()
+        || !JoinSides.keepsOnlyMatches(join)) {
+      return 1;
+    }
+    PlanNode other = node.children.get(scan.isWithin(node.children.get(0)) ? 1 : 0);
+    List<PlanNode> tables = other.scans().toList();
+    List<Expression> conditions = tables.get(0).scanConditions();
+    return tables.size() > 1 || conditions.stream().allMatch(IsNotNull.class::isInstance)
+        ? 1
+        : sample(tables.get(0), List.of(conditions.stream().reduce(And::new).orElseThrow()))
+            .filter(sample -> sample.isScattered(0))
+            .map(sample -> Math.min(1, UNEVEN_KEYS * sample.share(0)))
+            .orElse(1.0);
   }
 
   /** The least share of its rows that any scan below a node keeps. */

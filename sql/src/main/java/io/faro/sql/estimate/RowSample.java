@@ -169,8 +169,17 @@ public final class RowSample {
 
   /** The share of rows for which a condition is true. */
   public double share(int condition) {
-    return Arrays.stream(hashes[condition], 0, 2 * half).filter(hash -> hash == TRUE).count()
-        / (2.0 * half);
+    return matches(condition, 0, 2 * half) / (2.0 * half);
+  }
+
+  private long matches(int condition, int from, int to) {
+    return Arrays.stream(hashes[condition], from, to).filter(hash -> hash == TRUE).count();
+  }
+
+  /** Whether a condition is true now and then throughout, and not only for a range of the rows. */
+  boolean isScattered(int condition) {
+    return IntStream.range(0, 4)
+        .allMatch(part -> matches(condition, part * half / 2, (part + 1) * half / 2) > 0);
   }
 
   /**

@@ -338,4 +338,14 @@ class JoinFiltersTest extends RuleTest {
     assertThat(optimised.toString()).containsOnlyOnce("faro_may_join");
     assertThat(again.toString()).containsOnlyOnce("faro_may_join");
   }
+
+  @ParameterizedTest
+  @CsvSource({"id % 500 = 7, false", "id < 40, true"})
+  void aBroadcastJoinThatLeavesFewRowsLeavesNothingToFilter(String condition, boolean isARange) {
+    view("orders", "select id % 1000 as day, id % 40 as item, id as ticket from range(8000000)");
+    String sql =
+        "select /*+ broadcast(items) */ count(*) from orders join (select id item from range(20000) where %s) items using (item) join days on day = days.id where month = 3"
+            .formatted(condition);
+    assertThat(decisions(sql).contains("A filter on")).isEqualTo(isARange);
+  }
 }

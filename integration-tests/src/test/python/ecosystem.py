@@ -104,7 +104,6 @@ settings = {
     "spark.faro.mapPeers": "false",
     "spark.faro.mode": "required",
     "spark.faro.sql.joinFilters": "always",
-    "spark.faro.sql.hashJoins": "always",
 }
 builder = SparkSession.builder.config(map={key: str(value) for key, value in settings.items()})
 spark = (faro.configure(builder) if name == "faro" else builder).getOrCreate()

@@ -16,7 +16,7 @@ import scala.runtime.BoxedUnit;
 /** Counts what a finished query's plan has in it. */
 public final class PlanFacts {
   public static final String JOIN_FILTERS = "plan.joinFilters";
-  public static final String HASH_JOINS = "plan.hashJoins";
+  public static final String OWN_SORTS = "plan.ownSorts";
   public static final String COMET_OPERATORS = "plan.cometOperators";
   public static final String SPARK_OPERATORS = "plan.sparkOperators";
   public static final String REUSED_EXCHANGES = "plan.reusedExchanges";
@@ -36,8 +36,8 @@ public final class PlanFacts {
     return Map.of(
         JOIN_FILTERS,
         count.applyAsLong("FaroJoinFilter"),
-        HASH_JOINS,
-        count.applyAsLong("ShuffledHashJoin"),
+        OWN_SORTS,
+        count.applyAsLong("FaroSort"),
         COMET_OPERATORS,
         count.applyAsLong("Comet"),
         SPARK_OPERATORS,

@@ -39,7 +39,7 @@ public final class Jobs {
     SCENARIOS.put(
         "sortOfGrowingRecords", scenario -> MemoryScenarios.sortOfGrowingRecords(scenario));
     SCENARIOS.put("resourceProfile", scenario -> ResourceProfileScenario.play(scenario));
-    SCENARIOS.put("filteredHashJoin", JoinFilterScenarios::filteredHashJoin);
+    SCENARIOS.put("filteredJoin", JoinFilterScenarios::filteredJoin);
     SCENARIOS.put("interpretedFilter", JoinFilterScenarios::interpretedFilter);
     SCENARIOS.put("seededSplit", JoinFilterScenarios::seededSplit);
     SCENARIOS.put("executorLostWhileCollecting", JoinFilterScenarios::executorLostWhileCollecting);

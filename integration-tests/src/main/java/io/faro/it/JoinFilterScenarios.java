@@ -25,19 +25,17 @@ final class JoinFilterScenarios {
 
   private JoinFilterScenarios() {}
 
-  static String filteredHashJoin(Scenario scenario) {
+  static String filteredJoin(Scenario scenario) {
     Dataset<Row> query = scenario.spark.sql(JOIN);
     String answer = query.collectAsList().toString();
-    return answer
-        + ", hash joins: "
-        + PlanFacts.of(query.queryExecution()).get(PlanFacts.HASH_JOINS);
+    return answer + ", own sorts: " + PlanFacts.of(query.queryExecution()).get(PlanFacts.OWN_SORTS);
   }
 
   /** Without generated code, the filter reaches the executors in another way. */
   static String interpretedFilter(Scenario scenario) {
     scenario.spark.conf().set("spark.sql.codegen.wholeStage", false);
     try {
-      return filteredHashJoin(scenario);
+      return filteredJoin(scenario);
     } finally {
       scenario.spark.conf().unset("spark.sql.codegen.wholeStage");
     }

@@ -37,7 +37,7 @@ class PluginIT {
 
   @Test
   void theSqlRulesRunBesideAManagerThatKeepsItsBlocksToItself() throws Exception {
-    String job = "filteredHashJoin";
+    String job = "filteredJoin";
     Submit beside =
         plugin("rules", SparkHome.NEWEST)
             .with("spark.master=local[2] spark.sql.autoBroadcastJoinThreshold=-1")

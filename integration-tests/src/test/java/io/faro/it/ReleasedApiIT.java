@@ -139,7 +139,8 @@ class ReleasedApiIT {
             "Faro is active: of the",
             "Join filters dropped 300,000 rows",
             "Hash joins replaced the sorts of 1 join");
-    assertThat(tab.select("#faro-queries tbody").text()).contains("sales of a month 300,000 1");
+    assertThat(tab.select("#faro-queries tbody").text())
+        .contains("sales of a month 300,000 A hash join");
     assertThat(tab.select("#faro-shuffles a[href*=stages]"))
         .hasSameSizeAs(tab.select("#faro-shuffles tbody tr"))
         .isNotEmpty();

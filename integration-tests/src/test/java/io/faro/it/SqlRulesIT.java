@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The SQL rules in the packaged jar, on the newest and the oldest Spark. */
 @Tag("cluster")
 class SqlRulesIT {
-  private static final String JOIN = "filteredHashJoin";
+  private static final String JOIN = "filteredJoin";
   private static final String ANSWER = "[[666667,666666333333]]";
 
   private static Submit withoutBroadcasts(String name, String version) throws IOException {
@@ -44,7 +44,7 @@ class SqlRulesIT {
             runs.get("seededSplit").counter("read.blocks")
                 + runs.get("seededSplit").counter("write.blocks"))
         .isPositive();
-    assertThat(runs.get(JOIN).answer()).isEqualTo(ANSWER + ", hash joins: 1");
+    assertThat(runs.get(JOIN).answer()).isEqualTo(ANSWER + ", own sorts: 2");
     assertThat(runs.get(JOIN).counter(Run.DROPPED_ROWS)).isGreaterThanOrEqualTo(1_333_333);
     Run lost = runs.get("executorLostWhileCollecting");
     assertThat(lost.answer()).isEqualTo("[[2000,1999000000]]");
@@ -58,7 +58,7 @@ class SqlRulesIT {
         withoutBroadcasts("sql-off", SparkHome.NEWEST)
             .with("spark.master=local[2] spark.faro.mode=off");
     Run run = Submit.results(off.run(List.of(JOIN))).get(JOIN);
-    assertThat(run.answer()).isEqualTo(ANSWER + ", hash joins: 0");
+    assertThat(run.answer()).isEqualTo(ANSWER + ", own sorts: 0");
     assertThat(run.counter(Run.DROPPED_ROWS)).isZero();
   }
 

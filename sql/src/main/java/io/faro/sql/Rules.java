@@ -4,7 +4,6 @@ import static io.faro.sql.conf.RuleSetting.AGGREGATES;
 import static io.faro.sql.conf.RuleSetting.DECIMALS;
 import static io.faro.sql.conf.RuleSetting.DEDUPLICATION;
 import static io.faro.sql.conf.RuleSetting.EARLY_AGGREGATES;
-import static io.faro.sql.conf.RuleSetting.HASH_JOINS;
 import static io.faro.sql.conf.RuleSetting.JOIN_FILTERS;
 import static io.faro.sql.conf.RuleSetting.MERGED_SCANS;
 import static io.faro.sql.conf.RuleSetting.ROLLUPS;
@@ -17,7 +16,6 @@ import static io.faro.sql.conf.RuleSetting.WINDOWS;
 import io.faro.sql.aggregate.Aggregates;
 import io.faro.sql.decimal.Decimals;
 import io.faro.sql.exchange.SharedShuffles;
-import io.faro.sql.hashjoin.HashJoins;
 import io.faro.sql.joinfilter.JoinFilters;
 import io.faro.sql.joinfilter.StageFilters;
 import io.faro.sql.merge.MergedScans;
@@ -43,7 +41,6 @@ final class Rules {
           new GuardedRule(EARLY_AGGREGATES, () -> new EarlyAggregates()),
           new GuardedRule(DEDUPLICATION, () -> new Deduplication()),
           new GuardedRule(SHARED_SHUFFLES, () -> new SharedShuffles()),
-          new GuardedRule(HASH_JOINS, () -> new HashJoins()),
           new GuardedRule(JOIN_FILTERS, () -> new JoinFilters()),
           new GuardedRule(STAGE_FILTERS, () -> new StageFilters()),
           new GuardedRule(AGGREGATES, () -> new Aggregates()),

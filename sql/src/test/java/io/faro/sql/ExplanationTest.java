@@ -67,8 +67,7 @@ class ExplanationTest extends LocalSession {
         },
         () -> {
           Dataset<Row> query = spark.sql(JOIN);
-          assertThat(decisionsOf(query.queryExecution()))
-              .contains(adaptive ? "Perhaps a hash join" : "needs adaptive");
+          assertThat(decisionsOf(query.queryExecution())).contains("A filter on");
           query.collectAsList();
         });
     assertThat(events).allMatch(event -> event.query() == id.get());
@@ -76,10 +75,7 @@ class ExplanationTest extends LocalSession {
         .containsExactlyInAnyOrder(
             "A filter on a range: it drops rows that have no partner in `days`.",
             "No filter on `days`: too few of its rows are shuffled before the join.",
-            "No hash join of a range with `days`: "
-                + (adaptive
-                    ? "it has too few rows for their sort to matter."
-                    : "it needs adaptive execution, which is off."));
+            "A faster sort by `day`: it sorts by encoded keys.");
     assertThat(gauge("sql.joinFilters.fired")).isEqualTo(firedBefore + 1);
   }
 
@@ -103,9 +99,9 @@ class ExplanationTest extends LocalSession {
   @Test
   void aRuleThatIsOffSaysSo() {
     assertThat(decisions("select 1")).contains("nothing to act on");
-    spark.sql("set spark.faro.sql.hashJoins = off");
+    spark.sql("set spark.faro.sql.sorts = off");
     assertThat(decisions(JOIN))
-        .contains("A filter on", "Hash joins: Off, because spark.faro.sql.hashJoins is off.");
+        .contains("A filter on", "Sorts: Off, because spark.faro.sql.sorts is off.");
     spark.sql("set spark.faro.sql.enabled = false");
     assertThat(decisions(JOIN))
         .contains("Join filters: Off, because spark.faro.sql.enabled is off.");

@@ -49,15 +49,22 @@ class SessionSettingsTest extends LocalSession {
   void soDoesTheSameThroughTheApi() {
     assertThatThrownBy(() -> spark.conf().set("spark.faro.mode", "off"))
         .hasMessageContaining("spark.faro.mode");
-    spark.conf().set("spark.faro.sql.hashJoin", "off");
+    spark.conf().set("spark.faro.sql.rollup", "off");
     assertThatThrownBy(() -> run("select 1"))
         .hasMessageContaining(
-            "Did you mean spark.faro.sql.hashJoins? To go on, run: RESET spark.faro.sql.hashJoin");
-    run("reset spark.faro.sql.hashJoin");
+            "Did you mean spark.faro.sql.rollups? To go on, run: RESET spark.faro.sql.rollup");
+    run("reset spark.faro.sql.rollup");
     assertThat(run("select 1").rows()).hasSize(1);
-    spark.conf().set("spark.faro.sql.hashJoins", "never");
+    spark.conf().set("spark.faro.sql.rollups", "never");
     assertThatThrownBy(() -> run(SMALL_JOIN)).hasMessageContaining("must be auto, off or always");
-    run("reset spark.faro.sql.hashJoins");
+    run("reset spark.faro.sql.rollups");
     assertThat(run(SMALL_JOIN).rows()).hasSize(9);
+  }
+
+  @Test
+  void theSettingForHashJoinsIsAccepted() {
+    run("set spark.faro.sql.hashJoins = off");
+    assertThat(run("select count(*) from range(3) join range(2) using (id)").rows())
+        .hasToString("[[2]]");
   }
 }

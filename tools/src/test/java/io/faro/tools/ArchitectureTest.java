@@ -81,7 +81,6 @@ class ArchitectureTest {
           sql.merge                 | sql.compat sql.plan sql.estimate sql.rule sql.partial
           sql.exchange              | sql.compat sql.plan sql.estimate sql.rule sql.partial
           sql.joinfilter.keys       | sql.joinfilter.keys
-          sql.hashjoin              | spark.. sql.conf sql.compat sql.plan sql.estimate sql.rule
           sql.rows                  | spark.conf spark.compat spark.memory
           sql.operator              | sql.conf sql.compat sql.plan sql.rule sql.rows
           sql.decimal               | sql.compat sql.rule sql.operator

@@ -73,15 +73,13 @@ final class ActivityPage {
               query == SqlNames.NO_QUERY ? text("Others") : queryLink(query),
               said.description().isEmpty() ? text("") : queryLink(query, said.description()),
               text(String.format(Locale.ROOT, "%,d", saved.droppedRows())),
-              text(saved.hashJoins()),
               decisions(said)));
     }
     if (!rows.isEmpty()) {
       parts.add(
           Html.table(
               "faro-queries",
-              List.of(
-                  "Query", "Description", "Rows dropped", "Hash joins", "What the rules decided"),
+              List.of("Query", "Description", "Rows dropped", "What the rules decided"),
               rows));
     }
   }

@@ -14,7 +14,7 @@ public final class SqlNames {
   /** Stands for the query of a job that Spark does not count as SQL. */
   public static final long NO_QUERY = -1;
 
-  /** The rule whose events count as hash joins. */
+  /** The rule whose events count as hash joins. Only stored event logs have those. */
   public static final String HASH_JOINS = "hashJoins";
 
   private SqlNames() {}

@@ -9,8 +9,6 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NullsFirst$;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.SortOrder$;
-import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
-import org.apache.spark.sql.catalyst.optimizer.BuildRight$;
 import org.apache.spark.sql.catalyst.plans.QueryPlan;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.ColumnarToRowExec;
@@ -21,8 +19,6 @@ import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
-import org.apache.spark.sql.execution.joins.ShuffledHashJoinExec;
-import org.apache.spark.sql.execution.joins.SortMergeJoinExec;
 import org.apache.spark.sql.execution.window.WindowExec;
 import scala.Option;
 
@@ -43,28 +39,6 @@ public final class Operators {
     return plan.logicalLink().isDefined()
         ? Optional.of(plan.logicalLink().get())
         : Optional.empty();
-  }
-
-  /** The keys of the child with this index. */
-  public static List<Expression> keys(SortMergeJoinExec join, int child) {
-    return Reflection.list(SortMergeJoinExec.class, join, child == 0 ? "leftKeys" : "rightKeys");
-  }
-
-  /** The same join as a hash join. Only the child that it builds is still sorted. */
-  public static SparkPlan asHashJoin(SortMergeJoinExec join, int built) {
-    SparkPlan hashing =
-        Reflection.create(
-            ShuffledHashJoinExec.class,
-            keys(join, 0),
-            keys(join, 1),
-            join.joinType(),
-            built == 0 ? BuildLeft$.MODULE$ : BuildRight$.MODULE$,
-            join.condition(),
-            built == 0 ? join.left() : ((SortExec) join.left()).child(),
-            built == 1 ? join.right() : ((SortExec) join.right()).child(),
-            join.isSkewJoin());
-    hashing.copyTagsFrom(join);
-    return hashing;
   }
 
   public static List<SortOrder> ordering(SparkPlan plan) {

@@ -42,18 +42,6 @@ public final class Trees {
     return (LogicalPlan) Reflection.call(TreeNode.class, plan, "withNewChildren", children);
   }
 
-  /** A path from a node up through its ancestors, as it is with another node in that place. */
-  @SuppressWarnings("ReferenceEquality")
-  public static <T extends TreeNode<T>> List<T> withFirst(List<T> path, T first) {
-    List<T> changed = new ArrayList<>(List.of(first));
-    for (int i = 1; i < path.size(); i++) {
-      T old = path.get(i - 1);
-      T child = changed.get(i - 1);
-      changed.add(path.get(i).mapChildren(each -> each == old ? child : each));
-    }
-    return changed;
-  }
-
   public static List<Attribute> output(QueryPlan<?> plan) {
     return Reflection.list(QueryPlan.class, plan, "output");
   }

@@ -1,7 +1,6 @@
 package io.faro.sql.conf;
 
 import io.faro.spark.conf.Setting;
-import io.faro.spark.metrics.SqlNames;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.sql.internal.SQLConf;
@@ -15,7 +14,6 @@ public enum RuleSetting {
   SHARED_SHUFFLES("sharedShuffles", "Shared shuffles"),
   JOIN_FILTERS("joinFilters", "Join filters"),
   STAGE_FILTERS("stageFilters", "Stage filters"),
-  HASH_JOINS(SqlNames.HASH_JOINS, "Hash joins"),
   AGGREGATES("aggregates", "Aggregates"),
   TOP_K("topK", "Top-k"),
   WINDOWS("windows", "Windows"),

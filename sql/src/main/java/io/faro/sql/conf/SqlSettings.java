@@ -33,12 +33,15 @@ public final class SqlSettings implements SettingsProvider {
   public static final Setting<Long> MAX_FILTER_SIZE =
       Setting.size("sql.joinFilters.maxSize", "8m", 1 << 10);
 
+  /** No rule reads it, but a session that sets an unknown key fails. */
+  private static final Setting<String> HASH_JOINS = Setting.autoOr("sql.hashJoins", OFF, ALWAYS);
+
   @Override
   public List<Setting<?>> settings() {
     return Stream.of(
             Stream.of(ENABLED),
             Stream.of(RuleSetting.values()).map(RuleSetting::setting),
-            Stream.of(MAX_FILTER_SIZE))
+            Stream.of(MAX_FILTER_SIZE, HASH_JOINS))
         .<Setting<?>>flatMap(some -> some)
         .toList();
   }

@@ -6,7 +6,6 @@ import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.OwnNode;
 import io.faro.sql.compat.Trees;
 import io.faro.sql.conf.SqlSettings;
-import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.PlanNode;
 import io.faro.sql.rule.Outcome;
 import io.faro.sql.rule.Planning;
@@ -14,8 +13,11 @@ import io.faro.sql.rule.SqlRule;
 import io.faro.sql.rule.Stage;
 import java.nio.ByteOrder;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.ProjectExec;
@@ -57,16 +59,19 @@ public abstract class OperatorRule implements SqlRule {
 
   @Override
   public final LogicalPlan optimize(PlanNode query, Planning planning) {
-    markBelowSeeds(query, false);
-    return query.plan;
-  }
-
-  private static void markBelowSeeds(PlanNode node, boolean isBelow) {
-    if (isBelow) {
-      node.plan.setTagValue(BELOW_A_SEED, true);
+    List<PlanNode> nodes = query.all();
+    // Spark runs equal parts of a query once only if they stay equal.
+    Set<LogicalPlan> belowSeeds =
+        nodes.stream()
+            .filter(node -> node.parent != null && node.parent.mustKeepRowPositions())
+            .map(node -> node.plan.canonicalized())
+            .collect(Collectors.toSet());
+    if (!belowSeeds.isEmpty()) {
+      nodes.stream()
+          .filter(node -> belowSeeds.contains(node.plan.canonicalized()))
+          .forEach(node -> node.plan.setTagValue(BELOW_A_SEED, true));
     }
-    boolean hasSeed = isBelow || Expressions.dependsOnRowPositions(node.plan);
-    node.children.forEach(child -> markBelowSeeds(child, hasSeed));
+    return query.plan;
   }
 
   /** A sort that Spark has added stands for no logical node, so the one below it answers. */

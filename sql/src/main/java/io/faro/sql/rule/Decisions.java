@@ -14,7 +14,6 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What the rules have decided for one query, while it is planned and while it runs. The query's
@@ -28,7 +27,6 @@ public final class Decisions {
     private final RuleSetting rule;
     private final String subject;
     private final Set<RuleEvent> outcomes = new LinkedHashSet<>();
-    private @Nullable String awaited;
 
     private Place(RuleSetting rule, String subject) {
       this.rule = rule;
@@ -55,13 +53,6 @@ public final class Decisions {
       add(RuleEvent.GAVE_UP, reason);
     }
 
-    /** The rule decides later, when this has happened. */
-    public void awaits(String condition) {
-      synchronized (Decisions.this) {
-        awaited = condition;
-      }
-    }
-
     /** For a decision that is made after the last stage has been planned. */
     public void publish(SparkContext context) {
       Decisions.this.publish(context);
@@ -78,9 +69,7 @@ public final class Decisions {
     }
 
     private Stream<String> sentences() {
-      return outcomes.isEmpty() && awaited != null
-          ? Stream.of("Perhaps a " + subject + ": that is decided " + awaited + ".")
-          : outcomes.stream().map(RuleEvent::sentence);
+      return outcomes.stream().map(RuleEvent::sentence);
     }
   }
 

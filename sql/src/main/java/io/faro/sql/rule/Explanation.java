@@ -33,7 +33,8 @@ public final class Explanation {
         List.of(
             decisions.filter(Decisions::hasAny).isPresent()
                 ? "What Faro's SQL rules have decided for this query:"
-                : "The SQL rules have found nothing to act on in this query, outside its cached parts."));
+                : "The SQL rules have found nothing to act on in this query, outside its cached parts."
+                    + " Faro's own operators are chosen only when it runs."));
     for (RuleSetting rule : RuleSetting.values()) {
       List<String> sentences = decisions.map(all -> all.sentences(rule)).orElse(List.of());
       if (sentences.isEmpty()) {

@@ -8,7 +8,6 @@ import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -81,11 +80,11 @@ public record Pipeline(List<GuardedRule> rules, SparkContext context) {
   }
 
   public SparkPlan beforeStage(SparkPlan plan) {
-    AtomicLong reservedBytes = new AtomicLong();
+
     SparkPlan result = throughAll(plan, SqlRule::plan);
     for (GuardedRule each : rules) {
       SparkPlan input = result;
-      Stage stage = new Stage(each.setting(), context, reservedBytes);
+      Stage stage = new Stage(each.setting(), context);
       result = each.run(rule -> rule.beforeStage(input, stage)).orElse(input);
     }
     return result;

@@ -97,7 +97,12 @@ class MergedScansTest extends RuleTest {
     force();
     spark.conf().set("spark.sql.codegen.factoryMode", "NO_CODEGEN");
     spark.conf().set("spark.sql.codegen.wholeStage", false);
-    table(folder, "words", "select chr(97 + id) collate utf8_lcase w from range(0, 3, 1, 1)");
+    table(folder, "letters", "select chr(97 + id) w from range(0, 3, 1, 1)");
+    spark
+        .read()
+        .schema("w string collate utf8_lcase")
+        .parquet(folder.resolve("letters").toString())
+        .createOrReplaceTempView("words");
     assertThat(
             doesNotFire(
                     "select max(w) from words where w < 'b' union all select max(w) from words where w > 'b'",

@@ -71,7 +71,7 @@ class PipelineTest extends LocalSession {
 
   @Test
   void nestedRewritesAreAllMadeAndOnlyOnce() {
-    Pipeline pipeline = pipeline(rule(RuleSetting.HASH_JOINS, PipelineTest::marked));
+    Pipeline pipeline = pipeline(rule(RuleSetting.SHARED_SHUFFLES, PipelineTest::marked));
     assertThat(marks(pipeline.optimize(pipeline.optimize(sparksPlan(JOINS))))).isEqualTo(2);
   }
 
@@ -79,17 +79,19 @@ class PipelineTest extends LocalSession {
   void twinsAreRewrittenTogetherOrNotAtAll() {
     view("both", "select id from range(9) a join range(8) b using (id)");
     LogicalPlan twins = sparksPlan("select * from both union all select * from both");
-    assertThat(marks(pipeline(rule(RuleSetting.HASH_JOINS, PipelineTest::marked)).optimize(twins)))
+    assertThat(
+            marks(
+                pipeline(rule(RuleSetting.SHARED_SHUFFLES, PipelineTest::marked)).optimize(twins)))
         .isEqualTo(2);
     calls.set(0);
     LogicalPlan result =
         pipeline(
                 rule(
-                    RuleSetting.HASH_JOINS,
+                    RuleSetting.SHARED_SHUFFLES,
                     join -> calls.get() == 1 ? marked(join) : Outcome.declined("it is the second")))
             .optimize(twins);
     assertThat(marks(result)).isZero();
-    assertThat(Decisions.of(result).orElseThrow().sentences(RuleSetting.HASH_JOINS))
+    assertThat(Decisions.of(result).orElseThrow().sentences(RuleSetting.SHARED_SHUFFLES))
         .containsExactly("No mark: it is the second.");
   }
 
@@ -106,7 +108,7 @@ class PipelineTest extends LocalSession {
                   }
                   throw new IllegalStateException("a test's");
                 }),
-            rule(RuleSetting.HASH_JOINS, PipelineTest::marked));
+            rule(RuleSetting.SHARED_SHUFFLES, PipelineTest::marked));
     LogicalPlan first = pipeline.optimize(sparksPlan(JOINS));
     assertThat(Decisions.of(first).orElseThrow().sentences(RuleSetting.JOIN_FILTERS))
         .singleElement()

@@ -6,6 +6,7 @@ import io.faro.sql.OperatorTest;
 import io.faro.sql.conf.RuleSetting;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
+import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -91,5 +92,18 @@ class SortsTest extends OperatorTest {
     doesNotFire(
         "select id from (select * from t sort by tiny) tablesample (10 percent) repeatable (1)",
         "could then pick other rows");
+  }
+
+  @Test
+  void aSharedPartStaysSharedIfOnlyOneOfItsUsesIsSampled() {
+    String sql =
+        """
+            with joined as (
+              select id % 7 k from range(100) join (select max(id) id from range(90) group by id % 50) using (id) distribute by k)
+            select k from joined where rand(7) < 0.7 union all select k + 1 from joined
+            """;
+    assertThat(checked(sql).operators(ReusedExchangeExec.class))
+        .hasSameSizeAs(withoutRules(sql).operators(ReusedExchangeExec.class))
+        .isNotEmpty();
   }
 }

@@ -54,7 +54,7 @@ final class GainModel {
     double shuffleSaved = obstacles.allowsShuffle() ? SHUFFLE_SAVED : 0;
     double savedOfTasks =
         shuffleSaved * shares.shuffle()
-            + (rules && shape.isAdaptive() ? SORT_SAVED * shares.sorts() : 0)
+            + (rules ? SORT_SAVED * shares.sorts() : 0)
             + (filters ? DROPPED_ROWS_SAVED : shuffleSaved / 2) * shares.droppedRows();
     if (!rules && !obstacles.allowsShuffle()) {
       return Gain.NONE;

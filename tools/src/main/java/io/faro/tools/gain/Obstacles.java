@@ -119,14 +119,9 @@ final class Obstacles {
       }
     } else if (shape.isStreaming()) {
       found.add("The SQL rules leave its streaming queries alone.");
-    } else {
-      if (!shape.hasKeySource() && query.tasks().droppedRowSeconds() > 0) {
-        found.add(
-            "Some joins read only JDBC, RDDs or text files, from which filters take keys only after a shuffle or a broadcast. That gain is not estimated.");
-      }
-      if (!shape.isAdaptive() && query.tasks().sortSeconds() > 0) {
-        found.add("Hash joins need adaptive execution. Set spark.sql.adaptive.enabled=true.");
-      }
+    } else if (!shape.hasKeySource() && query.tasks().droppedRowSeconds() > 0) {
+      found.add(
+          "Some joins read only JDBC, RDDs or text files, from which filters take keys only after a shuffle or a broadcast. That gain is not estimated.");
     }
   }
 

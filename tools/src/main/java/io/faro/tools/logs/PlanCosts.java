@@ -14,12 +14,7 @@ final class PlanCosts {
           "(?i)Scan (parquet|orc|In-memory)|BatchScan (?!csv|json|text)|Range|InMemoryTableScan|LocalTableScan");
 
   /** The fields have the meaning of those in {@link Query}. */
-  record Result(
-      double sortSeconds,
-      double droppedRowSeconds,
-      boolean isAdaptive,
-      boolean hasKeySource,
-      int tables) {}
+  record Result(double sortSeconds, double droppedRowSeconds, boolean hasKeySource, int tables) {}
 
   private static final class Stage {
     final Map<Long, Long> shuffledRowsById = new HashMap<>();
@@ -31,7 +26,6 @@ final class PlanCosts {
   private final Map<Long, Long> values = new HashMap<>();
   private final Map<Long, Stage> stages = new HashMap<>();
   private long sortMs;
-  private boolean isAdaptive;
   private boolean hasKeySource;
 
   /** Adaptive execution sends a new one after each stage. */
@@ -41,7 +35,6 @@ final class PlanCosts {
     plan.visit(
         node -> {
           tables.add(node.location());
-          isAdaptive |= node.name().equals("AdaptiveSparkPlan");
           hasKeySource |= KEY_SOURCE.matcher(node.name()).lookingAt();
         });
   }
@@ -80,7 +73,6 @@ final class PlanCosts {
     return new Result(
         (double) sortMs / 1e3,
         (double) Math.round(droppedMs) / 1e3,
-        isAdaptive,
         hasKeySource,
         tables.hashCode());
   }

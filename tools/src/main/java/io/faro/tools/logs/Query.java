@@ -53,6 +53,5 @@ public record Query(
    * @param tables a hash of the places from which it reads
    * @param hasKeySource whether it reads anything that a join filter may take its keys from
    */
-  public record Shape(
-      boolean isSql, boolean isStreaming, boolean isAdaptive, boolean hasKeySource, int tables) {}
+  public record Shape(boolean isSql, boolean isStreaming, boolean hasKeySource, int tables) {}
 }

@@ -125,8 +125,7 @@ final class RunningQuery {
             shuffledBytes,
             spilledBytes),
         paths(),
-        new Query.Shape(
-            isSql, isStreaming, costs.isAdaptive(), costs.hasKeySource(), costs.tables()));
+        new Query.Shape(isSql, isStreaming, costs.hasKeySource(), costs.tables()));
   }
 
   private static double toSeconds(long nanos) {

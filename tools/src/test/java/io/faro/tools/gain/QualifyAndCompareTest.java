@@ -57,8 +57,7 @@ class QualifyAndCompareTest {
             },
             "spark.shuffle.manager=io.faro.shuffle.FaroShuffleManager",
             "spark.faro.sql.earlyAggregates=off",
-            "spark.faro.sql.joinFilters=always",
-            "spark.faro.sql.hashJoins=always");
+            "spark.faro.sql.joinFilters=always");
   }
 
   private static JsonNode named(JsonNode list, String pointer, String name) {

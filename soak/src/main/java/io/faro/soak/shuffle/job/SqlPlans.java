@@ -54,14 +54,10 @@ final class SqlPlans {
         .mapToPair(row -> new Tuple2<>(row.getLong(0), row.getLong(1)));
   }
 
-  /**
-   * A merge join on stock Spark. Faro drops a third of the rows early, and hashes a side if its
-   * limits allow. Both sides have the values, so either may be too large.
-   */
+  /** A merge join. Faro drops a third of the rows early, and sorts the others itself. */
   private static Dataset<Row> joinUnderTheRules(Dataset<Row> left, JobRecords input) {
     SparkSession spark = left.sparkSession();
     spark.conf().set("spark.faro.sql.joinFilters", "always");
-    spark.conf().set("spark.faro.sql.hashJoins", "always");
     Dataset<Row> right = table(input, spark).selectExpr("id as same", "v as copy");
     return left.join(right, col("id").equalTo(col("same")))
         .join(

@@ -1,4 +1,5 @@
 package io.faro.sql.operator;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 
 import static io.faro.sql.rule.Outcome.declined;
 
@@ -135,6 +136,8 @@ public abstract class OperatorRule implements SqlRule {
     } else if (holdsRows() && isBelowASeed(operator)) {
       return declined(
           "a sample or a non-deterministic expression above it could then pick other rows");
+    } else if (holdsRows() && Trees.expressions(operator).stream().anyMatch(value -> value.exists(UserDefinedExpression.class::isInstance))) {
+      return declined("it has a UDF, which could count its calls");
     }
     checkLinkage();
     Outcome<SparkPlan> outcome = replace(operator, isShuffled);

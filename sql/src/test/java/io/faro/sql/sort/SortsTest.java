@@ -1,4 +1,6 @@
 package io.faro.sql.sort;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.api.java.UDF1;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -89,6 +91,8 @@ class SortsTest extends OperatorTest {
     rows(6_000);
     doesNotFire("select id from t sort by array(tiny)", "only Spark can compare");
     doesNotFire("select id from t sort by id, 1 div (id - 5)", "could fail");
+    spark.udf().register("half", (UDF1<Long, Long>) id -> id / 2, DataTypes.LongType);
+    doesNotFire("select id from t sort by half(id)", "count its calls");
     doesNotFire(
         "select id from (select * from t sort by tiny) tablesample (10 percent) repeatable (1)",
         "could then pick other rows");

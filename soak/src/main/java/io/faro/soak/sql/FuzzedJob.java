@@ -39,7 +39,8 @@ record FuzzedJob(
     }
     RandomQuery query = new RandomQuery(named, pattern, random);
     // Compiling takes most of the time of so small a query.
-    boolean compiled = random.nextInt(3) == 0;
+    // Without it, Spark's own min or max of strings with a collation points into rows that change.
+    boolean compiled = random.nextInt(3) == 0 || query.sql.contains("lower(m");
     Map<String, String> settings = new TreeMap<>();
     settings.put(ADAPTIVE, "" + (random.nextInt(3) > 0));
     settings.put(COALESCING, "" + random.nextBoolean());

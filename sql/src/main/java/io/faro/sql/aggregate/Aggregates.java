@@ -4,7 +4,7 @@ import static io.faro.sql.rule.Outcome.declined;
 import static io.faro.sql.rule.Outcome.fired;
 
 import io.faro.sql.combine.CombineExec;
-import io.faro.sql.combine.Combining;
+import io.faro.sql.combine.Retries;
 import io.faro.sql.compat.AggregateStep;
 import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.Trees;
@@ -117,8 +117,8 @@ public final class Aggregates extends OperatorRule {
     if (operations(inputs.computed()) > MOST_OPERATIONS) {
       return declined("its arguments are too many for one method of generated code");
     }
-    Combining.Flushing flushing =
-        keepsOrder || keys.isEmpty() ? Combining.Flushing.NEVER : flushing(last);
+    boolean mayFlush =
+        !keepsOrder && !keys.isEmpty() && allowsPieces(last) && Retries.allowFlushing(operator);
     List<Attribute> columns =
         last.givesBuffers()
             ? Trees.output(operator)
@@ -133,7 +133,7 @@ public final class Aggregates extends OperatorRule {
             keys,
             functions,
             output,
-            flushing,
+            mayFlush,
             keepsOrder ? RowType.of(columns) : null);
     return fired(
         withResults(last, step, columns, inputs.plan()),
@@ -176,13 +176,8 @@ public final class Aggregates extends OperatorRule {
    * A step that takes its rows in any partitions gives a key once for each, so it may give it more
    * often.
    */
-  private static Combining.Flushing flushing(AggregateStep step) {
-    if (step.isClustered()) {
-      return Combining.Flushing.NEVER;
-    }
-    return step.calls().stream().anyMatch(Accumulators::dependsOnParts)
-        ? Combining.Flushing.WHEN_MEMORY_IS_SHORT
-        : Combining.Flushing.WHEN_IT_PAYS;
+  private static boolean allowsPieces(AggregateStep step) {
+    return !step.isClustered() && step.calls().stream().noneMatch(Accumulators::dependsOnParts);
   }
 
   /** A projection computes the results, unless they only rename the columns. */
@@ -195,13 +190,13 @@ public final class Aggregates extends OperatorRule {
     if (stock.givesBuffers()
         || (plain.stream().allMatch(Attribute.class::isInstance)
             && ids(plain).equals(ids(columns)))) {
-      return new CombineExec(step, Facade.of(stock.plan(), Trees.output(stock.plan())), input);
+      return CombineExec.of(step, Facade.of(stock.plan(), Trees.output(stock.plan())), input);
     }
     List<SortOrder> order =
         step.sorted() == null ? List.of() : Operators.ascending(stock.keyColumns());
     return Operators.project(
         stock.results(),
-        new CombineExec(
+        CombineExec.of(
             step,
             new Facade(columns, stock.child().outputPartitioning(), order, stock.plan()),
             input));

@@ -29,7 +29,7 @@ record Aggregation(
     List<Integer> keys,
     List<Accumulator> functions,
     Output output,
-    Flushing flushing,
+    boolean mayFlush,
     @Nullable RowType sorted)
     implements Combining {
   enum Output {
@@ -71,12 +71,7 @@ record Aggregation(
       buffer += function.buffer().size();
     }
     return new Aggregation(
-        buffers(),
-        IntStream.range(0, keys.size()).boxed().toList(),
-        merging,
-        output,
-        flushing,
-        null);
+        buffers(), IntStream.range(0, keys.size()).boxed().toList(), merging, output, false, null);
   }
 
   @Override
@@ -87,7 +82,7 @@ record Aggregation(
                 new KeyOrder(
                     IntStream.range(0, keys.size()).mapToObj(SortKey::ascending).toList(), sorted),
                 run.newSpace())
-            .sort(rows);
+            .over(rows);
   }
 
   @Override

@@ -1,30 +1,29 @@
 package io.faro.sql.combine;
 
+import io.faro.sql.operator.Collecting;
 import io.faro.sql.operator.StepRun;
+import io.faro.sql.rows.RowBlock;
 import io.faro.sql.rows.RowFile;
 import io.faro.sql.rows.RowSource;
 import io.faro.sql.rows.TaskSpace;
 import java.io.IOException;
-import java.util.Iterator;
 import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * One task's work on a {@link Combining}. A table that may flush does so when memory is short. Any
- * other spills its groups into partitions, and in the end combines each partition by itself.
+ * One task's work on a {@link Combining}. When memory is short, its table spills into partitions,
+ * each of which is then combined by itself. So its rows do not depend on memory.
  */
-final class Combination {
+final class Combination implements Collecting.Collector {
   private static final int PARTITIONS = 16;
 
   final ColumnBatch batch;
-
   private final Combining step;
   private final StepRun run;
   private final TaskSpace space;
   private final int depth;
   private final GroupTable table;
-  private final FlushPolicy policy = new FlushPolicy();
-  private final boolean mayFlush;
+  private final FlushPolicy policy;
   private List<RowFile> spills = List.of();
   private boolean isShortOfMemory;
   private boolean hasHadRows;
@@ -40,14 +39,22 @@ final class Combination {
     this.depth = depth;
     batch = new ColumnBatch(step.input(), step.columns());
     table = new GroupTable(step, depth);
-    mayFlush = step.flushing() != Combining.Flushing.NEVER;
+    policy = new FlushPolicy(step.rowsOfAGroup());
   }
 
-  /**
-   * Takes the batch, and says whether it should now be {@linkplain #drain drained}. It takes more
-   * batches until it is.
-   */
-  boolean add() {
+  @Override
+  public RowBlock block() {
+    return batch.block;
+  }
+
+  @Override
+  public boolean add() {
+    batch.load();
+    return addColumns();
+  }
+
+  /** The same if the batch's columns have been filled. */
+  boolean addColumns() {
     space.spillWith(this::spill);
     if (isShortOfMemory) {
       space.spillNow();
@@ -57,29 +64,29 @@ final class Combination {
       run.metric(Combining.PASSED_ROWS).add(policy.passesThrough() ? batch.size() : 0);
     }
     hasHadRows = true;
-    boolean pays =
+    long bytes =
         space.guarded(
             () -> {
               table.add(batch, !policy.passesThrough());
-              return step.flushing() == Combining.Flushing.WHEN_IT_PAYS
-                  && policy.wantsFlush(table, batch.size());
+              return table.bytesAfter(batch);
             });
-    isShortOfMemory = !space.covers(space.guarded(() -> table.bytesAfter(batch)), table.size());
-    return mayFlush && (pays || isShortOfMemory);
+    isShortOfMemory = !space.covers(bytes, table.size());
+    return depth == 0 && step.mayFlush() && policy.wantsFlush(table.hashes(), batch.size());
   }
 
   private void spill() throws IOException {
     // No number of partitions makes one group smaller.
-    if (table.size() > (mayFlush ? 0 : 1)) {
+    if (table.size() > 1) {
       writeSpill();
     }
   }
 
   private void writeSpill() throws IOException {
     if (spills.isEmpty()) {
-      spills = Stream.generate(space::newFile).limit(mayFlush ? 1 : PARTITIONS).toList();
+      spills =
+          Stream.generate(space::newFile).limit(policy.passesThrough() ? 1 : PARTITIONS).toList();
     }
-    if (mayFlush) {
+    if (spills.size() == 1) {
       spills.get(0).writeAll(table.output());
     } else {
       table.spill(spills);
@@ -90,53 +97,34 @@ final class Combination {
 
   private void clear() {
     table.clear();
-    policy.restart();
     isShortOfMemory = false;
   }
 
-  /** The rows of all batches since the last call. They must all be read before the next batch. */
-  RowSource drain() {
-    return space.guarded(
-        () -> {
-          if (!hasHadRows && step.hasOneGroup()) {
-            table.addEmptyGroup();
-          }
-          if (spills.isEmpty()) {
-            return space.serve(table.output(), this::clear);
-          }
-          writeSpill();
-          List<RowFile> files = spills;
-          spills = List.of();
-          for (RowFile file : files) {
-            var unused = file.finish();
-          }
-          return mayFlush
-              ? files.get(0)
-              : RowSource.concat(
-                  files.stream()
-                      .map(
-                          file -> new Combination(step.merging(), run, space, depth + 1).over(file))
-                      .iterator());
-        });
+  @Override
+  public RowSource drain() {
+    RowSource rows = space.guarded(this::rows);
+    policy.flushed();
+    return step.finish(rows, run);
   }
 
-  RowSource over(RowSource input) {
-    return RowSource.concat(
-        new Iterator<>() {
-          private boolean hasInput = true;
-
-          @Override
-          public boolean hasNext() {
-            return hasInput;
-          }
-
-          @Override
-          public RowSource next() {
-            do {
-              hasInput = batch.refill(input);
-            } while (hasInput && !add());
-            return drain();
-          }
-        });
+  private RowSource rows() throws IOException {
+    if (!hasHadRows && step.hasOneGroup()) {
+      table.addEmptyGroup();
+    }
+    if (spills.isEmpty()) {
+      return space.serve(table.output(), this::clear);
+    }
+    writeSpill();
+    List<RowFile> files = spills;
+    spills = List.of();
+    for (RowFile file : files) {
+      var unused = file.finish();
+    }
+    return files.size() == 1
+        ? files.get(0)
+        : RowSource.concat(
+            files.stream()
+                .map(file -> new Combination(step.merging(), run, space, depth + 1).over(file))
+                .iterator());
   }
 }

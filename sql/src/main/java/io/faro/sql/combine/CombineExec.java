@@ -1,9 +1,8 @@
 package io.faro.sql.combine;
 
 import io.faro.sql.compat.Trees;
+import io.faro.sql.operator.CollectExec;
 import io.faro.sql.operator.Facade;
-import io.faro.sql.operator.StepExec;
-import io.faro.sql.operator.StepRun;
 import io.faro.sql.rows.FieldType;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,20 +13,18 @@ import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
-import org.apache.spark.sql.execution.CodegenSupport;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DecimalType;
 
 /**
- * A {@link Combining} inside its child's generated code, which then fills a {@link ColumnBatch}
- * without making rows.
+ * A {@link Combining} whose child's generated code fills a {@link ColumnBatch} without making rows.
  */
-public final class CombineExec extends StepExec {
+public final class CombineExec extends CollectExec {
   private static final long serialVersionUID = 1;
 
   private final Combining step;
-  private transient String feed = "";
+
   private transient Map<Integer, String> columns = Map.of();
 
   public CombineExec(Combining step, Facade facade, SparkPlan child) {
@@ -35,28 +32,17 @@ public final class CombineExec extends StepExec {
     this.step = step;
   }
 
-  /** Rows from an exchange are read more quickly as they are. */
-  @Override
-  public boolean supportCodegen() {
-    return child() instanceof CodegenSupport generating
-        && generating.supportCodegen()
-        && step.columns().stream()
-            .allMatch(
-                ordinal -> BatchColumn.putter(step.input().field(ordinal).type()).isPresent());
+  /** Generated code cannot fill a column of arrays, so such rows come whole. */
+  public static SparkPlan of(Combining step, Facade facade, SparkPlan child) {
+    return step.columns().stream()
+            .allMatch(ordinal -> BatchColumn.putter(step.input().field(ordinal).type()).isPresent())
+        ? new CombineExec(step, facade, child)
+        : new CollectExec(step, facade, child);
   }
 
-  /**
-   * To pause, the input's loop appends a null, which Spark's loops take for a row that is ready.
-   */
   @Override
-  public String doProduce(CodegenContext context) {
-    String made =
-        "new %s(%s, %s)"
-            .formatted(
-                Feed.class.getName(),
-                context.addReferenceObj("step", step, Combining.class.getName()),
-                context.addReferenceObj("runs", runs(), StepRun.Factory.class.getCanonicalName()));
-    feed = state(context, Feed.class, made);
+  protected void declareFeed(CodegenContext context) {
+    declareFeed(context, ColumnFeed.class, Combining.class);
     columns = new LinkedHashMap<>();
     step.columns()
         .forEach(
@@ -64,39 +50,10 @@ public final class CombineExec extends StepExec {
                 columns.computeIfAbsent(
                     ordinal,
                     key -> state(context, BatchColumn.class, feed + ".column(" + key + ")")));
-    String name = context.freshName("readInput");
-    String readInput =
-        context.addNewFunction(
-            name,
-            "private void %s(int partitionIndex) throws java.io.IOException {\n%s\n}"
-                .formatted(name, super.doProduce(context)),
-            false);
-    String row = context.freshName("row");
-    return """
-        while (%1$s true) {
-          if (%2$s.hasNext()) {
-            UnsafeRow %3$s = %2$s.next();
-            %4$s
-            if (shouldStop()) return;
-          } else if (%2$s.hasEnded()) {
-            break;
-          } else {
-            %5$s(partitionIndex);
-            if (%2$s.isPausing()) next();
-            %2$s.flush();
-          }
-        }
-        """
-        .formatted(limitNotReachedCond(), feed, row, passOnRow(context, row), readInput);
-  }
-
-  private static String state(CodegenContext context, Class<?> type, String value) {
-    return context.addMutableState(
-        type.getName(), type.getSimpleName(), name -> name + " = " + value + ";", true, true);
   }
 
   @Override
-  protected String rowCode(CodegenContext context, Supplier<String> passOn) {
+  protected String rowCode(CodegenContext context, ExprCode whole, Supplier<String> passOn) {
     List<Attribute> input = Trees.output(child());
     String row = context.freshName("place");
     StringBuilder code = new StringBuilder("int %s = %s.row();\n".formatted(row, feed));
@@ -123,20 +80,5 @@ public final class CombineExec extends StepExec {
   @Override
   public AttributeSet usedInputs() {
     return child().outputSet();
-  }
-
-  @Override
-  public boolean needStopCheck() {
-    return step.flushing() != Combining.Flushing.NEVER;
-  }
-
-  @Override
-  public boolean needCopyResult() {
-    return false;
-  }
-
-  @Override
-  public boolean canCheckLimitNotReached() {
-    return true;
   }
 }

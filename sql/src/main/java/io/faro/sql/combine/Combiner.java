@@ -13,11 +13,6 @@ public interface Combiner {
   /** {@code groups} has the address of each row's state. */
   void update(ColumnBatch batch, int[] groups, Pages pages);
 
-  /** How many rows so many groups would give. */
-  default long rows(int groups) {
-    return groups;
-  }
-
   /**
    * Writes the next row of a group, and says whether it has more. Its key follows its state.
    *

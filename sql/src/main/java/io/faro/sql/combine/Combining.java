@@ -1,6 +1,6 @@
 package io.faro.sql.combine;
 
-import io.faro.sql.operator.Step;
+import io.faro.sql.operator.Collecting;
 import io.faro.sql.operator.StepRun;
 import io.faro.sql.rows.RowSource;
 import io.faro.sql.rows.RowType;
@@ -9,19 +9,9 @@ import java.util.List;
 import java.util.Map;
 
 /** A step that combines the rows of each key in a hash table. */
-public interface Combining extends Step {
+public interface Combining extends Collecting {
   String INPUT_ROWS = "numInputRows";
   String PASSED_ROWS = "numPassedRows";
-
-  /**
-   * When a table may give its rows before its input has ended, so that a key comes more than once.
-   */
-  enum Flushing {
-    NEVER,
-    /** As late as can be, since the result depends on the order in which values are added. */
-    WHEN_MEMORY_IS_SHORT,
-    WHEN_IT_PAYS
-  }
 
   RowType input();
 
@@ -30,11 +20,14 @@ public interface Combining extends Step {
   /** The ordinals of all columns that it reads from a {@link ColumnBatch}. */
   List<Integer> columns();
 
-  Flushing flushing();
+  /** How many rows a group usually gives at most. */
+  default int rowsOfAGroup() {
+    return 1;
+  }
 
   Combiner newCombiner();
 
-  /** The step that combines this one's spilled rows. Only one that never flushes needs it. */
+  /** The step that combines this one's spilled rows. */
   Combining merging();
 
   /** Whether it gives a row even for no input. */
@@ -56,7 +49,7 @@ public interface Combining extends Step {
   }
 
   @Override
-  default RowSource apply(RowSource input, StepRun run) {
-    return finish(new Combination(this, run).over(input), run);
+  default Collector start(StepRun run) {
+    return new Combination(this, run);
   }
 }

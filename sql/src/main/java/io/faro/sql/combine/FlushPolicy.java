@@ -1,8 +1,9 @@
 package io.faro.sql.combine;
 
 /**
- * Decides from a table's own hits whether it grows, starts again, or passes rows through. It counts
- * rows and never reads a clock, so the same input gives the same output.
+ * Decides whether a table grows, starts again, or passes rows through. It sees only the keys'
+ * hashes, and neither memory nor a clock. So a task that runs again on the same input gives the
+ * same rows, which Spark may check.
  */
 final class FlushPolicy {
   /**
@@ -11,60 +12,119 @@ final class FlushPolicy {
    */
   private static final int FIRST_CHECK = 1 << 14;
 
-  /** A table grows while its hits point to no more keys than this. */
-  private static final int MOST_KEYS = 1 << 22;
+  /** A table grows while all keys together would give no more rows than this. */
+  private static final int MOST_ROWS = 1 << 22;
 
   /** A small table that leaves more of its rows costs more than it saves. */
   private static final double MOST_LEFT = 0.8;
 
-  private static final int PASSED_BETWEEN_TRIALS = 1 << 20;
+  private static final int PASSED_BETWEEN_CHECKS = 1 << 15;
 
+  private final int rowsOfAGroup;
+  private KeySample sample = new KeySample();
+  private boolean passes;
+  private boolean willPass;
   private long nextCheck = FIRST_CHECK;
-  private long rowsSinceFlush;
-  private long rowsSinceCheck;
-  private int lastGroupAtCheck = -1;
-  private int groupsAtCheck;
-  private long hitsOnOldGroups;
-  private long rowsToPass;
 
-  boolean passesThrough() {
-    return rowsToPass > 0;
+  // Since the table was last empty.
+  private int firstWindow = 1;
+  private long rows;
+  private long keys;
+
+  // Since the last check.
+  private int window = 1;
+  private long windowRows;
+  private long windowKeys;
+  private long keysBeforeWindow;
+  private long keysFoundInTable;
+  private long keysSeenBefore;
+
+  FlushPolicy(int rowsOfAGroup) {
+    this.rowsOfAGroup = rowsOfAGroup;
   }
 
-  /** After the table has taken so many rows. */
-  boolean wantsFlush(GroupTable table, int rows) {
-    if (passesThrough()) {
-      rowsToPass -= rows;
+  boolean passesThrough() {
+    return passes;
+  }
+
+  /** After the table has taken rows with these hashes. */
+  boolean wantsFlush(int[] hashes, int count) {
+    see(hashes, count);
+    if (passes) {
+      if (windowRows >= PASSED_BETWEEN_CHECKS) {
+        willPass = !keysComeAgain() && leaves(windowKeys, windowRows);
+        startAfresh();
+      }
       return true;
     }
-    rowsSinceFlush += rows;
-    rowsSinceCheck += rows;
-    hitsOnOldGroups += groupsAtCheck == 0 ? 0 : table.hitsUpTo(lastGroupAtCheck, rows);
-    if (table.rows() < nextCheck) {
+    long held = keys * rowsOfAGroup;
+    if (held < nextCheck) {
       return false;
     }
-    // Keys that only come in runs need no large table. If n keys come at random, a row meets one of
-    // g old ones with the chance g / n.
-    if (table.rows() < MOST_KEYS && hitsOnOldGroups * MOST_KEYS >= rowsSinceCheck * groupsAtCheck) {
-      startWindow(2 * nextCheck, table.lastGroup(), table.size());
+    // Keys that only come in runs need no large table. If n keys come at random, each is one of g
+    // old ones with the chance g / n.
+    if (held < MOST_ROWS
+        && (keysComeAgain()
+            || keysFoundInTable * MOST_ROWS >= windowKeys * keysBeforeWindow * rowsOfAGroup)) {
+      nextCheck = Math.min(MOST_ROWS, 2 * held);
+      startWindow();
       return false;
     }
-    rowsToPass =
-        (double) table.rows() > MOST_LEFT * (double) rowsSinceFlush ? PASSED_BETWEEN_TRIALS : 0;
+    willPass = leaves(keys, rows);
     return true;
   }
 
-  /** The table is empty again. */
-  void restart() {
-    rowsSinceFlush = 0;
-    startWindow(FIRST_CHECK, -1, 0);
+  private void see(int[] hashes, int count) {
+    rows += count;
+    windowRows += count;
+    for (int i = 0; i < count; i++) {
+      if (sample.has(hashes[i])) {
+        int weight = sample.weight();
+        int before = sample.see(hashes[i], window);
+        if (before != window) {
+          windowKeys += weight;
+          keys += before < firstWindow ? weight : 0;
+          keysFoundInTable += before < firstWindow ? 0 : weight;
+          keysSeenBefore += before == KeySample.NEVER ? 0 : weight;
+        }
+      }
+    }
   }
 
-  private void startWindow(long rows, int lastGroup, int groups) {
-    nextCheck = rows;
-    lastGroupAtCheck = lastGroup;
-    groupsAtCheck = groups;
-    rowsSinceCheck = 0;
-    hitsOnOldGroups = 0;
+  /** As they do in a cycle, which may be longer than any table so far. */
+  private boolean keysComeAgain() {
+    return 2 * keysSeenBefore > windowKeys && sample.keys() * rowsOfAGroup <= MOST_ROWS;
+  }
+
+  private boolean leaves(long groups, long ofRows) {
+    return (double) (groups * rowsOfAGroup) > MOST_LEFT * (double) ofRows;
+  }
+
+  /** The table's rows are being handed on. */
+  void flushed() {
+    if (!(passes && willPass)) {
+      startAfresh();
+    }
+    passes = willPass;
+  }
+
+  private void startAfresh() {
+    if (sample.keys() > MOST_ROWS) {
+      sample = new KeySample();
+    }
+    nextCheck = FIRST_CHECK;
+    rows = 0;
+    keys = 0;
+    startWindow();
+    firstWindow = window;
+  }
+
+  private void startWindow() {
+    window++;
+    windowRows = 0;
+    windowKeys = 0;
+    keysBeforeWindow = keys;
+    keysFoundInTable = 0;
+    keysSeenBefore = 0;
   }
 }

@@ -47,22 +47,9 @@ final class GroupTable {
     return size;
   }
 
-  long rows() {
-    return combiner.rows(size);
-  }
-
-  /** A group that comes later has a greater address. */
-  int lastGroup() {
-    return size == 0 ? -1 : groups[size - 1];
-  }
-
-  /** How many of the last batch's rows have joined this group or an earlier one. */
-  int hitsUpTo(int group, int rows) {
-    int hits = 0;
-    for (int i = 0; i < rows; i++) {
-      hits += found[i] <= group ? 1 : 0;
-    }
-    return hits;
+  /** Those of the last batch's keys. */
+  int[] hashes() {
+    return keys.hashes;
   }
 
   /** The most that it holds while it takes another batch like this one. */
@@ -84,8 +71,8 @@ final class GroupTable {
       groups = Arrays.copyOf(groups, size + size / 2 + rows);
     }
     keys.encode(batch);
+    keys.hash(rows, seed);
     if (looksUp) {
-      keys.hash(rows, seed);
       while (2 * (indexed + rows) > slots.length) {
         grow();
       }

@@ -49,18 +49,21 @@ public abstract class BaseOperator extends SparkPlan
     return metrics.of(this);
   }
 
-  /** The code for one row. {@code passOn} gives the code that hands it to the parent. */
-  protected abstract String rowCode(CodegenContext context, Supplier<String> passOn);
+  /**
+   * The code for one row. {@code row} would put its columns together, and {@code passOn} gives the
+   * code that hands it to the parent.
+   */
+  protected abstract String rowCode(CodegenContext context, ExprCode row, Supplier<String> passOn);
 
   @Override
   public String doConsume(
       CodegenContext context, scala.collection.immutable.Seq<ExprCode> columns, ExprCode row) {
-    return rowCode(context, () -> passOn(context, columns));
+    return rowCode(context, row, () -> passOn(context, columns));
   }
 
   public String doConsume(
       CodegenContext context, scala.collection.Seq<ExprCode> columns, ExprCode row) {
-    return rowCode(context, () -> passOn(context, columns));
+    return rowCode(context, row, () -> passOn(context, columns));
   }
 
   private String passOn(CodegenContext context, Object columns) {

@@ -35,7 +35,7 @@ public final class FaroJoinFilterExec extends BaseOperator {
   }
 
   @Override
-  protected String rowCode(CodegenContext context, Supplier<String> passOn) {
+  protected String rowCode(CodegenContext context, ExprCode whole, Supplier<String> passOn) {
     ExprCode passes = Trees.bound(condition, child).genCode(context);
     return "%s\nif (!%s) {\n%s.add(1L);\n} else {\n%s.add(1L);\n%s\n}"
         .formatted(

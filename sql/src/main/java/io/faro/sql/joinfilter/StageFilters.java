@@ -111,6 +111,7 @@ public final class StageFilters implements SqlRule {
   /** Whether a side that could be scanned again should give its keys from its shuffle, and may. */
   static boolean suitsBetterThanAScan(StageSource source, Planning planning) {
     return RuleSetting.STAGE_FILTERS.isOn(planning.session())
+        && !source.join().isCopiedLater()
         && source.hasManyFiles(planning.estimates())
         && source.isSelective(planning.estimates())
         && whyNotInSession(source, planning).isEmpty()
@@ -129,6 +130,9 @@ public final class StageFilters implements SqlRule {
     safety
         .whyNone(source.join(), 1 - source.side())
         .or(() -> whyNotInSession(source, planning))
+        .or(
+            () ->
+                Optional.of(PlanNode.COPIED_LATER).filter(reason -> source.join().isCopiedLater()))
         .ifPresent(obstacles::add);
     int keyCount = obstacles.isEmpty() ? source.join().joinKeys().left().size() : 0;
     // All keys together drop the most, and single ones may reach other scans.

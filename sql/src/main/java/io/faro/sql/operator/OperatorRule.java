@@ -1,5 +1,4 @@
 package io.faro.sql.operator;
-import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 
 import static io.faro.sql.rule.Outcome.declined;
 
@@ -19,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.ProjectExec;
@@ -136,7 +136,9 @@ public abstract class OperatorRule implements SqlRule {
     } else if (holdsRows() && isBelowASeed(operator)) {
       return declined(
           "a sample or a non-deterministic expression above it could then pick other rows");
-    } else if (holdsRows() && Trees.expressions(operator).stream().anyMatch(value -> value.exists(UserDefinedExpression.class::isInstance))) {
+    } else if (holdsRows()
+        && Trees.expressions(operator).stream()
+            .anyMatch(value -> value.exists(UserDefinedExpression.class::isInstance))) {
       return declined("it has a UDF, which could count its calls");
     }
     checkLinkage();
@@ -164,7 +166,7 @@ public abstract class OperatorRule implements SqlRule {
 
   /** The plan with the stock operator's columns and no others. */
   protected static SparkPlan withColumnsOf(SparkPlan stock, SparkPlan own) {
-    return Trees.output(own).size() == Trees.output(stock).size()
+    return Trees.output(own).equals(Trees.output(stock))
         ? own
         : Operators.project(Trees.output(stock), own);
   }

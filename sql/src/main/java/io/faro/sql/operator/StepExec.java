@@ -14,6 +14,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
+import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.jspecify.annotations.Nullable;
@@ -87,7 +88,7 @@ public class StepExec extends BaseOperator {
   }
 
   @Override
-  protected String rowCode(CodegenContext context, Supplier<String> passOn) {
+  protected String rowCode(CodegenContext context, ExprCode whole, Supplier<String> passOn) {
     throw new UnsupportedOperationException(nodeName() + " runs outside generated code");
   }
 

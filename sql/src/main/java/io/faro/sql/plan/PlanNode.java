@@ -15,6 +15,7 @@ import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
 import org.apache.spark.sql.catalyst.optimizer.InjectRuntimeFilter;
 import org.apache.spark.sql.catalyst.planning.ExtractEquiJoinKeys;
+import org.apache.spark.sql.catalyst.plans.logical.CTERelationDef;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -27,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * several places.
  */
 public final class PlanNode {
+  public static final String COPIED_LATER = "it is in a `WITH` that Spark must run only once";
+
   public final LogicalPlan plan;
 
   /** Null at the top of the query and of each subquery. */
@@ -35,7 +38,10 @@ public final class PlanNode {
   public final List<PlanNode> children = new ArrayList<>();
   private final IdentityHashMap<SubqueryExpression, PlanNode> subqueries = new IdentityHashMap<>();
   private final List<PlanNode> below = new ArrayList<>();
-  private boolean topOfSubquery;
+
+  /** At the top of a subquery, the node whose expression it is. */
+  private @Nullable PlanNode owner;
+
   private boolean topOfPruning;
   private @Nullable JoinKeys joinKeys;
   private @Nullable Boolean shuffleJoin;
@@ -58,7 +64,7 @@ public final class PlanNode {
       SubqueryExpression subquery = (SubqueryExpression) expression;
       if (!subqueries.containsKey(subquery)) {
         PlanNode top = new PlanNode(subquery.plan(), null);
-        top.topOfSubquery = true;
+        top.owner = this;
         top.topOfPruning = subquery instanceof DynamicPruningSubquery;
         subqueries.put(subquery, top);
         below.add(top);
@@ -90,7 +96,17 @@ public final class PlanNode {
   }
 
   public boolean isTopOfSubquery() {
-    return topOfSubquery;
+    return owner != null;
+  }
+
+  /**
+   * Whether it is part of a {@code WITH} that Spark has not inlined. Spark copies that for each
+   * use, and runs it once only if the copies stay equal. They do not keep an {@link
+   * AggregateInput}.
+   */
+  public boolean isCopiedLater() {
+    PlanNode above = parent == null ? owner : parent;
+    return plan instanceof CTERelationDef || (above != null && above.isCopiedLater());
   }
 
   public boolean isScan() {

@@ -1,5 +1,6 @@
 package io.faro.sql.rows;
 
+import io.faro.spark.compat.SparkInternals;
 import java.util.NoSuchElementException;
 import org.apache.spark.SparkThrowable;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -65,7 +66,7 @@ public final class BlockRows extends scala.collection.AbstractIterator<InternalR
   /** A limit may never ask for the row that fails, so the rows before it come first. */
   private static final class RowsBeforeErrors implements RowSource {
     private final RowSource source;
-    private @Nullable RuntimeException error;
+    private @Nullable Exception error;
 
     RowsBeforeErrors(RowSource source) {
       this.source = source;
@@ -74,11 +75,11 @@ public final class BlockRows extends scala.collection.AbstractIterator<InternalR
     @Override
     public boolean addTo(RowBlock block) {
       if (error != null) {
-        throw error;
+        throw SparkInternals.raise(error);
       }
       try {
         return source.addTo(block);
-      } catch (RuntimeException e) {
+      } catch (Exception e) { // Scala throws checked exceptions without declaring them.
         if (block.size() == 0 || !(e instanceof SparkThrowable)) {
           throw e;
         }

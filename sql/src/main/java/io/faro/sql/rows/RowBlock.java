@@ -50,13 +50,24 @@ public final class RowBlock {
     size = 0;
   }
 
+  /** At least one row must stay. */
+  public void dropFirst(int rows) {
+    int moved = starts[rows] - 1;
+    used -= moved;
+    size -= rows;
+    System.arraycopy(words, moved, words, 0, used);
+    for (int i = 0; i < size; i++) {
+      starts[i] = starts[rows + i] - moved;
+    }
+  }
+
   /** Returns the place of that many more words, which may hold anything. */
   int reserve(int count) {
     int place = used;
     used += count;
     if (used > words.length) {
       // One huge row must not double the block.
-      words = Arrays.copyOf(words, used + Math.min(used, FULL_WORDS));
+      words = Arrays.copyOf(words, used + Math.min(used, Math.max(FULL_WORDS, words.length / 4)));
     }
     return place;
   }

@@ -84,7 +84,10 @@ public abstract class NodeRule implements SqlRule {
     Decisions.Place place = planning.place(subject(twins.get(0)));
     Map<PlanNode, Rewrite> ofTwins = new LinkedHashMap<>();
     for (PlanNode twin : twins) {
-      Outcome<LogicalPlan> outcome = rewrite(twin, twins, planning);
+      Outcome<LogicalPlan> outcome =
+          twin.isCopiedLater()
+              ? Outcome.declined(PlanNode.COPIED_LATER)
+              : rewrite(twin, twins, planning);
       if (!(outcome instanceof Outcome.Fired<LogicalPlan> fired)) {
         place.record(outcome);
         return;

@@ -1,6 +1,7 @@
 package io.faro.sql.sort;
 
 import io.faro.spark.sort.WordSort;
+import io.faro.sql.operator.Collecting;
 import io.faro.sql.rows.Pages;
 import io.faro.sql.rows.RowBlock;
 import io.faro.sql.rows.RowFile;
@@ -10,13 +11,12 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.Stream;
 
 /**
  * A stable sort of any number of rows, through runs on disk when it is refused memory. It can be
  * used again once its rows have been read.
  */
-public final class RowSorter {
+public final class RowSorter implements Collecting.Collector {
   private static final int MOST_MERGED = 32;
 
   /** With the addresses' room to grow. */
@@ -27,6 +27,7 @@ public final class RowSorter {
   private final KeyOrder order;
   private final TaskSpace space;
   private final Pages pages = new Pages();
+  private final RowBlock input = new RowBlock();
   private List<RowSource> runs = new ArrayList<>();
   private int[] rows = new int[FIRST_ROWS];
   private int count;
@@ -36,16 +37,15 @@ public final class RowSorter {
     this.space = space;
   }
 
-  /** It reads its input when the first row is asked for. */
-  public RowSource sort(RowSource input) {
-    return RowSource.concat(Stream.of(input).map(this::sortNow).iterator());
+  @Override
+  public RowBlock block() {
+    return input;
   }
 
-  private RowSource sortNow(RowSource input) {
-    for (RowBlock block = new RowBlock(); input.refill(block); ) {
-      add(block, 0, block.size());
-    }
-    return sorted();
+  @Override
+  public boolean add() {
+    add(input, 0, input.size());
+    return false;
   }
 
   public void add(RowBlock block, int from, int to) {
@@ -113,8 +113,8 @@ public final class RowSorter {
     };
   }
 
-  /** All that was added. */
-  public RowSource sorted() {
+  @Override
+  public RowSource drain() {
     return space.guarded(
         () -> {
           List<RowSource> all = runs;

@@ -5,15 +5,14 @@ import static io.faro.sql.rule.Outcome.fired;
 
 import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.Trees;
+import io.faro.sql.operator.CollectExec;
+import io.faro.sql.operator.Collecting;
 import io.faro.sql.operator.Facade;
 import io.faro.sql.operator.OperatorRule;
-import io.faro.sql.operator.Step;
-import io.faro.sql.operator.StepExec;
 import io.faro.sql.operator.StepInputs;
 import io.faro.sql.operator.StepRun;
 import io.faro.sql.plan.Expressions;
 import io.faro.sql.plan.Names;
-import io.faro.sql.rows.RowSource;
 import io.faro.sql.rows.RowType;
 import io.faro.sql.rule.Outcome;
 import java.util.List;
@@ -33,7 +32,7 @@ import org.apache.spark.sql.execution.SparkPlan;
  * </pre>
  */
 public final class Sorts extends OperatorRule {
-  private record Sorting(List<SortKey> keys, RowType rows) implements Step {
+  private record Sorting(List<SortKey> keys, RowType rows) implements Collecting {
     @Override
     public String name() {
       return "FaroSort";
@@ -45,8 +44,8 @@ public final class Sorts extends OperatorRule {
     }
 
     @Override
-    public RowSource apply(RowSource input, StepRun run) {
-      return new RowSorter(new KeyOrder(keys, rows), run.newSpace()).sort(input);
+    public Collector start(StepRun run) {
+      return new RowSorter(new KeyOrder(keys, rows), run.newSpace());
     }
   }
 
@@ -81,7 +80,7 @@ public final class Sorts extends OperatorRule {
     return fired(
         withColumnsOf(
             sort,
-            new StepExec(
+            new CollectExec(
                 new Sorting(keys.get(), inputs.type()),
                 Facade.of(sort, Trees.output(input)),
                 input)),

@@ -26,7 +26,7 @@ final class BestRows implements Combiner {
   private final RankKind ranking;
   private final int limit;
   private int[] scratch = {};
-  private long rows;
+
   private int written;
 
   BestRows(KeyOrder order, RankKind ranking, int limit) {
@@ -41,13 +41,8 @@ final class BestRows implements Combiner {
   }
 
   @Override
-  public long rows(int groups) {
-    return rows;
-  }
-
-  @Override
   public void clear() {
-    rows = 0;
+
     written = 0;
     scratch = scratch.length > RowBlock.FULL_ROWS ? new int[0] : scratch;
   }
@@ -92,7 +87,7 @@ final class BestRows implements Combiner {
       if (comparison > 0 || (comparison == 0 && ranking == RankKind.ROW_NUMBER)) {
         return;
       } else if (comparison < 0 && limit == 1) {
-        rows -= state[at + SIZE];
+
         state[at + SIZE] = 0;
       }
     }
@@ -118,7 +113,6 @@ final class BestRows implements Combiner {
     }
     pages.page(list)[Pages.offset(list) + size] =
         pages.copy(words, row, RowBlock.length(words, row), listed(pages, list, size));
-    rows++;
   }
 
   private void cut(Pages pages, long[] state, int at) {
@@ -149,7 +143,7 @@ final class BestRows implements Combiner {
       }
       rank = next;
     }
-    rows -= size - kept;
+
     state[at + SIZE] = kept;
     state[at + KEPT] = ranking.next(rank, kept + 1, false) > limit ? kept : -kept;
   }

@@ -33,6 +33,12 @@ final class GroupWindow implements RowSource {
 
   private final RowBlock replayed = new RowBlock();
   private RowSource replay = EMPTY;
+
+  /** The rows that get the current results. */
+  private RowBlock finished = replayed;
+
+  private int written;
+  private int endOfFinished;
   private int next;
   private boolean hasInput = true;
 
@@ -56,20 +62,26 @@ final class GroupWindow implements RowSource {
 
   @Override
   public boolean addTo(RowBlock block) {
-    while (block.size() == 0) {
-      if (replay.refill(replayed)) {
-        write(replayed, 0, replayed.size(), block);
+    while (!block.isFull()) {
+      if (written < endOfFinished) {
+        write(block);
+      } else if (replay.refill(replayed)) {
+        finish(replayed, 0, replayed.size());
       } else if (next < rows.size()) {
-        while (next < rows.size() && !block.isFull()) {
-          takeGroup(block);
-        }
-      } else if (hasInput) {
+        takeGroup();
+      } else if (hasInput && block.size() == 0) {
         advance();
       } else {
-        return false;
+        break;
       }
     }
-    return true;
+    return block.size() > 0;
+  }
+
+  private void finish(RowBlock group, int from, int to) {
+    finished = group;
+    written = from;
+    endOfFinished = to;
   }
 
   /** Whether a row has the keys of the one before it. */
@@ -88,7 +100,7 @@ final class GroupWindow implements RowSource {
     return from;
   }
 
-  private void takeGroup(RowBlock block) {
+  private void takeGroup() {
     if (!continues(partition, next)) {
       totals.restart();
     }
@@ -96,7 +108,7 @@ final class GroupWindow implements RowSource {
     totals.add(next, end);
     if (end < rows.size()) {
       computeResults();
-      write(rows, next, end, block);
+      finish(rows, next, end);
     } else {
       waiting.add(rows, next, end);
     }
@@ -115,7 +127,7 @@ final class GroupWindow implements RowSource {
     }
     if (previous.size() > 0 && (next < rows.size() || !hasInput)) {
       computeResults();
-      replay = waiting.sorted();
+      replay = waiting.drain();
     }
   }
 
@@ -128,9 +140,9 @@ final class GroupWindow implements RowSource {
     resultWriter.end();
   }
 
-  private void write(RowBlock from, int start, int end, RowBlock block) {
-    for (int i = start; i < end; i++) {
-      output.begin(block, from, i);
+  private void write(RowBlock block) {
+    while (written < endOfFinished && !block.isFull()) {
+      output.begin(block, finished, written++);
       for (RowType.Field field : resultFields) {
         output.row.put(field, results.words(), results.row(0));
       }

@@ -24,7 +24,7 @@ final class RunningWindow implements RowSource {
   private final WindowPass.Totals totals;
   private final WindowPass.Output output;
   private final RowBlock held;
-  private final RowBlock spare = new RowBlock();
+  private final RowBlock arriving = new RowBlock();
   private final int before;
   private final int after;
   private final boolean hasTies;
@@ -32,6 +32,9 @@ final class RunningWindow implements RowSource {
 
   /** Equal for the held rows of one partition. */
   private int[] partitions = {};
+
+  /** Where the last partition starts among the held rows. */
+  private int lastPartition;
 
   private int next;
   private int place;
@@ -64,8 +67,9 @@ final class RunningWindow implements RowSource {
     ranks = new int[calls.length];
   }
 
+  /** The rows of a partition that has ended wait for no others. */
   private int ready() {
-    return held.size() - (hasInput ? after : 0);
+    return hasInput ? Math.max(held.size() - after, lastPartition) : held.size();
   }
 
   @Override
@@ -80,20 +84,26 @@ final class RunningWindow implements RowSource {
   }
 
   private void advance() {
-    int dropped = Math.max(0, next - before);
-    spare.clear();
-    spare.add(held, dropped, held.size());
-    held.clear();
-    held.add(spare, 0, spare.size());
-    next -= dropped;
-    hasInput = input.refill(spare);
-    held.add(spare, 0, spare.size());
+    // One row stays even of a partition that has ended, to show where the next begins.
+    int dropped = Math.max(0, Math.max(next - before, lastPartition - 1));
+    // Only now and then, so that large rows are not moved for each block.
+    if (dropped > 0 && 2 * dropped >= held.size()) {
+      System.arraycopy(partitions, dropped, partitions, 0, held.size() - dropped);
+      held.dropFirst(dropped);
+      next -= dropped;
+      lastPartition = Math.max(0, lastPartition - dropped);
+    }
+    int known = held.size();
+    hasInput = input.refill(arriving);
+    held.add(arriving, 0, arriving.size());
     totals.batch.load();
     if (partitions.length < held.size()) {
-      partitions = new int[2 * held.size()];
+      partitions = Arrays.copyOf(partitions, 2 * held.size());
     }
-    for (int i = 1; i < held.size(); i++) {
-      partitions[i] = partitions[i - 1] + (differsFromPrevious(partition, i) ? 1 : 0);
+    for (int i = Math.max(1, known); i < held.size(); i++) {
+      boolean starts = differsFromPrevious(partition, i);
+      partitions[i] = partitions[i - 1] + (starts ? 1 : 0);
+      lastPartition = starts ? i : lastPartition;
     }
   }
 

@@ -5,11 +5,12 @@ import static io.faro.sql.rule.Outcome.fired;
 
 import io.faro.sql.combine.Combiner;
 import io.faro.sql.combine.Combining;
+import io.faro.sql.combine.Retries;
 import io.faro.sql.compat.Operators;
 import io.faro.sql.compat.Trees;
+import io.faro.sql.operator.CollectExec;
 import io.faro.sql.operator.Facade;
 import io.faro.sql.operator.OperatorRule;
-import io.faro.sql.operator.StepExec;
 import io.faro.sql.operator.StepInputs;
 import io.faro.sql.plan.Names;
 import io.faro.sql.rows.RowType;
@@ -41,7 +42,12 @@ import org.apache.spark.sql.types.FloatType;
  */
 public final class TopK extends OperatorRule {
   private record Keeping(
-      RowType input, List<Integer> keys, List<SortKey> order, RankKind ranking, int limit)
+      RowType input,
+      List<Integer> keys,
+      List<SortKey> order,
+      RankKind ranking,
+      int rowsOfAGroup,
+      boolean mayFlush)
       implements Combining {
     @Override
     public String name() {
@@ -54,13 +60,8 @@ public final class TopK extends OperatorRule {
     }
 
     @Override
-    public Flushing flushing() {
-      return Flushing.WHEN_IT_PAYS;
-    }
-
-    @Override
     public Combiner newCombiner() {
-      return new BestRows(new KeyOrder(order, input), ranking, limit);
+      return new BestRows(new KeyOrder(order, input), ranking, rowsOfAGroup);
     }
 
     /** Its rows are like its input's. */
@@ -108,8 +109,14 @@ public final class TopK extends OperatorRule {
     SparkPlan best =
         withColumnsOf(
             limit,
-            new StepExec(
-                new Keeping(inputs.type(), keys, order.get(), ranking.get(), limit.limit()),
+            new CollectExec(
+                new Keeping(
+                    inputs.type(),
+                    keys,
+                    order.get(),
+                    ranking.get(),
+                    limit.limit(),
+                    Retries.allowFlushing(limit)),
                 facade,
                 input));
     return fired(

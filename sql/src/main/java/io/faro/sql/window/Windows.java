@@ -17,8 +17,10 @@ import io.faro.sql.rows.RowType;
 import io.faro.sql.rule.Outcome;
 import io.faro.sql.sort.SortKey;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Alias;
@@ -88,10 +90,23 @@ public final class Windows extends OperatorRule {
     }
     SparkPlan input = inputs.plan();
     List<Attribute> all = Trees.output(window);
-    List<Attribute> columns =
-        Stream.concat(Trees.output(input).stream(), all.stream().skip(all.size() - calls.size()))
+    // In this order each reach needs one pass.
+    List<Integer> byReach =
+        IntStream.range(0, calls.size())
+            .boxed()
+            .sorted(Comparator.comparing(i -> calls.get(i).reach()))
             .toList();
-    Windowing step = new Windowing(RowType.of(columns), partition.get(), order.get(), calls);
+    List<Attribute> columns =
+        Stream.concat(
+                Trees.output(input).stream(),
+                byReach.stream().map(i -> all.get(all.size() - calls.size() + i)))
+            .toList();
+    Windowing step =
+        new Windowing(
+            RowType.of(columns),
+            partition.get(),
+            order.get(),
+            byReach.stream().map(calls::get).toList());
     return fired(
         withColumnsOf(window, new StepExec(step, Facade.of(window, columns), input)),
         "it holds only the rows that a frame needs");

@@ -82,6 +82,30 @@ class AggregatesTest extends OperatorTest {
   }
 
   @Test
+  void keysThatComeInALongCycleAreGroupedFromItsSecondTurn() {
+    assertThat(
+            sameRows(
+                    "select id % 50000, count(*) from range(0, 2000000, 1, 2) group by 1",
+                    AGGREGATE)
+                .shuffled())
+        .isLessThan(2 * 3 * 50_000);
+  }
+
+  @Test
+  void shuffledRowsDependOnNeitherMemoryNorTheArrivalOfBlocks() {
+    String sql =
+        "select if(id %% 300000 < 100000, id div 3, xxhash64(id %% 150000)), count(*) from %s group by 1";
+    String scanned = sql.formatted("range(0, 600000, 1, 2)");
+    Result roomy = sameRows(scanned, AGGREGATE);
+    assertThat(metric(roomy, AGGREGATE, "numPassedRows")).isPositive();
+    assertThat(spilling(scanned, AGGREGATE, 500, false).shuffled()).isEqualTo(roomy.shuffled());
+    String shuffled = sql.formatted("(select * from range(0, 600000, 1, 2) distribute by id)");
+    assertThat(metric(sameRows(shuffled, AGGREGATE), AGGREGATE, "numPassedRows")).isZero();
+    spark.conf().set("spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch", false);
+    assertThat(metric(sameRows(shuffled, AGGREGATE), AGGREGATE, "numPassedRows")).isPositive();
+  }
+
+  @Test
   void aFloatingPointSumIsNeverSplit() {
     Result result =
         sameRows(

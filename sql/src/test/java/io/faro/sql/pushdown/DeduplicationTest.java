@@ -69,4 +69,15 @@ class DeduplicationTest extends RuleTest {
         "select * from people where k in (select k + 500 from more where k in (select k from sales))";
     fires(sql, "Aggregate(Range))), Sort(Exchange(HashAggregate(Range))))");
   }
+
+  @Test
+  void aRandomWithIsStillRunOnce() {
+    force();
+    doesNotFire(
+        """
+        with picked as (select id % 50 k from range(500) except select id from range(50) where rand(1) < 0.5)
+        select k from picked union all select k + 100 from picked
+        """,
+        "must run only once");
+  }
 }

@@ -1,6 +1,4 @@
 package io.faro.sql.sort;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.api.java.UDF1;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,9 +6,13 @@ import io.faro.sql.OperatorTest;
 import io.faro.sql.conf.RuleSetting;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
+import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SortsTest extends OperatorTest {
@@ -109,5 +111,27 @@ class SortsTest extends OperatorTest {
     assertThat(checked(sql).operators(ReusedExchangeExec.class))
         .hasSameSizeAs(withoutRules(sql).operators(ReusedExchangeExec.class))
         .isNotEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      FaroSort      | select * from exploded sort by n desc
+      FaroTopK      | select * from (select *, rank() over (partition by n % 9 order by n) r from exploded) where r = 1
+      FaroAggregate | select n % 9, first(list) from exploded group by 1
+      """)
+  void rowsThatAreMadeOfOneGoStraightIntoAccountedMemory(String operator, String sql) {
+    spark.conf().set("spark.faro.sql.topK", "auto");
+    spark.conf().set("spark.faro.sql.aggregates", "auto");
+    view("exploded", "select array(id) list, explode(sequence(1, 5000)) n from range(0, 1, 1, 1)");
+    Result result = sameRows(sql, operator);
+    assertThat(result.operators(WholeStageCodegenExec.class))
+        .anyMatch(
+            stage ->
+                stage
+                    .toString()
+                    .matches("(?s)(.*\\s)?\\*\\(1\\) " + operator + " .*\\*\\(1\\) Generate.*"));
   }
 }

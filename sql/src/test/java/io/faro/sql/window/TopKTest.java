@@ -47,6 +47,6 @@ class TopKTest extends OperatorTest {
   void groupsOfOneRowPassThrough() {
     Result result =
         sameRows(QUERY.formatted("rank", "xxhash64(id)", "id", "range(0, 300000, 1, 2)", 1), TOP_K);
-    assertThat(metric(result, TOP_K, "numPassedRows")).isGreaterThan(300_000);
+    assertThat(metric(result, TOP_K, "numPassedRows")).isGreaterThan(200_000);
   }
 }

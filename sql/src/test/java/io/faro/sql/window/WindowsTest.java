@@ -5,10 +5,20 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.faro.sql.OperatorTest;
 import io.faro.sql.conf.RuleSetting;
+import io.faro.sql.operator.StepExec;
+import java.util.Iterator;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class WindowsTest extends OperatorTest {
   private static final String WINDOW = "FaroWindow";
@@ -78,5 +88,48 @@ class WindowsTest extends OperatorTest {
     doesNotFire("select sum(tiny) over (order by id rows 2 preceding) from t", "no `sum`");
     doesNotFire("select ntile(3) over (order by id) from t", "no `ntile`");
     doesNotFire("select lag(tiny) ignore nulls over (order by id) from t", "no `lag`");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "max(text) over (partition by id div 100)",
+        "lag(text, 250) over (partition by id div 2 order by id)",
+        "lead(text, 250) over (partition by id div 300 order by id)"
+      })
+  void largeValuesEndTheirBlock(String call) {
+    Result result =
+        sameRows(
+            "select id, %s from (select id, repeat(string(id), if(id %% 100 = 99, 20000, 1)) text from range(0, 900, 1, 1))"
+                .formatted(call),
+            "FaroWindow");
+    SparkPlan window = result.operators(StepExec.class).get(0);
+    assertThat(window.execute().toJavaRDD().mapPartitions(WindowsTest::largestBlock).collect())
+        .isNotEmpty()
+        .allMatch(words -> words < 50_000);
+  }
+
+  private static Iterator<Integer> largestBlock(Iterator<InternalRow> rows) {
+    int words = 0;
+    while (rows.hasNext()) {
+      words = Math.max(words, ((long[]) ((UnsafeRow) rows.next()).getBaseObject()).length);
+    }
+    return List.of(words).iterator();
+  }
+
+  @Test
+  void aUdfThatFailsBeyondALimitIsNoError() {
+    spark
+        .udf()
+        .register(
+            "checked",
+            (UDF1<Long, Long>) id -> id == null ? 0 : 1 / (500 - id),
+            DataTypes.LongType);
+    assertThat(
+            checked(
+                    "select id, sum(u) over (partition by k order by id) from (select *, checked(lag(id) over (partition by k order by id)) u"
+                        + " from (select id div 10 k, id from range(0, 1000, 1, 1))) limit 3")
+                .shape())
+        .contains("FaroWindow");
   }
 }

@@ -190,9 +190,7 @@ class QualifyAndCompareTest {
   void theLiveReportHasWhatTheRulesSaved() {
     assertThat(REPORT.get(0).get(0))
         .contains("100% by shared memory or from files on the same host");
-    assertThat(REPORT.toString())
-        .contains("dropped 990,000 rows")
-        .containsPattern("the sorts of [1-3] join");
+    assertThat(REPORT.toString()).contains("dropped 990,000 rows").contains("A faster sort");
   }
 
   @Test

@@ -199,11 +199,13 @@ def _tokenizer(model: str, revision: str | None) -> Any:
 
 
 def _describe(group: Group, model: Any) -> str:
-    exchange = next(each for each in group._exchanges if isinstance(each, Exchange))
+    # A lone GPU needs none.
+    exchange = next((each for each in group._exchanges if isinstance(each, Exchange)), None)
+    paths, neighbours = (exchange.paths, exchange.ranks_on_this_gpu) if exchange else (["direct"], [])
     device = f"{group.device} ({torch.cuda.get_device_name(group.device)})" if group.device.type == "cuda" else "cpu"
     held = sum(each.nbytes for module in experts_modules(model).values() for each in module.parameters())
-    sharing = f", on the same GPU as the ranks {exchange.ranks_on_this_gpu}" if exchange.ranks_on_this_gpu else ""
-    return f"rank {group.rank}: {device}, paths [{', '.join(exchange.paths)}], {held} bytes of experts{sharing}"
+    sharing = f", on the same GPU as the ranks {neighbours}" if neighbours else ""
+    return f"rank {group.rank}: {device}, paths [{', '.join(paths)}], {held} bytes of experts{sharing}"
 
 
 def _report(schema: pyarrow.Schema, fields: dict[str, Any]) -> pyarrow.RecordBatch:

@@ -91,7 +91,6 @@ class Exchange:
         self.dtype = dtype
         self.own_experts = group.experts_of(experts)
         self._views: dict[int, Tensor] = {}
-        self._gated_experts: dict[int, Any] = {}
         element = java_class("io.faro.moe.ElementType").valueOf(_TYPES[dtype])
         with self._calling_java():
             config = java_class("io.faro.moe.MoeConfig").of(group.ranks, experts, top_k, hidden, capacity, element)
@@ -144,20 +143,6 @@ class Exchange:
         with python_errors():
             return bool(self._open().anyRank(bool(mine)))
 
-    def _run_gated_experts(self, batch: Batch, gate_and_up: Tensor, down: Tensor) -> bool:
-        """Runs SiLU experts on cuBLAS. Returns false if that does not load."""
-        inner = down.shape[2]
-        with self._calling_java():
-            if inner not in self._gated_experts:
-                try:
-                    self._gated_experts[inner] = java_class("io.faro.moe.GatedExperts")(self._open(), inner)
-                except java_class("java.lang.IllegalStateException"):
-                    self._gated_experts[inner] = None
-            experts = self._gated_experts[inner]
-            if experts is not None:
-                experts.run(batch._in_flight(), self._wrap(gate_and_up), self._wrap(down), self._stream())
-        return experts is not None
-
     def _check(self, name: str, tensor: Tensor, shape: tuple[int, int], has_right_type: bool, right_type: str) -> None:
         if tensor.shape != shape or tensor.device != self.group.device or not has_right_type:
             raise ValueError(
@@ -205,12 +190,7 @@ class Exchange:
             self.group._exchanges.remove(self)
             self._views.clear()
             with self._calling_java():
-                try:
-                    for experts in self._gated_experts.values():
-                        if experts is not None:
-                            experts.close()
-                finally:
-                    context.close()
+                context.close()
 
     def __enter__(self) -> Exchange:
         return self

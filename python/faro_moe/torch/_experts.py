@@ -5,13 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from faro_moe.torch import _operators
 from faro_moe.torch._exchange import Batch, Exchange, refuse_gradients
-from faro_moe.torch._group import Group, default_group
+from faro_moe.torch._group import Group, default_group, is_lone_process
+from faro_moe.torch._networks import Networks
 
 NAME = "faro"
 _OLDEST_TRANSFORMERS = (5, 9)
@@ -19,8 +21,7 @@ _OLDEST_TRANSFORMERS = (5, 9)
 _MAX_ROUND_TOKENS = 16_384
 _MAX_BUFFER_BYTES = {"cuda": 2 << 30, "cpu": 256 << 20}
 
-# With fewer multiplications for each expert, launching its own kernels costs more than they gain.
-_LEAST_WORK_FOR_CUBLAS = 1 << 30
+_SHARED_MODULES: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
 class _ModelExchange(Exchange):
@@ -33,6 +34,13 @@ class Share:
 
     group: Group
     experts: int
+    key: Tensor | None = None
+    """Names the module to an operator. Unlike a number, a tensor lets all layers share their compiled code."""
+
+
+def share_out(module: Any, group: Group, experts: int) -> None:
+    _SHARED_MODULES[id(module)] = module
+    module.faro_share = Share(group, experts, torch.tensor(id(module), device="cpu"))
 
 
 def require_transformers() -> None:
@@ -48,7 +56,7 @@ def register() -> None:
     require_transformers()
     from transformers.integrations.moe import ALL_EXPERTS_FUNCTIONS
 
-    ALL_EXPERTS_FUNCTIONS.register(NAME, torch.compiler.disable(forward))
+    ALL_EXPERTS_FUNCTIONS.register(NAME, forward)
 
 
 def experts_modules(model: torch.nn.Module) -> dict[str, Any]:
@@ -62,8 +70,39 @@ def experts_modules(model: torch.nn.Module) -> dict[str, Any]:
 
 def forward(module: Any, hidden_states: Tensor, top_k_index: Tensor, top_k_weights: Tensor) -> Tensor:
     refuse_gradients(hidden_states, top_k_weights, module.down_proj)
+    share = getattr(module, "faro_share", None)
+    networks = Networks(module)
+    tokens = hidden_states.to(module.down_proj.dtype) if networks.down.scales is None else hidden_states
+    if networks.run_at_once and (is_lone_process() if share is None else share.group.ranks == 1):
+        outputs = _on_a_lone_gpu(networks, tokens, top_k_index, top_k_weights)
+    elif share is None:
+        outputs = _between_graphs(module, tokens, top_k_index, top_k_weights)
+    else:
+        outputs = _shared_experts(share.key, tokens, top_k_index, top_k_weights)
+    return outputs.to(hidden_states.dtype)
+
+
+def _on_a_lone_gpu(networks: Networks, tokens: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
+    """No row leaves the GPU, so the experts read the tokens where they are."""
+    experts, top_k = networks.down.weights.shape[0], ids.shape[1]
+    capacity = _capacity("cuda", top_k * tokens.shape[1] * tokens.dtype.itemsize)
+    if tokens.shape[0] > capacity:
+        rounds = zip(tokens.split(capacity), ids.split(capacity), weights.split(capacity), strict=True)
+        return torch.cat([_on_a_lone_gpu(networks, *part) for part in rounds])
+    offsets, order = _operators.sort_choices(ids, experts)
+    return _operators.combine(networks.at_once(tokens, offsets, order, top_k), ids, weights, experts)
+
+
+@torch.library.custom_op("faro::shared_experts", mutates_args=())
+def _shared_experts(key: Tensor, tokens: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
+    return _through_an_exchange(_SHARED_MODULES[int(key)], tokens, ids, weights)
+
+
+_shared_experts.register_fake(lambda key, tokens, ids, weights: tokens.new_empty(tokens.shape))
+
+
+def _through_an_exchange(module: Any, tokens: Tensor, top_k_index: Tensor, top_k_weights: Tensor) -> Tensor:
     share = getattr(module, "faro_share", None) or Share(default_group(module.down_proj.device), len(module.down_proj))
-    tokens = hidden_states.to(module.down_proj.dtype)
     # transformers marks a choice that is to be skipped with the number of experts.
     ids = top_k_index.int().masked_fill(top_k_index == share.experts, -1)
     exchange = _exchange_for(share, ids.shape[1], tokens.shape[1], tokens.dtype)
@@ -78,7 +117,14 @@ def forward(module: Any, hidden_states: Tensor, top_k_index: Tensor, top_k_weigh
         # The other ranks then fail at once, and the next call starts afresh.
         exchange.close()
         raise
-    return (outputs[0] if len(outputs) == 1 else torch.cat(outputs)).to(hidden_states.dtype)
+    return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
+
+
+_between_graphs = torch.compiler.disable(_through_an_exchange)
+
+
+def _capacity(device_type: str, bytes_of_a_token: int) -> int:
+    return max(1, min(_MAX_ROUND_TOKENS, _MAX_BUFFER_BYTES[device_type] // bytes_of_a_token))
 
 
 def _exchange_for(share: Share, top_k: int, hidden: int, dtype: torch.dtype) -> Exchange:
@@ -91,67 +137,16 @@ def _exchange_for(share: Share, top_k: int, hidden: int, dtype: torch.dtype) -> 
             and (exchange.experts, exchange.top_k, exchange.hidden, exchange.dtype) == key
         ):
             return exchange
-    fitting = _MAX_BUFFER_BYTES[group.device.type] // (group.ranks * top_k * hidden * dtype.itemsize)
-    capacity = max(1, min(_MAX_ROUND_TOKENS, fitting))
+    capacity = _capacity(group.device.type, group.ranks * top_k * hidden * dtype.itemsize)
     return _ModelExchange(group, experts=share.experts, top_k=top_k, hidden=hidden, capacity=capacity, dtype=dtype)
 
 
 def _run_experts(module: Any, exchange: Exchange, batch: Batch) -> None:
-    own = exchange.own_experts
-    held = slice(None) if hasattr(module, "faro_share") else slice(own.start, own.stop)
-    first = "gate_up_proj" if module.has_gate else "up_proj"
-    up, down = getattr(module, first)[held], module.down_proj[held]
-    if not own:
-        return
-    can_group = (
-        down.is_cuda
-        and down.dtype == torch.bfloat16
-        and hasattr(functional, "grouped_mm")
-        and all(size % 8 == 0 for size in down.shape[1:])
-    )
-    # On a lone rank, asking for the number of rows would leave the GPU idle until the experts start.
-    mean_rows = (sum(batch.counts) if exchange.group.ranks > 1 else batch._tokens * exchange.top_k) / len(own)
-    suits_cublas = down.is_cuda and (not can_group or mean_rows * down[0].numel() >= _LEAST_WORK_FOR_CUBLAS)
-    if suits_cublas and _is_plain(module, up, down) and exchange._run_gated_experts(batch, up, down):
-        return
-
-    rows = batch.rows
+    own, rows = exchange.own_experts, batch.rows
+    networks = Networks(module, None if hasattr(module, "faro_share") else own)
     if len(rows) == 0:
         return
-    up_bias, down_bias = (
-        getattr(module, f"{name}_bias")[held] if module.has_bias else None for name in (first, "down_proj")
-    )
-    activate = module._apply_gate if module.has_gate else module.act_fn
-    if not module.is_transposed:
-        up, down = up.mT, down.mT
-    if can_group:
-        ends = batch.offsets[1:]
-        rows.copy_(_grouped_linear(activate(_grouped_linear(rows, up, up_bias, ends)), down, down_bias, ends))
-        return
-    for expert, part in enumerate(rows.split(batch.counts)):
-        if len(part) > 0:
-            inner = part @ up[expert] if up_bias is None else torch.addmm(up_bias[expert], part, up[expert])
-            torch.mm(activate(inner), down[expert], out=part)
-            if down_bias is not None:
-                part += down_bias[expert]
-
-
-def _is_plain(module: Any, up: Tensor, down: Tensor) -> bool:
-    """Whether the experts are down(silu(gate x) * up x), laid out as Faro's own are."""
-    return (
-        module.has_gate
-        and not (module.has_bias or module.is_transposed)
-        and module._apply_gate.__name__ == "_default_apply_gate"
-        and type(module.act_fn).__name__ in ("SiLU", "SiLUActivation")
-        and up.is_contiguous()
-        and down.is_contiguous()
-    )
-
-
-def _grouped_linear(rows: Tensor, weights: Tensor, bias: Tensor | None, ends: Tensor) -> Tensor:
-    products = functional.grouped_mm(rows.contiguous(), weights, offs=ends)
-    if bias is not None:
-        products += bias[
-            torch.bucketize(torch.arange(len(rows), device=rows.device, dtype=ends.dtype), ends, right=True)
-        ]
-    return products
+    if networks.run_at_once:
+        rows.copy_(networks.at_once(rows, batch.offsets))
+    else:
+        networks.one_by_one(rows, batch.counts)

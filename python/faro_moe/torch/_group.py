@@ -93,7 +93,7 @@ class Group:
             if "LOCAL_RANK" in os.environ:
                 torch.cuda.set_device(device)
         if not distributed.is_initialized():
-            if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+            if is_lone_process():
                 return cls(device=device, options=options)
             distributed.init_process_group("gloo")
             atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
@@ -170,6 +170,12 @@ def _require_access(device: torch.device) -> None:
             f"{device} refuses this process, as a GPU in exclusive-process mode does when another has it. "
             "Give each rank a GPU of its own, or run nvidia-smi -c DEFAULT"
         ) from None
+
+
+@torch.compiler.assume_constant_result
+def is_lone_process() -> bool:
+    distributed = torch.distributed
+    return int(distributed.get_world_size() if distributed.is_initialized() else os.environ.get("WORLD_SIZE", 1)) == 1
 
 
 @cache

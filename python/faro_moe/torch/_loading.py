@@ -13,6 +13,7 @@ import torch
 
 from faro_moe.torch._experts import NAME, experts_modules, require_transformers
 from faro_moe.torch._group import Group, default_group
+from faro_moe.torch._networks import round_to_fp8
 from faro_moe.torch._weights import own_tensors
 
 _MAX_EXPERTS = 1024
@@ -20,15 +21,26 @@ _MAX_TOP_K = 32
 
 
 def load_model(
-    model: str | os.PathLike[str], group: Group | None = None, *, auto_class: Any = None, **options: Any
+    model: str | os.PathLike[str],
+    group: Group | None = None,
+    *,
+    auto_class: Any = None,
+    experts_dtype: str | None = None,
+    **options: Any,
 ) -> Any:
     """Loads a folder or a Hub id onto the group's device, without the experts of other ranks.
 
     All ranks then call the model equally often. The default group is `Group.from_torchrun()`, and the default class is
-    `AutoModelForCausalLM`. Other options go to `from_pretrained`.
+    `AutoModelForCausalLM`. With `experts_dtype="fp8"` the experts are rounded to FP8, and run in it. Other options go
+    to `from_pretrained`.
     """
+    if experts_dtype not in (None, "fp8"):
+        raise ValueError(f"experts_dtype is {experts_dtype!r}, but it must be 'fp8' or None")
     group = group or default_group(None)
-    return ModelSource.resolve(model, auto_class, options).load(group, group.device)
+    loaded = ModelSource.resolve(model, auto_class, options).load(group, group.device)
+    for module in experts_modules(loaded).values() if experts_dtype else ():
+        round_to_fp8(module)
+    return loaded
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from faro_moe.torch._experts import Share, experts_modules
+from faro_moe.torch._experts import experts_modules, share_out
 from faro_moe.torch._group import Group
 
 _FLOATS = ("BF16", "F16", "F32", "F64")
@@ -107,7 +107,7 @@ def _shrink_experts(model: Any, group: Group) -> dict[str, int]:
         experts = len(module.down_proj)
         if experts < group.ranks:
             raise ValueError(f"There are {group.ranks} ranks, but a layer has only {experts} experts. Use fewer ranks")
-        module.faro_share = Share(group, experts)
+        share_out(module, group, experts)
         for name, whole in list(module.named_parameters(recurse=False)):
             setattr(module, name, torch.nn.Parameter(whole.new_empty(len(group.experts_of(experts)), *whole.shape[1:])))
             shared[f"{prefix}.{name}"] = experts

@@ -98,6 +98,20 @@ class Ranks(unittest.TestCase):
                     ours(tokens, ids, weights).float(), theirs(tokens.float(), ids, weights), atol=0.15, rtol=0.03
                 )
 
+    def test_all_layers_share_one_compiled_graph(self):
+        graphs = []
+
+        def record(graph, inputs):
+            graphs.append(graph.code)
+            return graph
+
+        model = load_model(FOLDER / "olmoe", GROUP)
+        for layer in model.model.layers:
+            layer.mlp.compile(backend=record, fullgraph=True)
+        with torch.no_grad():
+            torch.testing.assert_close(model(token_ids()).logits, alone("olmoe")(token_ids()).logits, atol=1e-3, rtol=0)
+        self.assertEqual(["faro.shared_experts" in code for code in graphs], [True])
+
     def test_the_name_alone_selects_it_and_gradients_are_refused(self):
         model = AutoModelForCausalLM.from_pretrained(FOLDER / "mixtral", experts_implementation="faro").to(GROUP.device)
         with self.assertRaisesRegex(RuntimeError, "for inference"):

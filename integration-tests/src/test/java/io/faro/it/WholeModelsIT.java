@@ -73,7 +73,7 @@ class WholeModelsIT {
             "--nproc-per-node=" + ranks,
             Conda.SCRIPTS + "/torch_ranks.py",
             models.toString());
-    assertThat(output.split("Ran 7 tests", -1)).hasSize(ranks + 1);
+    assertThat(output.split("Ran 8 tests", -1)).hasSize(ranks + 1);
   }
 
   private void onSpark(String transformers) throws Exception {

@@ -14,7 +14,7 @@ import picocli.CommandLine;
 @CommandLine.Command(
     name = "moe-model",
     description =
-        "A whole OLMoE-shaped model on GPU 0, beside transformers, and on a DataFrame. It needs 40 GB there.")
+        "Whole models of four shapes on GPU 0, beside compiled transformers, and on a DataFrame. It needs 80 GB there.")
 public final class ModelBench implements Callable<Integer> {
   private static final String NEEDS = "torch for CUDA, transformers 5, jpype1, pyspark and pyarrow";
 
@@ -35,11 +35,21 @@ public final class ModelBench implements Callable<Integer> {
       rates = script.ask("");
     }
     TextTable table =
-        new TextTable(gpu + ", bf16, batches of 32 x 512 tokens", "way | tokens/s | of Faro's");
-    for (Map.Entry<String, JsonNode> way : rates.properties()) {
-      double rate = way.getValue().asDouble();
-      double share = 100 * rate / rates.path("Faro").asDouble();
-      table.add(way.getKey(), format("%.0f", rate), format("%.0f%%", share));
+        new TextTable(gpu + ", tokens a second", "case | transformers | Faro | gain | worst error");
+    for (Map.Entry<String, JsonNode> each : rates.properties()) {
+      JsonNode figures = each.getValue();
+      double own = figures.path("Faro").asDouble();
+      double peer = figures.path("transformers").asDouble();
+      if (peer == 0) {
+        table.add(each.getKey(), "-", format("%.0f", own), "-", "-");
+      } else {
+        table.add(
+            each.getKey(),
+            format("%.0f", peer),
+            format("%.0f", own),
+            format("%.2fx", own / peer),
+            format("%.1f%%", 100 * figures.path("error").asDouble()));
+      }
     }
     System.out.print(table.toText());
     json.write("moe-model", Map.of(gpu, rates));

@@ -63,10 +63,7 @@ public final class MergedScans implements SqlRule {
 
   @Override
   public LogicalPlan optimize(PlanNode query, Planning planning) {
-    List<PlanNode> aggregates =
-        query.all().stream()
-            .filter(node -> OneRowAggregate.isOne(node) && !node.isCopiedLater())
-            .toList();
+    List<PlanNode> aggregates = query.all().stream().filter(OneRowAggregate::isOne).toList();
     if (aggregates.size() < 2) {
       return query.plan;
     }

@@ -6,7 +6,7 @@ import triton.language as tl
 COUNTER_STRIDE = tl.constexpr(64)
 """Counters lie this far apart, so that additions to different ones do not wait for each other."""
 FP8_LARGEST = tl.constexpr(448.0)
-_TILES_THAT_SHARE_WEIGHTS = tl.constexpr(8)
+_TILES_THAT_SHARE_WEIGHTS = tl.constexpr(16)
 
 
 @triton.jit

@@ -17,6 +17,8 @@ _STEP_BYTES = 128
 _ALIGNMENT_BYTES = 16
 _SHARED_BYTES_FOR_WIDE_TILES = 200 << 10
 _LEAST_DEPTH_FOR_WIDE_TILES = 4096
+_LEAST_WIDTH_FOR_A_COPY = 8192
+"""Rows that are read this often load more quickly if they lie side by side."""
 
 
 def _has_triton() -> bool:
@@ -142,6 +144,9 @@ def grouped_linear(
     outputs = _outputs_like(inputs, weights, *arguments)
     if len(outputs) == 0:
         return outputs
+    if sources is not None and weights.shape[2 if is_transposed else 1] >= _LEAST_WIDTH_FOR_A_COPY:
+        # The sources after the last offset may be anything.
+        inputs, sources = inputs[(sources // top_k).clamp(0, len(inputs) - 1)], None
     rows, row_scales = (inputs.contiguous(), None) if scales is None else quantise_rows(inputs)
     width, depth, parts = outputs.shape[1], rows.shape[1], 1 + is_gated
     has_block_scales = scales is not None and scales.shape[2] > 1

@@ -54,6 +54,7 @@ class LoneGpu(unittest.TestCase):
         for form, width, depth in (
             ("plain", 8, 24),
             ("gated", 264, 4104),
+            ("gated", 4200, 72),
             ("transposed", 2880, 200),
             ("rows", 272, 400),
             ("gated blocks", 384, 400),

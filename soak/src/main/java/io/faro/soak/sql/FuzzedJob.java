@@ -27,6 +27,10 @@ record FuzzedJob(
   static final String BROADCASTS = "spark.sql.autoBroadcastJoinThreshold";
   static final String PARTITIONS = "spark.sql.shuffle.partitions";
   static final String WHOLE_STAGE = "spark.sql.codegen.wholeStage";
+
+  /** Spark's radix sort moves another row for each null key, which reorders equal keys. */
+  static final String RADIX_SORT = "spark.sql.sort.enableRadixSort";
+
   static final String RULES = "spark.faro.sql.enabled";
 
   static FuzzedJob small(List<Relation> tables, QueryPattern pattern, SplittableRandom random) {
@@ -58,8 +62,7 @@ record FuzzedJob(
             ? others.get(random.nextInt(others.size()))
             : Action.COLLECTED;
     FuzzedJob job = new FuzzedJob(query.sql, query.features, settings, action, observed, false);
-    // Spark's radix sort moves another row for each null key, so dropping one reorders equal keys.
-    settings.put("spark.sql.sort.enableRadixSort", "" + !job.fixesOrder());
+    settings.put(RADIX_SORT, "" + !job.fixesOrder());
     // Its first hash map takes no null key, so such groups come out after the others.
     settings.put("spark.sql.codegen.aggregate.map.twolevel.enabled", "" + !job.fixesOrder());
     return job;

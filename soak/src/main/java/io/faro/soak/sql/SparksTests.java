@@ -72,6 +72,7 @@ final class SparksTests {
     spark.conf().set(FuzzedJob.PARTITIONS, "2");
     spark.conf().set(FuzzedJob.BROADCASTS, "-1");
     spark.conf().set(FuzzedJob.RULES, "always");
+    spark.conf().set(FuzzedJob.RADIX_SORT, "false");
     createTables(spark, root + "test-data/postgresql/");
     List<String> statements = new ArrayList<>();
     if (Files.exists(script)) {

@@ -67,7 +67,7 @@ class EcosystemIT {
     assertThat(number(faro, "dropped stream")).isZero();
     assertThat(faro.output())
         .containsPattern("Shared memory +[1-9]")
-        .containsPattern("Hash\\s+joins\\s+replaced");
+        .contains("A faster sort");
   }
 
   @Test

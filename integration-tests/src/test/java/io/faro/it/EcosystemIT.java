@@ -65,9 +65,7 @@ class EcosystemIT {
       assertThat(number(faro, "dropped " + each)).as(each).isGreaterThan(100_000);
     }
     assertThat(number(faro, "dropped stream")).isZero();
-    assertThat(faro.output())
-        .containsPattern("Shared memory +[1-9]")
-        .contains("A faster sort");
+    assertThat(faro.output()).containsPattern("Shared memory +[1-9]").contains("A faster sort");
   }
 
   @Test

@@ -153,7 +153,7 @@ class DamagedFilesTest extends OwnerAndReader {
     byte[] index = Files.readAllBytes(output.files().index());
     Arrays.fill(index, 8 * first, 8 * last + 8, (byte) 0);
     Files.write(output.files().index(), index);
-    assertFetchFails(output, last, "DISK_ISSUE");
+    assertFetchFails(output, last, "corrupted due to DISK_ISSUE");
   }
 
   @Test

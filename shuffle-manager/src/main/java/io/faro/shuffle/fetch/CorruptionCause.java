@@ -3,14 +3,16 @@ package io.faro.shuffle.fetch;
 import io.faro.shuffle.files.DamagedOutputException;
 import java.io.IOException;
 
-/** Where a block was damaged. The words in capitals are those that Spark's own diagnosis logs. */
+/**
+ * Where a block was damaged. Each text starts with the words of Spark's own diagnosis, on which
+ * alerts match.
+ */
 enum CorruptionCause {
-  DISK("The block is damaged on its owner's disk (DISK_ISSUE)"),
-  NETWORK("The block is whole on its owner's disk, and was damaged on the way (NETWORK_ISSUE)"),
+  DISK("The block is corrupted due to DISK_ISSUE: it is damaged on its owner's disk"),
+  NETWORK("The block is corrupted due to NETWORK_ISSUE: it is whole on its owner's disk"),
   INTACT(
-      "The block matches its checksum, so neither the disk nor the network has changed it"
-          + " (CHECKSUM_VERIFY_PASS)"),
-  UNKNOWN("Neither the disk nor the network could be shown to be at fault (UNKNOWN_ISSUE)");
+      "The block is corrupted but checksum verification passed (CHECKSUM_VERIFY_PASS), so neither the disk nor the network has changed it"),
+  UNKNOWN("The block is corrupted but the cause is unknown (UNKNOWN_ISSUE)");
 
   private final String text;
 

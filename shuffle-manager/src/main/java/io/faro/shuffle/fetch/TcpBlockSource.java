@@ -9,6 +9,7 @@ import io.faro.spark.conf.SparkSettings;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.function.Function;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
@@ -35,6 +36,7 @@ public final class TcpBlockSource implements BlockSource {
       FetchContext context,
       FallbackRanges ranges,
       boolean mayBatch,
+      Function<InputStream, InputStream> codec,
       SparkEnv env,
       TaskContext task,
       ShuffleReadMetricsReporter metrics) {
@@ -54,7 +56,7 @@ public final class TcpBlockSource implements BlockSource {
                                 new Tuple2<>(
                                     owner.getKey(), ScalaCollections.seq(owner.getValue())))
                         .iterator()),
-                (id, stored) -> env.serializerManager().wrapStream(id, new Counted(stored)),
+                (id, stored) -> codec.apply(new Counted(stored)),
                 spark.maxBytesInFlight(),
                 spark.maxRequestsInFlight(),
                 spark.maxBlocksInFlightPerPeer(),

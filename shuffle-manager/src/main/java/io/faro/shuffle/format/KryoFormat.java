@@ -1,4 +1,5 @@
 package io.faro.shuffle.format;
+import com.esotericsoftware.kryo.io.Output;
 
 import java.io.IOException;
 import java.io.InputStream;
@@ -26,6 +27,11 @@ final class KryoFormat implements RecordFormat {
   @Override
   public boolean storesAnyObjects() {
     return true;
+  }
+
+  @Override
+  public int rowWords() {
+    return 0;
   }
 
   @Override

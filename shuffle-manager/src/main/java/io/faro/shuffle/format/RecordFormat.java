@@ -45,6 +45,9 @@ public interface RecordFormat {
   /** Whether keys are stored and any value can be, as a map-side combine needs. */
   boolean storesAnyObjects();
 
+  /** The words that each record has after its length, if records are rows. Otherwise 0. */
+  int rowWords();
+
   Encoder newEncoder(Output output);
 
   /** {@code onDamage} turns the cause into the exception to throw, if the bytes are no records. */

@@ -1,4 +1,5 @@
 package io.faro.shuffle.format;
+import com.esotericsoftware.kryo.io.Output;
 
 import io.faro.spark.compat.RowSerializerFields;
 import java.io.IOException;
@@ -26,6 +27,12 @@ final class RowFormat implements RecordFormat {
   @Override
   public boolean storesAnyObjects() {
     return false;
+  }
+
+  @Override
+  public int rowWords() {
+    return UnsafeRow.calculateBitSetWidthInBytes(serializer.fields()) / Long.BYTES
+        + serializer.fields();
   }
 
   @Override

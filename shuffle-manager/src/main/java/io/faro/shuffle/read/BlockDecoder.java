@@ -1,14 +1,14 @@
 package io.faro.shuffle.read;
+import java.util.Iterator;
 
 import io.faro.shuffle.fetch.BlockSource;
 import io.faro.shuffle.format.RecordFormat;
-import io.faro.spark.conf.SparkSettings;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.serializer.SerializerInstance;
 import org.jspecify.annotations.Nullable;
@@ -20,43 +20,42 @@ import scala.Tuple2;
  */
 final class BlockDecoder implements AutoCloseable {
   private final BlockSource blocks;
+  private final boolean joined;
   private final Function<InputStream, scala.collection.Iterator<Tuple2<Object, Object>>> records;
-  private @Nullable Supplier<InputStream> streams;
+
+  /** Null once the last block has ended, since it holds buffers. */
+  private @Nullable Function<BooleanSupplier, InputStream> streams;
+
   private InputStream current = InputStream.nullInputStream();
 
   private BlockDecoder(
       BlockSource blocks,
-      Supplier<InputStream> streams,
-      Function<InputStream, scala.collection.Iterator<Tuple2<Object, Object>>> records) {
-    this.blocks = blocks;
-    this.streams = streams;
-    this.records = records;
-  }
-
-  /** For blocks as they are stored. {@code sparksCodec} decrypts and decompresses as Spark does. */
-  static BlockDecoder ofStored(
-      BlockSource blocks,
-      SparkSettings spark,
       Serializer serializer,
       boolean joined,
-      Function<InputStream, InputStream> sparksCodec) {
-    Supplier<InputStream> streams =
-        spark.encrypted() || spark.compression() != SparkSettings.Compression.LZ4
-            ? () -> new CodecStream(blocks, joined, sparksCodec)
-            : new Lz4Stream(blocks, joined)::restart;
+      Function<BooleanSupplier, InputStream> streams) {
+    this.blocks = blocks;
+    this.joined = joined;
+    this.streams = streams;
     Optional<RecordFormat> format = joined ? RecordFormat.of(serializer) : Optional.empty();
-    return new BlockDecoder(
-        blocks,
-        streams,
+    records =
         format.isPresent()
             ? in -> format.get().newDecoder(in, blocks::fail)
-            : sparksDeserializer(serializer));
+            : sparksDeserializer(serializer);
+  }
+
+  /** For blocks as they are stored. */
+  static BlockDecoder ofStored(
+      BlockSource blocks, Serializer serializer, boolean joined, BlockCodec codec) {
+    return new BlockDecoder(
+        blocks,
+        serializer,
+        joined,
+        next -> new CodecStream(blocks, () -> codec.decode(blocks, next)));
   }
 
   /** For blocks that their source has decrypted and decompressed. */
-  static BlockDecoder ofPlain(BlockSource blocks, Serializer serializer) {
-    return new BlockDecoder(
-        blocks, () -> new BlockStream(blocks, false), sparksDeserializer(serializer));
+  static BlockDecoder ofPlain(BlockSource blocks, Serializer serializer, boolean joined) {
+    return new BlockDecoder(blocks, serializer, joined, next -> new BlockStream(blocks, next));
   }
 
   private static Function<InputStream, scala.collection.Iterator<Tuple2<Object, Object>>>
@@ -68,12 +67,19 @@ final class BlockDecoder implements AutoCloseable {
   /** The next run, or null after the last. The run before it has been read to its end. */
   scala.collection.@Nullable Iterator<Tuple2<Object, Object>> nextRun() {
     close();
-    if (streams == null || !blocks.next()) {
-      streams = null; // It holds buffers.
+    Function<BooleanSupplier, InputStream> open = streams;
+    if (open == null || !nextBlock()) {
       return null;
     }
-    current = streams.get();
+    current = open.apply(() -> joined && nextBlock());
     return records.apply(current);
+  }
+
+  private boolean nextBlock() {
+    if (streams != null && !blocks.next()) {
+      streams = null;
+    }
+    return streams != null;
   }
 
   @Override

@@ -1,27 +1,25 @@
 package io.faro.shuffle.read;
 
 import io.faro.shuffle.fetch.BlockSource;
+import io.faro.shuffle.format.ArrayInputStream;
+import java.util.function.BooleanSupplier;
 
-/** The current block as a stream, or with {@code joined} all blocks from the current one on. */
+/** The current block as a stream. At its end, {@code nextBlock} may move on to another. */
 final class BlockStream extends ArrayInputStream {
   private final BlockSource blocks;
-  private final boolean joined;
-  private boolean ended;
+  private final BooleanSupplier nextBlock;
 
-  BlockStream(BlockSource blocks, boolean joined) {
+  BlockStream(BlockSource blocks, BooleanSupplier nextBlock) {
     this.blocks = blocks;
-    this.joined = joined;
+    this.nextBlock = nextBlock;
   }
 
   @Override
-  int readSome(byte[] target, int offset, int length) {
-    while (!ended) {
-      int count = blocks.read(target, offset, length);
-      if (count > 0) {
-        return count;
-      }
-      ended = !joined || !blocks.next();
-    }
-    return -1;
+  protected int readSome(byte[] target, int offset, int length) {
+    int count;
+    do {
+      count = blocks.read(target, offset, length);
+    } while (count < 0 && nextBlock.getAsBoolean());
+    return count;
   }
 }

@@ -150,6 +150,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
     private final SparkSettings spark = shared.settings().spark();
     private final ArrayDeque<BlockDecoder> queued = new ArrayDeque<>();
     private final AtomicBoolean finished = new AtomicBoolean();
+    private final boolean joined;
     private final boolean batch;
     private final FetchContext task;
     private final OneSidedBlockSource blocks;
@@ -158,7 +159,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
 
     Fetch(Counters counters, ReaderResources resources) {
 
-      boolean joined =
+      joined =
           spark.streamsConcatenate()
               && dependency.serializer().supportsRelocationOfSerializedObjects();
       batch =
@@ -169,18 +170,16 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
       blocks =
           new OneSidedBlockSource(
               task, env.executorId(), request.shuffleId(), locateBlocks(joined));
-      BlockId anyBlock = new ShuffleBlockId(request.shuffleId(), 0, 0);
-      decoded =
-          BlockDecoder.ofStored(
-              blocks,
-              spark,
-              dependency.serializer(),
-              joined,
-              stored -> env.serializerManager().wrapStream(anyBlock, stored));
+      decoded = BlockDecoder.ofStored(blocks, dependency.serializer(), joined, newCodec());
       records = new RecordIterator(this::nextSource, context, metrics, this::finish);
       resources.add(this::finish);
       queued.add(decoded);
       queueTcp();
+    }
+
+    private BlockCodec newCodec() {
+      BlockId anyBlock = new ShuffleBlockId(request.shuffleId(), 0, 0);
+      return new BlockCodec(spark, stored -> env.serializerManager().wrapStream(anyBlock, stored));
     }
 
     private @Nullable BlockDecoder nextSource() {
@@ -196,8 +195,9 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
       if (!left.isEmpty()) {
         queued.add(
             BlockDecoder.ofPlain(
-                new TcpBlockSource(task, left, batch, env, context, metrics),
-                dependency.serializer()));
+                new TcpBlockSource(task, left, batch, newCodec()::decode, env, context, metrics),
+                dependency.serializer(),
+                joined));
       }
     }
 

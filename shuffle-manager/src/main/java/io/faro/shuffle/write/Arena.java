@@ -2,6 +2,7 @@ package io.faro.shuffle.write;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongSupplier;
 
 /** One writer's pages, handed out in slices and freed all together. */
 final class Arena {
@@ -9,7 +10,8 @@ final class Arena {
   enum Funding {
     /**
      * Spark's bypass writer takes no execution memory, but has buffers for each partition. So
-     * staging buffers are always given, and encoded frames come from the executor's allowance.
+     * staging buffers are always given. Encoded frames come from the executor's allowance, and then
+     * from execution memory that lies idle.
      */
     BYPASS,
 
@@ -27,6 +29,7 @@ final class Arena {
   private static final class Lane {
     final List<byte[]> pages = new ArrayList<>();
     byte[] page = new byte[0];
+    int borrowed;
     int top;
   }
 
@@ -35,9 +38,12 @@ final class Arena {
   private final Lane spillable = new Lane();
   private final Lane alwaysGiven = new Lane();
   private Lane current = spillable;
+  private final LongSupplier credit;
   private boolean leastOnly;
 
-  Arena(PagePool pool, Funding funding) {
+  /** {@code credit} is the execution memory that the writer may hold at present. */
+  Arena(PagePool pool, Funding funding, LongSupplier credit) {
+    this.credit = credit;
     this.pool = pool;
     this.funding = funding;
   }
@@ -54,19 +60,25 @@ final class Arena {
     if (current.page.length - current.top >= bytes) {
       return true;
     }
-    if (funding != Funding.EXECUTION_MEMORY) {
-      if (exempt || !isAboveLeast()) {
-        pool.reserve();
-      } else if (leastOnly || !pool.tryReserve()) {
+    boolean borrows = funding == Funding.EXECUTION_MEMORY;
+    if (!borrows && (exempt || !isAboveLeast())) {
+      pool.reserve();
+    } else if (!borrows && (leastOnly || !pool.tryReserve())) {
+      if (leastOnly
+          || funding != Funding.BYPASS
+          || borrowedBytes() >= credit.getAsLong()
+          || pool.isHeapCrowded()) {
         return false;
       }
+      borrows = true;
     }
     try {
       current.page = pool.take();
     } catch (OutOfMemoryError e) {
-      pool.giveBack(List.of(), funding == Funding.EXECUTION_MEMORY ? 0 : 1);
+      pool.giveBack(List.of(), borrows ? 0 : 1);
       throw e;
     }
+    current.borrowed += borrows ? 1 : 0;
     current.pages.add(current.page);
     current.top = 0;
     return true;
@@ -97,6 +109,11 @@ final class Arena {
     return (long) (spillable.pages.size() + alwaysGiven.pages.size()) * PagePool.PAGE_BYTES;
   }
 
+  /** The pages that execution memory must cover. */
+  long borrowedBytes() {
+    return (long) spillable.borrowed * PagePool.PAGE_BYTES;
+  }
+
   void clearFrames() {
     clear(spillable);
   }
@@ -107,7 +124,8 @@ final class Arena {
   }
 
   private void clear(Lane lane) {
-    pool.giveBack(lane.pages, funding == Funding.EXECUTION_MEMORY ? 0 : lane.pages.size());
+    pool.giveBack(lane.pages, lane.pages.size() - lane.borrowed);
+    lane.borrowed = 0;
     lane.pages.clear();
     lane.page = new byte[0];
     lane.top = 0;

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 import scala.Option;
 import scala.Product2;
 
-/** Writes a map task's records in one pass, to one file in Spark's format. */
+/** Writes a map task's records in one pass, to one data file with Spark's index. */
 final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   private static final int RECORDS_PER_REPORT = 4096;
 
@@ -51,6 +51,7 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   @Override
   public void write(scala.collection.Iterator<Product2<K, V>> records) throws IOException {
     long rowChecksum;
+    long[] sizesToPlanWith;
     try (MapOutputBuilder output =
         new MapOutputBuilder(writers, dependency, format, funding, context)) {
       if (dependency.mapSideCombine()) {
@@ -70,6 +71,7 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
       }
       rowChecksum = output.rowChecksum();
       lengths = output.commit(mapId, metrics);
+      sizesToPlanWith = output.sparksLengths(lengths);
       Counters counters = new Counters();
       counters.add(Counter.WRITER_OUTPUTS, 1);
       counters.add(Counter.WRITER_SPILLS, output.spills());
@@ -77,7 +79,7 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     }
     status =
         SparkInternals.mapStatus(
-            writers.env.blockManager().shuffleServerId(), lengths, mapId, rowChecksum);
+            writers.env.blockManager().shuffleServerId(), sizesToPlanWith, mapId, rowChecksum);
   }
 
   /** The hot loop is a method that returns often, so the JIT compiles it early and once. */

@@ -1,24 +1,31 @@
 package io.faro.shuffle.write;
 
-import io.faro.shuffle.format.Lz4Encoder;
-import io.faro.shuffle.format.Lz4Frames;
+import io.faro.shuffle.format.FrameCompressor;
+import io.faro.shuffle.format.Frames;
+import io.faro.shuffle.format.SparksFrames;
 import io.faro.spark.conf.SparkSettings;
 import java.io.OutputStream;
+import java.util.Arrays;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a partition's bytes into their stored form. One instance serves one task. */
 final class FrameEncoder {
-  private static final int MAX_FRAME_BYTES = 64 << 10;
-
-  private final @Nullable Lz4Encoder lz4;
+  private final @Nullable FrameCompressor compressor;
   private final @Nullable Function<OutputStream, OutputStream> otherCodec;
   private final int frameBytes;
+  private final long[] savedBytes;
 
-  FrameEncoder(SparkSettings spark, Function<OutputStream, OutputStream> sparkCodec) {
-    lz4 = spark.compression() == SparkSettings.Compression.LZ4 ? new Lz4Encoder() : null;
+  FrameEncoder(
+      SparkSettings spark,
+      int partitions,
+      int rowWords,
+      Function<OutputStream, OutputStream> sparkCodec) {
+    compressor =
+        spark.compression() == SparkSettings.Compression.LZ4 ? new FrameCompressor(rowWords) : null;
     otherCodec = spark.compression() == SparkSettings.Compression.OTHER ? sparkCodec : null;
-    frameBytes = Math.max(64, Math.min(MAX_FRAME_BYTES, spark.lz4FrameBytes()));
+    frameBytes = Math.max(64, Math.min(Frames.MAX_BYTES, spark.lz4FrameBytes()));
+    savedBytes = new long[partitions];
   }
 
   /** The most bytes that {@link #encode} takes at once. */
@@ -27,21 +34,35 @@ final class FrameEncoder {
   }
 
   int maxEncodedBytes() {
-    return Lz4Frames.maxFrameBytes(frameBytes);
+    return Frames.maxFrameBytes(frameBytes);
   }
 
-  /** LZ4 compresses here, while the bytes are in the cache. Other codecs wait for {@link #open}. */
-  int encode(byte[] source, int from, int length, int recordBytes, byte[] target, int at) {
-    if (lz4 != null) {
-      return lz4.encode(source, from, length, recordBytes, target, at);
+  /**
+   * Faro compresses here, while the bytes are in the cache. Other codecs wait for {@link #open}.
+   */
+  int encode(int partition, byte[] source, int from, int length, int head, byte[] target, int at) {
+    if (compressor == null) {
+      System.arraycopy(source, from, target, at, length);
+      return length;
     }
-    System.arraycopy(source, from, target, at, length);
-    return length;
+    int size = compressor.compress(source, from, length, head, target, at);
+    savedBytes[partition] += compressor.sparksBytes() - size;
+    return size;
   }
 
-  /** Writes what must follow a partition's last frame, and returns its size. */
-  int encodeEnd(byte[] target, int at) {
-    return lz4 != null ? Lz4Frames.encodeEnd(target, at) : 0;
+  /**
+   * About how long Spark would have made blocks of these lengths. Adaptive execution sizes its
+   * tasks by that.
+   */
+  long[] sparksLengths(long[] lengths) {
+    long[] sparks = new long[lengths.length];
+    // Spark ends a block with an empty frame.
+    Arrays.setAll(
+        sparks,
+        block ->
+            lengths[block]
+                + (savedBytes[block] > 0 ? savedBytes[block] + SparksFrames.HEADER_BYTES : 0));
+    return sparks;
   }
 
   /** Whether encoded frames are stored as they are, so that a stream may be written in pieces. */

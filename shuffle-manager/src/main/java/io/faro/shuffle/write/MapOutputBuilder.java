@@ -35,11 +35,13 @@ final class MapOutputBuilder implements AutoCloseable {
   private final boolean takesExecutionMemory;
   private final MemoryGrant grant;
   private final Arena arena;
+  private final FrameEncoder frames;
   private final PartitionBuffers buffers;
   private final RecordFormat.Encoder encoder;
   private final RowChecksums checksums;
   private final List<File> temporaryFiles = new ArrayList<>();
   private @Nullable OutputSpills spills;
+  private boolean hasAskedForMemory;
   private long heldRecords;
   private long heldRecordBytes;
   private long peakBytes;
@@ -59,11 +61,13 @@ final class MapOutputBuilder implements AutoCloseable {
     grant =
         new MemoryGrant(
             context.taskMemoryManager(), Math.max(Arena.LEAST_BYTES, limits.freeBytes()));
-    arena = new Arena(writers.pages, funding);
+    arena = new Arena(writers.pages, funding, grant::allowedBytes);
     BlockId anyBlock = new ShuffleBlockId(shuffleId, 0, 0);
-    FrameEncoder frames =
+    frames =
         new FrameEncoder(
             writers.spark,
+            partitions,
+            format.rowWords(),
             file -> writers.env.serializerManager().wrapForCompression(anyBlock, file));
     buffers = new PartitionBuffers(partitions, arena, frames, grant::spillNow);
     encoder = format.newEncoder(buffers);
@@ -73,19 +77,26 @@ final class MapOutputBuilder implements AutoCloseable {
 
   void append(int partition, Object key, Object value) throws IOException {
     checksums.update(partition, key, value);
-    if (!takesExecutionMemory) {
+    long borrowedBytes;
+    if (hasAskedForMemory) {
+      synchronized (grant) {
+        grant.checkIntact();
+        add(partition, key, value);
+        borrowedBytes = arena.borrowedBytes();
+      }
+    } else {
       add(partition, key, value); // Spark asks nothing back, so no other thread comes here.
-      return;
-    }
-    long heldBytes;
-    synchronized (grant) {
-      grant.checkIntact();
-      add(partition, key, value);
-      heldBytes = arena.sizeBytes();
+      borrowedBytes = arena.borrowedBytes();
     }
     // Only now, because an operator that spills to make room may free the row's page.
-    if (!grant.covers(heldBytes)) {
-      grant.spillNow();
+    if (borrowedBytes > 0) {
+      hasAskedForMemory = true;
+      // The next page is covered before it is taken, since that may be in the middle of a record.
+      if (!(takesExecutionMemory
+          ? grant.covers(borrowedBytes)
+          : grant.coversFromIdle(borrowedBytes + Arena.LEAST_BYTES / 2, writers.idleMemory))) {
+        grant.spillNow();
+      }
     }
   }
 
@@ -114,6 +125,10 @@ final class MapOutputBuilder implements AutoCloseable {
     return spills == null ? 0 : spills.count();
   }
 
+  long[] sparksLengths(long[] lengths) {
+    return frames.sparksLengths(lengths);
+  }
+
   long rowChecksum() {
     return checksums.aggregate();
   }
@@ -123,6 +138,7 @@ final class MapOutputBuilder implements AutoCloseable {
     if (heldBytes > 0 && buffers.canSpillFramesAlone() && !isAtAThreshold()) {
       addSpill(buffers::drainFrames);
       buffers.clearFrames();
+      grant.release();
     } else {
       if (heldBytes > 0) {
         addSpill(buffers::drain);

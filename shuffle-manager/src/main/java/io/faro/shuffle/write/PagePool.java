@@ -42,7 +42,7 @@ final class PagePool {
     return room;
   }
 
-  private boolean isHeapCrowded() {
+  boolean isHeapCrowded() {
     for (MemoryPoolMXBean pool : oldGeneration) {
       MemoryUsage usage = pool.getUsage();
       if (usage.getMax() > 0 && usage.getUsed() > usage.getMax() / 4 * 3) {

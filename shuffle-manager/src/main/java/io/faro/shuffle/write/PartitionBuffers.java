@@ -1,6 +1,5 @@
 package io.faro.shuffle.write;
 
-import io.faro.shuffle.format.Lz4Frames;
 import io.faro.shuffle.format.RecordFormat;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -68,8 +67,8 @@ final class PartitionBuffers implements RecordFormat.Output {
   private byte[] scratch = NO_BUFFER;
   private byte[] firstFrame = NO_BUFFER;
 
-  /** The size of some recent record, as a hint for the encoder. */
-  private int recordBytes;
+  /** For each partition, the bytes at the start of its frame that belong to an earlier record. */
+  private final int[] heads;
 
   PartitionBuffers(int partitions, Arena arena, FrameEncoder encoder, Overflow overflow) {
     this.arena = arena;
@@ -77,6 +76,7 @@ final class PartitionBuffers implements RecordFormat.Output {
     this.overflow = overflow;
     buffers = new byte[partitions][];
     bounds = new int[partitions * STRIDE];
+    heads = new int[partitions];
     firstFrames = new Frame[partitions];
     lastFrames = new Frame[partitions];
     Arrays.fill(buffers, NO_BUFFER);
@@ -99,25 +99,31 @@ final class PartitionBuffers implements RecordFormat.Output {
   private void appendSizedSlowly(int partition, @Nullable Object base, long offset, int length)
       throws IOException {
     LENGTHS.set(lengthBytes, 0, length);
-    recordBytes = 4 + length;
-    put(partition, lengthBytes, Platform.BYTE_ARRAY_OFFSET, 4);
-    put(partition, base, offset, length);
+    put(partition, lengthBytes, Platform.BYTE_ARRAY_OFFSET, 4, 4 + length, true);
+    put(partition, base, offset, length, length, false);
   }
 
   @Override
   public void append(int partition, byte[] source, int from, int length) throws IOException {
-    recordBytes = length;
+
     Objects.checkFromIndexSize(from, length, source.length);
-    put(partition, source, Platform.BYTE_ARRAY_OFFSET + (long) from, length);
+    put(partition, source, Platform.BYTE_ARRAY_OFFSET + (long) from, length, length, true);
   }
 
-  private void put(int partition, @Nullable Object base, long offset, int length)
+  /** {@code untilNext} is how far it is from the first of these bytes to the next record. */
+  private void put(
+      int partition,
+      @Nullable Object base,
+      long offset,
+      int length,
+      int untilNext,
+      boolean startsRecord)
       throws IOException {
     int at = partition * STRIDE;
     for (int done = 0; done < length; ) {
       int count = Math.min(length - done, bounds[at + LIMIT] - bounds[at + POSITION]);
       if (count == 0) {
-        makeRoom(partition);
+        makeRoom(partition, startsRecord && done == 0 ? 0 : untilNext - done);
       } else {
         Platform.copyMemory(
             base,
@@ -132,7 +138,7 @@ final class PartitionBuffers implements RecordFormat.Output {
   }
 
   /** Replaces a full buffer or encodes it; or spills, after which the partition has no buffer. */
-  private void makeRoom(int partition) throws IOException {
+  private void makeRoom(int partition, int nextHead) throws IOException {
     int at = partition * STRIDE;
     int filled = bounds[at + LIMIT] - bounds[at + START];
     boolean isFrame =
@@ -144,14 +150,16 @@ final class PartitionBuffers implements RecordFormat.Output {
     } else if (isFrame) {
       int length =
           encoder.encode(
+              partition,
               buffers[partition],
               bounds[at + START],
               filled,
-              recordBytes,
+              heads[partition],
               arena.page(),
               arena.top());
       link(partition, new Frame(arena.page(), arena.top(), length));
       arena.advance(length);
+      heads[partition] = nextHead;
       bounds[at + POSITION] = bounds[at + START];
     } else {
       if (filled > 0) {
@@ -163,10 +171,12 @@ final class PartitionBuffers implements RecordFormat.Output {
       bounds[at + POSITION] = arena.top();
       bounds[at + LIMIT] = arena.top() + wanted;
       arena.advance(wanted);
+      heads[partition] = nextHead;
       if (bounds[at + RAW_BYTES] == encoder.frameBytes() && canSpillFramesAlone()) {
         bounds[at + POSITION] = bounds[at + LIMIT];
         gather(partition, buffers[partition], bounds[at + START]);
         bounds[at + RAW_BYTES] = GATHERED;
+        heads[partition] = 0;
         firstFrames[partition] = null;
         lastFrames[partition] = null;
       }
@@ -241,7 +251,7 @@ final class PartitionBuffers implements RecordFormat.Output {
       return;
     }
     if (scratch.length == 0) {
-      scratch = new byte[encoder.maxEncodedBytes() + Lz4Frames.HEADER_BYTES];
+      scratch = new byte[encoder.maxEncodedBytes()];
       firstFrame = new byte[encoder.frameBytes()];
     }
     Frame frames = gather(partition, firstFrame, 0);
@@ -253,15 +263,22 @@ final class PartitionBuffers implements RecordFormat.Output {
     }
     try (OutputStream out = encoder.open(file)) {
       if (raw != GATHERED) {
-        out.write(scratch, 0, encoder.encode(firstFrame, 0, raw, recordBytes, scratch, 0));
+        out.write(scratch, 0, encoder.encode(partition, firstFrame, 0, raw, 0, scratch, 0));
       }
       write(frames, out);
-      int length =
-          buffered == 0
-              ? 0
-              : encoder.encode(
-                  buffers[partition], bounds[at + START], buffered, recordBytes, scratch, 0);
-      out.write(scratch, 0, length + encoder.encodeEnd(scratch, length));
+      if (buffered > 0) {
+        out.write(
+            scratch,
+            0,
+            encoder.encode(
+                partition,
+                buffers[partition],
+                bounds[at + START],
+                buffered,
+                heads[partition],
+                scratch,
+                0));
+      }
     }
   }
 

@@ -7,6 +7,7 @@ import io.faro.spark.compat.SparkInternals;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.Settings;
 import io.faro.spark.conf.SparkSettings;
+import io.faro.spark.memory.IdleMemory;
 import java.io.IOException;
 import java.util.function.Consumer;
 import org.apache.spark.ShuffleDependency;
@@ -33,6 +34,7 @@ public final class WriterFactory {
   final IndexShuffleBlockResolver resolver;
   final Consumer<Counters> report;
   final PagePool pages;
+  final IdleMemory idleMemory;
   private final boolean enabled;
 
   public WriterFactory(
@@ -46,6 +48,10 @@ public final class WriterFactory {
     this.env = env;
     this.resolver = resolver;
     this.report = report;
+    idleMemory =
+        new IdleMemory(
+            env.memoryManager(),
+            env.conf().getInt("spark.executor.cores", Runtime.getRuntime().availableProcessors()));
     pages =
         new PagePool(
             Math.min(settings.get(Setting.MAX_BUFFERS) / 2, Runtime.getRuntime().maxMemory() / 16));

@@ -28,7 +28,7 @@ import scala.Tuple2;
 class MemoryUseTest extends InRealTasks {
   /** A task that holds execution memory halves its neighbour's share, and may wait for it. */
   @Test
-  void whereSparkBypassesSortingTheWriterTakesNoExecutionMemoryAndEvictsNothing() {
+  void whereSparkBypassesSortingTheWriterTakesNoScarceMemoryAndEvictsNothing() {
     spark =
         LocalSpark.withMemory(40, "spark.memory.storageFraction=0.1", "spark.faro.buffers.max=16m");
     var cached =
@@ -53,6 +53,25 @@ class MemoryUseTest extends InRealTasks {
         .isBetween(1L, 30L);
     assertThat(SEEN.get()).isZero();
     assertThat(spark.env().memoryManager().storageMemoryUsed()).isGreaterThan(35_000_000);
+  }
+
+  @Test
+  void anOutputThatFitsIdleMemoryIsNotSpilled() {
+    spark = LocalSpark.withMemory(400, "spark.executor.cores=1", "spark.faro.buffers.max=16m");
+    var fitting =
+        records(spark, 6000, key -> noise(key, 10_000)).partitionBy(new HashPartitioner(10));
+    assertThat(growthOf("writer.spills", () -> assertWhole(fitting, 6000, 10_000))).isZero();
+    var larger =
+        records(
+                spark,
+                20_000,
+                key -> {
+                  SEEN.accumulateAndGet(taskMemory(), Math::max);
+                  return noise(key, 10_000);
+                })
+            .partitionBy(new HashPartitioner(10));
+    assertThat(growthOf("writer.spills", () -> assertWhole(larger, 20_000, 10_000))).isEqualTo(1);
+    assertThat(SEEN.get()).isBetween(80L << 20, (400L << 20) / 3);
   }
 
   @Test

@@ -2,11 +2,13 @@ package io.faro.shuffle.write;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.faro.shuffle.format.FrameStream;
 import io.faro.spark.conf.Settings;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.List;
@@ -36,7 +38,7 @@ class PartitionBuffersTest {
 
   @ParameterizedTest
   @CsvSource({"1,lz4", "200,lz4", "100000,lz4", "7,zstd", "7,snappy", "7,lzf"})
-  void sparksCodecReadsEveryPartitionBackAcrossSpills(int partitions, String codecName)
+  void theCodecReadsEveryPartitionBackAcrossSpills(int partitions, String codecName)
       throws IOException {
     conf.set("spark.io.compression.codec", codecName);
     CompressionCodec codec = org.apache.spark.io.CompressionCodec$.MODULE$.createCodec(conf);
@@ -44,8 +46,9 @@ class PartitionBuffersTest {
     buffers =
         new PartitionBuffers(
             partitions,
-            new Arena(pages, Arena.Funding.ALLOWANCE),
-            new FrameEncoder(Settings.of(conf).spark(), codec::compressedOutputStream),
+            new Arena(pages, Arena.Funding.ALLOWANCE, () -> 0),
+            new FrameEncoder(
+                Settings.of(conf).spark(), partitions, 2, codec::compressedOutputStream),
             () -> drainAll(partitions));
     SplittableRandom random = new SplittableRandom(partitions);
     Map<Integer, ByteArrayOutputStream> expected = new HashMap<>();
@@ -68,12 +71,12 @@ class PartitionBuffersTest {
     stored.values().removeIf(bytes -> bytes.size() == 0);
     assertThat(stored.keySet()).isEqualTo(expected.keySet());
     for (int partition : expected.keySet()) {
-      assertThat(
-              codec
-                  .compressedInputStream(
-                      new ByteArrayInputStream(stored.get(partition).toByteArray()))
-                  .readAllBytes())
-          .isEqualTo(expected.get(partition).toByteArray());
+      InputStream block = new ByteArrayInputStream(stored.get(partition).toByteArray());
+      InputStream decoded =
+          codecName.equals("lz4")
+              ? new FrameStream().open(block, () -> false)
+              : codec.compressedInputStream(block);
+      assertThat(decoded.readAllBytes()).isEqualTo(expected.get(partition).toByteArray());
     }
   }
 
@@ -92,8 +95,8 @@ class PartitionBuffersTest {
     buffers =
         new PartitionBuffers(
             partitions,
-            new Arena(new PagePool(bytes), Arena.Funding.BYPASS),
-            new FrameEncoder(Settings.of(conf).spark(), out -> out),
+            new Arena(new PagePool(bytes), Arena.Funding.BYPASS, () -> 0),
+            new FrameEncoder(Settings.of(conf).spark(), partitions, 50, out -> out),
             () -> {
               for (int partition = 0; partition < partitions; partition++) {
                 buffers.drainFrames(partition, files.get(partition));

@@ -52,6 +52,14 @@ public final class MemoryGrant extends MemoryConsumer {
     return granted >= missing;
   }
 
+  /** The same, from memory that nobody else needs. */
+  public boolean coversFromIdle(long bytes, IdleMemory idle) {
+    long missing = bytes - allowedBytes();
+    return missing <= 0
+        || (idle.allows(taskMemoryManager.getMemoryConsumptionForThisTask(), missing + bytes / 4)
+            && covers(bytes));
+  }
+
   /** Gives everything back. */
   public void release() {
     long bytes = grantedBytes.getAndSet(0);

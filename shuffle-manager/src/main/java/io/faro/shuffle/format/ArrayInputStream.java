@@ -1,14 +1,14 @@
-package io.faro.shuffle.read;
+package io.faro.shuffle.format;
 
 import java.io.IOException;
 import java.io.InputStream;
 
 /** A stream that is only ever read in bulk. */
-abstract class ArrayInputStream extends InputStream {
+public abstract class ArrayInputStream extends InputStream {
   private final byte[] single = new byte[1];
 
   /** Reads at least one byte, or returns -1. {@code length} is above 0. */
-  abstract int readSome(byte[] target, int offset, int length) throws IOException;
+  protected abstract int readSome(byte[] target, int offset, int length) throws IOException;
 
   @Override
   public final int read(byte[] target, int offset, int length) throws IOException {

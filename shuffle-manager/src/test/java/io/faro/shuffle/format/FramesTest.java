@@ -1,4 +1,5 @@
 package io.faro.shuffle.format;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -151,7 +152,11 @@ class FramesTest {
           i % 4 == 0 ? random.nextInt(9, stored.length - 21) : random.nextInt(1, stored.length);
       assertThatThrownBy(() -> decode(Arrays.copyOf(stored, at))).isInstanceOf(EOFException.class);
       stored[at] ^= (byte) (1 << random.nextInt(8));
-      assertThatThrownBy(() -> decode(stored)).isInstanceOf(IOException.class);
+      Throwable refusal = catchThrowable(() -> assertThat(decode(stored)).isEqualTo(original));
+      // Spark's hash covers the original, which two LZ4 blocks can share.
+      if (refusal != null || i % 4 != 0) {
+        assertThat(refusal).isInstanceOf(IOException.class);
+      }
     }
   }
 }

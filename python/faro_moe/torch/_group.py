@@ -32,28 +32,34 @@ class Options:
     shm_folder: str = "/dev/shm"
     interface: str = ""
     traffic_class: int = -1
-    one_host_because: str = ""
-    """If not empty, ranks on different hosts are refused with this reason."""
+    port: int = 0
+    completion_threads: int = 1
+    ack_timeout: float = 0.25
+    """In seconds."""
+    seal: str = "auto"
 
     def _to_java(self) -> Any:
-        options = (
+        millis = java_class("java.time.Duration").ofMillis
+        return (
             java_class("io.faro.moe.MoeOptions")
-            .DEFAULTS.withTimeout(java_class("java.time.Duration").ofMillis(round(1000 * self.timeout)))
+            .DEFAULTS.withTimeout(millis(round(1000 * self.timeout)))
             .withTransportOnly(self.transport_only)
             .withTransports(java_class("java.util.ArrayList")(self.transports.split(",")))
             .withShmFolder(java_class("java.io.File")(self.shm_folder).toPath())
             .withRdma(self.interface, self.traffic_class)
+            .withRdmaPort(self.port, self.completion_threads)
+            .withAckTimeout(millis(round(1000 * self.ack_timeout)))
+            .withSealing(self.seal)
             # PyTorch allocates and loads kernels at any time, and both would wait for a resident kernel.
             .withLowLatency(java_class("io.faro.moe.LowLatency").OFF)
         )
-        return options.withinOneHost(self.one_host_because) if self.one_host_because else options
 
 
 class Group:
     """This process as one rank, on one device. `Group()` is a lone rank. One thread uses it at a time.
 
     `all_gather` takes this rank's text, waits for all ranks, and returns their texts by rank. It is used only while an
-    exchange opens. The texts include a secret, so keep them among the ranks.
+    exchange opens. Reading the texts is not enough to connect, but whoever can change them can.
     """
 
     def __init__(

@@ -1,4 +1,5 @@
 package io.faro.moe;
+import io.faro.transport.registry.Sealing;
 
 import io.faro.moe.backend.WaitPolicy;
 import io.faro.moe.exchange.group.ExchangeOptions;
@@ -24,8 +25,12 @@ public final class MoeOptions {
   private LowLatency lowLatency = LowLatency.AUTO;
   private List<String> transports = List.of("shm", "verbs");
   private Path shmFolder = TransportOptions.DEFAULTS.shmFolder();
-  private VerbsOptions verbs = VerbsOptions.DEFAULTS;
-  private String oneHostBecause = "";
+  private String network = "";
+  private int trafficClass = -1;
+  private int port;
+  private int completionThreads = 1;
+  private long ackTimeoutMs = VerbsOptions.DEFAULT_ACK_TIMEOUT_MS;
+  private Sealing sealing = Sealing.AUTO;
 
   private MoeOptions() {}
 
@@ -37,8 +42,8 @@ public final class MoeOptions {
     copy.lowLatency = lowLatency;
     copy.transports = transports;
     copy.shmFolder = shmFolder;
-    copy.verbs = verbs;
-    copy.oneHostBecause = oneHostBecause;
+    copy.network = network; copy.trafficClass = trafficClass; copy.port = port; copy.completionThreads = completionThreads; copy.ackTimeoutMs = ackTimeoutMs;
+    copy.sealing = sealing;
     change.accept(copy);
     return copy;
   }
@@ -93,13 +98,33 @@ public final class MoeOptions {
       throw new IllegalArgumentException(
           "The traffic class is " + trafficClass + ", but it must be -1 to 255");
     }
-    return changed(copy -> copy.verbs = new VerbsOptions(network, "", 0, trafficClass, 1));
+    return changed(copy -> { copy.network = network; copy.trafficClass = trafficClass; });
   }
 
-  /** Refuses ranks on different hosts, giving this reason, before any row moves. */
-  public MoeOptions withinOneHost(String because) {
+  /** About how long a card waits before it sends a packet again. */
+  public MoeOptions withAckTimeout(Duration timeout) {
+    if (timeout.toMillis() < 1) {
+      throw new IllegalArgumentException("The ACK time-out is " + timeout + ", but it must be 1 ms or more");
+    }
+    return changed(copy -> copy.ackTimeoutMs = timeout.toMillis());
+  }
+
+  /** The rdma_cm port, or 0 for any free one, and the completion threads of each device. */
+  public MoeOptions withRdmaPort(int port, int completionThreads) {
+    if (port < 0 || port > 65535 || completionThreads < 1) {
+      throw new IllegalArgumentException(
+          "The port is %s and the completion threads are %s, but they must be 0 to 65535, and 1 or more".formatted(port, completionThreads));
+    }
     return changed(
-        copy -> copy.oneHostBecause = because.isEmpty() ? "the options forbid that" : because);
+        copy -> {
+          copy.port = port;
+          copy.completionThreads = completionThreads;
+        });
+  }
+
+  /** "auto" seals what crosses RDMA, "always" shared memory too, and "off" nothing. */
+  public MoeOptions withSealing(String sealing) {
+    return changed(copy -> copy.sealing = Sealing.named(sealing));
   }
 
   ExchangeOptions forExchange(Rendezvous rendezvous) {
@@ -114,8 +139,7 @@ public final class MoeOptions {
           case OFF -> ResidentPolicy.NEVER;
         },
         transports,
-        new TransportOptions(shmFolder, verbs),
-        rendezvous instanceof TransportSource source ? source : TransportSource.OWN,
-        oneHostBecause);
+        new TransportOptions(shmFolder, new VerbsOptions(network, "", port, trafficClass, completionThreads, ackTimeoutMs, false), sealing),
+        rendezvous instanceof TransportSource source ? source : TransportSource.OWN);
   }
 }

@@ -173,9 +173,9 @@ final class ExecutorShuffle implements AutoCloseable {
       ShuffleDependency<K, Object, C> dependency,
       BlockRequest request,
       TaskContext context,
-      ShuffleReadMetricsReporter metrics) {
+      ShuffleReadMetricsReporter metrics, Optional<Holders> holders) {
     return new FaroShuffleReader<>(
-        forFetching(), env, dependency, request, context, metrics, readers);
+        forFetching(), env, dependency, request, context, metrics, readers, holders);
   }
 
   static HeldResources holdings() {

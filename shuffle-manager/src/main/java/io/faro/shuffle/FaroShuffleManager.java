@@ -1,4 +1,5 @@
 package io.faro.shuffle;
+import org.apache.spark.SparkContext;
 
 import static java.util.Objects.requireNonNull;
 
@@ -30,8 +31,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Set {@code spark.shuffle.manager} to this class. Shuffle files keep Spark's format and resolver,
- * so whatever Faro cannot do is left to Spark's own code.
+ * Set {@code spark.shuffle.manager} to this class. Map outputs keep Spark's files and resolver, so Spark's own fetch can carry any block.
  */
 public final class FaroShuffleManager extends SortShuffleManager {
   private static final Logger LOG = LoggerFactory.getLogger(FaroShuffleManager.class);
@@ -40,7 +40,8 @@ public final class FaroShuffleManager extends SortShuffleManager {
   private final boolean active;
   private final long constructionNanos;
   private final @Nullable ViewStarter view;
-  private @Nullable DriverMetrics driverMetrics;
+  private final @Nullable Replicas replicas;
+ private @Nullable DriverMetrics driverMetrics;
   private boolean stopped;
   private volatile @Nullable ExecutorShuffle executor;
 
@@ -54,8 +55,43 @@ public final class FaroShuffleManager extends SortShuffleManager {
     if (isDriver && settings != null) {
       startOnDriver(conf, settings, obstacle);
     }
-    view = isDriver ? new ViewStarter(this, status(conf, settings, obstacle)) : null;
+    replicas =
+        !isDriver && active && settings != null && settings.hasReplicas()
+            ? new Replicas(super.shuffleBlockResolver(), settings.spark(), new ReplicaHost())
+            : null;
+    StatusEvent status = isDriver ? status(conf, settings, obstacle) : null;
+    view = status == null ? null : new ViewStarter(this, spark -> onContext(spark, status));
     constructionNanos = System.nanoTime() - startNanos;
+  }
+
+  private void onContext(SparkContext spark, StatusEvent status) {
+    DriverView.start(spark, status);
+    if (active && settings != null && settings.hasReplicas() && !spark.isLocal()) {
+      startDriverMetrics();
+      ReplicaEndpoint.start(spark);
+    }
+  }
+
+  private final class ReplicaHost implements Replicas.Host {
+    @Override
+    public ExecutorFetchResources resources() {
+      return executor().forFetching();
+    }
+
+    @Override
+    public void report(int shuffleId, Counters counters) {
+      executor().report(shuffleId, counters);
+    }
+
+    @Override
+    public void removeWithShuffle(int shuffleId, long mapId) {
+      SparkInternals.recordMapId(FaroShuffleManager.this, shuffleId, mapId);
+    }
+  }
+
+  @Override
+  public IndexShuffleBlockResolver shuffleBlockResolver() {
+    return replicas == null ? super.shuffleBlockResolver() : replicas.resolver();
   }
 
   private static StatusEvent status(
@@ -84,15 +120,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
     if (settings.mode() != Mode.OFF) {
       SessionExtensions.addTo(conf);
       obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
-      settings
-          .spark()
-          .whyHostsNeedTcp()
-          .ifPresent(
-              why ->
-                  LOG.warn(
-                      "Faro uses TCP between hosts: {}. With spark.io.encryption.enabled it can use RDMA",
-                      why));
-    }
+      }
   }
 
   @Override
@@ -147,7 +175,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
     BlockRequest request =
         new BlockRequest(
             handle.shuffleId(), startMapIndex, endMapIndex, startPartition, endPartition);
-    return executor().reader(SparkInternals.dependency(handle), request, context, metrics);
+    return executor().reader(SparkInternals.dependency(handle), request, context, metrics, Optional.ofNullable(replicas).flatMap(Replicas::holders));
   }
 
   private ExecutorShuffle executor() {
@@ -163,7 +191,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
       }
       started =
           new ExecutorShuffle(
-              requireNonNull(settings), SparkEnv.get(), shuffleBlockResolver(), constructionNanos);
+              requireNonNull(settings), SparkEnv.get(), super.shuffleBlockResolver(), constructionNanos);
       executor = started;
     }
     return started;
@@ -175,7 +203,8 @@ public final class FaroShuffleManager extends SortShuffleManager {
     if (started != null) {
       started.forget(shuffleId);
     }
-    return super.unregisterShuffle(shuffleId);
+    if (replicas != null) { replicas.forget(shuffleId); }
+ return super.unregisterShuffle(shuffleId);
   }
 
   @Override
@@ -191,6 +220,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
     if (started != null) {
       started.close();
     }
-    super.stop();
+    if (replicas != null) { replicas.close(); }
+ super.stop();
   }
 }

@@ -47,9 +47,9 @@ public final class PluginOnDriver implements DriverPlugin {
             : PluginSeam.obstacle(spark.env(), settings);
     if (obstacle.isEmpty()) {
       LOG.info("Faro carries the remote blocks of {}", manager);
-      Optional.ofNullable(settings)
-          .flatMap(known -> known.spark().whyHostsNeedTcp())
-          .ifPresent(why -> LOG.warn("Faro uses TCP between hosts: {}", why));
+      if (settings != null && settings.hasReplicas()) {
+        LOG.warn("Map outputs get no copies: {} needs Faro as spark.shuffle.manager", Setting.REPLICAS.key());
+      }
       metrics = DriverMetrics.start(spark);
     } else if (settings != null && settings.mode() != Mode.OFF) {
       LOG.warn("Faro leaves all shuffles to Spark: {}", obstacle.get());

@@ -13,20 +13,20 @@ import org.apache.spark.shuffle.ShuffleManager;
 import scala.Option;
 
 /**
- * Starts the {@link DriverView} as soon as there is a context. Spark makes its shuffle manager
+ * Starts the driver's part as soon as there is a context. Spark makes its shuffle manager
  * before that, and does not call it again until the first shuffle.
  */
 final class ViewStarter implements AutoCloseable {
   private static final long LOOK_EVERY_MS = 20;
 
   private final ShuffleManager manager;
-  private final StatusEvent status;
+  private final Consumer<SparkContext> start;
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(Threads.named("faro-view"));
 
-  ViewStarter(ShuffleManager manager, StatusEvent status) {
+  ViewStarter(ShuffleManager manager, Consumer<SparkContext> start) {
     this.manager = manager;
-    this.status = status;
+    this.start = start;
     var unused =
         timer.scheduleWithFixedDelay(
             this::startIfReady, LOOK_EVERY_MS, LOOK_EVERY_MS, TimeUnit.MILLISECONDS);
@@ -37,7 +37,7 @@ final class ViewStarter implements AutoCloseable {
       Option<SparkContext> active = SparkContext$.MODULE$.getActive();
       if (active.isDefined() && manager.equals(SparkInternals.shuffleManager(active.get().env()))) {
         timer.shutdown();
-        DriverView.start(active.get(), status);
+        start.accept(active.get());
       }
     }
   }

@@ -1,4 +1,5 @@
 package io.faro.transport;
+import java.util.Optional;
 
 import java.util.concurrent.CompletableFuture;
 
@@ -11,7 +12,10 @@ import java.util.concurrent.CompletableFuture;
  * as a {@link DeadlineException}. Futures may complete on a transport thread, which must not block.
  */
 public interface Connection extends AutoCloseable {
-  int MAX_MESSAGE_BYTES = 4096;
+  /** The most that implementations carry, which leaves room for a message's seal. */
+  int MAX_FRAME_BYTES = 4096;
+
+  int MAX_MESSAGE_BYTES = MAX_FRAME_BYTES - Sealer.TAG_BYTES;
 
   /**
    * Copies from the peer's regions into the batch's local region, without the peer's CPU. That
@@ -28,16 +32,20 @@ public interface Connection extends AutoCloseable {
   /** Sends 1 to {@link #MAX_MESSAGE_BYTES} bytes. The array now belongs to the connection. */
   CompletableFuture<Void> send(byte[] message, Deadline deadline);
 
+  /** Present if its transport is sealed. */
+  default Optional<ConnectionKeys> keys() {
+    return Optional.empty();
+  }
+
   boolean isOpen();
 
   @Override
   void close();
 
-  /** For implementations: refuses a message of a size that no transport carries. */
-  static void checkMessage(byte[] message) {
-    if (message.length == 0 || message.length > MAX_MESSAGE_BYTES) {
-      throw new IllegalArgumentException(
-          "A message has 1 to " + MAX_MESSAGE_BYTES + " bytes, not " + message.length);
+  /** For implementations: refuses a message of a size that they do not carry. */
+  static void checkMessage(byte[] message, int mostBytes) {
+    if (message.length == 0 || message.length > mostBytes) {
+      throw new IllegalArgumentException("A message has 1 to " + mostBytes + " bytes, not " + message.length);
     }
   }
 }

@@ -1,4 +1,5 @@
 package io.faro.transport;
+import java.nio.ByteBuffer;
 
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
@@ -30,7 +31,7 @@ public final class Secret {
     key = text.getBytes(StandardCharsets.UTF_8);
   }
 
-  /** The secret of one listener, so that no proof can be passed on from or to another. */
+  /** The secret of one listener or purpose, so that no proof or key serves another. */
   public Secret at(String address) {
     return new Secret(address + " " + new String(key, StandardCharsets.UTF_8));
   }
@@ -48,11 +49,20 @@ public final class Secret {
 
   /** Answers the other side's challenge. */
   public byte[] prove(Role role, byte[] challenge) {
+    return Arrays.copyOf(hash(role.name(), challenge), PROOF_BYTES);
+  }
+
+  /** 32 bytes, which tell nothing of the secret or of its other keys. */
+  public byte[] deriveKey(long number) {
+    return hash("KEY", ByteBuffer.allocate(Long.BYTES).putLong(number).array());
+  }
+
+  private byte[] hash(String purpose, byte[] input) {
     try {
       Mac mac = Mac.getInstance("HmacSHA256");
       mac.init(new SecretKeySpec(key, "HmacSHA256"));
-      mac.update(role.name().getBytes(StandardCharsets.US_ASCII));
-      return Arrays.copyOf(mac.doFinal(challenge), PROOF_BYTES);
+      mac.update(purpose.getBytes(StandardCharsets.US_ASCII));
+      return mac.doFinal(input);
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("This JVM has no HmacSHA256", e);
     }

@@ -1,4 +1,5 @@
 package io.faro.transport;
+import java.util.Optional;
 
 import java.io.IOException;
 import java.nio.file.Path;
@@ -38,6 +39,14 @@ public interface Transport extends AutoCloseable {
   /** False once it is known that {@link #register} has to copy each file. */
   default boolean registersFilesInPlace() {
     return true;
+  }
+
+  /**
+   * Present if only sealed bytes may cross it, or lie in a region that peers can read. Every peer can
+   * open what this seals.
+   */
+  default Optional<Sealer> sealer() {
+    return Optional.empty();
   }
 
   /** Whether a peer at this address, on this one of the {@link Hosts}, is worth trying. */

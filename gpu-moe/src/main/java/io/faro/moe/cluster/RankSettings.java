@@ -1,4 +1,5 @@
 package io.faro.moe.cluster;
+import java.util.Locale;
 
 import io.faro.moe.plugin.MoeSettings;
 import io.faro.spark.conf.Setting;
@@ -21,7 +22,10 @@ public final class RankSettings {
     all.put("shm_folder", settings.get(Setting.SHM_DIR).toString());
     all.put("interface", settings.get(Setting.INTERFACE));
     all.put("traffic_class", settings.get(Setting.TRAFFIC_CLASS));
-    settings.spark().wireEncryption().ifPresent(why -> all.put("one_host_because", why));
+    all.put("port", settings.get(Setting.PORT));
+    all.put("completion_threads", settings.get(Setting.COMPLETION_THREADS));
+    all.put("ack_timeout", settings.get(Setting.ACK_TIMEOUT) / 1000.0);
+    all.put("seal", settings.get(Setting.SEAL).name().toLowerCase(Locale.ROOT));
     if (spark.getConf().contains(MoeSettings.TIMEOUT.key())) {
       all.put("timeout", settings.get(MoeSettings.TIMEOUT) / 1000.0);
     }

@@ -52,7 +52,10 @@ public final class SparkRanks {
             .withLowLatency(lowLatency(settings.get(MoeSettings.LOW_LATENCY)))
             .withTransports(settings.get(Setting.TRANSPORTS))
             .withShmFolder(settings.get(Setting.SHM_DIR))
-            .withRdma(settings.get(Setting.INTERFACE), settings.get(Setting.TRAFFIC_CLASS));
+            .withRdma(settings.get(Setting.INTERFACE), settings.get(Setting.TRAFFIC_CLASS))
+ .withRdmaPort(settings.get(Setting.PORT), settings.get(Setting.COMPLETION_THREADS))
+ .withAckTimeout(Duration.ofMillis(settings.get(Setting.ACK_TIMEOUT)))
+ .withSealing(settings.get(Setting.SEAL).name());
     MoeContext context =
         MoeContext.open(
             config,
@@ -61,7 +64,7 @@ public final class SparkRanks {
                 task.resourcesJMap().get("gpu"),
                 task.partitionId()),
             new BarrierRendezvous(task, settings, endpointIsOpen),
-            settings.spark().wireEncryption().map(options::withinOneHost).orElse(options));
+            options);
     task.addTaskCompletionListener((TaskCompletionListener) ignored -> context.close());
     if (!context.ranksOnThisGpu().isEmpty()
         && task.resourcesJMap().containsKey("gpu")

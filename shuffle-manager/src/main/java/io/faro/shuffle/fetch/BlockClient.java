@@ -90,7 +90,7 @@ public final class BlockClient extends BlockStoreClient {
     }
   }
 
-  private static Stream<ShuffleBlockBatchId> asRange(String name) {
+  static Stream<ShuffleBlockBatchId> asRange(String name) {
     BlockId id = name.startsWith("shuffle_") ? BlockId.apply(name) : null;
     if (id instanceof ShuffleBlockId one) {
       return Stream.of(

@@ -12,22 +12,36 @@ import scala.Tuple3;
 /** The ranges that a reader leaves to Spark's own fetch. It runs on the task's thread. */
 public final class FallbackRanges {
   private final Map<OwnerBlocks, BitSet> ranges = new LinkedHashMap<>();
+ private final Set<OwnerBlocks> suspects = new HashSet<>();
 
-  void add(OwnerBlocks blocks, int range) {
+ void add(OwnerBlocks blocks, int range) {
     ranges.computeIfAbsent(blocks, key -> new BitSet()).set(range);
+  }
+
+  /** Their owner has failed, so their copies are tried first. */
+  void suspect(OwnerBlocks blocks) {
+    suspects.add(blocks);
   }
 
   public boolean isEmpty() {
     return ranges.isEmpty();
   }
 
-  /** Each owner's blocks, in the order of the map output tracker. */
-  public Map<BlockManagerId, List<Tuple3<BlockId, Object, Object>>> byOwner() {
+  /** The blocks to ask each executor for, in the order of the map output tracker. */
+  public Map<BlockManagerId, List<Tuple3<BlockId, Object, Object>>> byOwner(Optional<Holders> holders, Counters counters) {
     Map<BlockManagerId, List<Tuple3<BlockId, Object, Object>>> byOwner = new LinkedHashMap<>();
     ranges.forEach(
         (blocks, left) -> {
-          var list = byOwner.computeIfAbsent(blocks.owner, owner -> new ArrayList<>());
-          left.stream().forEach(range -> list.addAll(blocks.blocksOf(range)));
+          String ownerId = blocks.owner.executorId();
+          Optional<List<List<BlockManagerId>>> copies =
+              holders.filter(any -> suspects.contains(blocks))
+                  .map(found -> found.of(blocks.shuffleId, Arrays.copyOf(blocks.mapIds, blocks.ranges), ownerId));
+          for (int range : left.stream().toArray()) {
+            Optional<BlockManagerId> copy =
+                copies.flatMap(all -> all.get(range).stream().filter(holder -> !holder.executorId().equals(ownerId)).findFirst());
+            counters.add(Counter.COPY_BLOCKS_READ, copy.isPresent() ? blocks.blockCount(range) : 0);
+            byOwner.computeIfAbsent(copy.orElse(blocks.owner), owner -> new ArrayList<>()).addAll(blocks.blocksOf(range));
+          }
         });
     return byOwner;
   }

@@ -11,6 +11,7 @@ public final class FetchContext {
   final FetchMetrics metrics;
   final TaskWaits waits;
   final BlockOutcomes outcomes;
+ final Optional<Holders> holders;
 
   /** With {@code countRanges}, Spark's metrics count a range as one block, as in batch fetch. */
   public FetchContext(
@@ -18,7 +19,8 @@ public final class FetchContext {
       Counters counters,
       ShuffleReadMetricsReporter sparksMetrics,
       Runnable throwIfKilled,
-      boolean countRanges) {
+      boolean countRanges, Optional<Holders> holders) {
+ this.holders = holders;
     this.resources = resources;
     this.counters = counters;
     metrics = new FetchMetrics(sparksMetrics, countRanges);
@@ -28,6 +30,13 @@ public final class FetchContext {
 
   SparkSettings spark() {
     return resources.settings().spark();
+  }
+
+  /** The rest of a range whose owner has failed, from its copy. Without replicas, this throws the cause. */
+  InputStream resume(OwnerBlocks blocks, int range, long offset, IOException cause) throws IOException {
+    InputStream rest = holders.orElseThrow(() -> cause).resume(blocks.shuffleId, blocks.mapIds[range], offset, blocks.owner.executorId());
+    counters.add(Counter.COPY_BLOCKS_READ, blocks.blockCount(range));
+    return rest;
   }
 
   /** The blocks left to TCP since the last call. */

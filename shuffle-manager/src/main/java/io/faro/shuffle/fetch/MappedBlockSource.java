@@ -1,4 +1,5 @@
 package io.faro.shuffle.fetch;
+import org.apache.commons.io.IOUtils;
 
 import static java.util.Objects.requireNonNull;
 
@@ -25,7 +26,10 @@ final class MappedBlockSource implements BlockSource {
   private int range = -1;
   private @Nullable MapOutput output;
   private MapOutput.@Nullable DataReader reader;
-  private long[] offsets = {};
+  /** The rest of the range, from a copy, if an executor has taken its file with it. */
+ private @Nullable InputStream resumed;
+
+ private long[] offsets = {};
   private long position;
   private long end;
 
@@ -70,6 +74,7 @@ final class MappedBlockSource implements BlockSource {
       opened.verify(blocks.startPartitions[range], offsets);
     }
     output = opened;
+ resumed = null;
     reader = opened.new DataReader();
   }
 
@@ -80,12 +85,26 @@ final class MappedBlockSource implements BlockSource {
       return -1;
     }
     try {
-      reader.copy(position, ByteBuffer.wrap(target), offset, count);
+      copy(reader, target, offset, count);
     } catch (IOException e) {
       throw fail(e);
     }
     position += count;
     return count;
+  }
+
+  private void copy(MapOutput.DataReader file, byte[] target, int offset, int count) throws IOException {
+    InputStream copy = resumed;
+    if (copy == null) {
+      try {
+        file.copy(position, ByteBuffer.wrap(target), offset, count);
+        return;
+      } catch (NoSuchFileException e) {
+        copy = context.resume(sources.get(source).blocks(), range, position, e);
+        resumed = copy;
+      }
+    }
+    IOUtils.readFully(copy, target, offset, count);
   }
 
   @Override

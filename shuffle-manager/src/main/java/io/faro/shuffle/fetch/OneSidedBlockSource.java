@@ -29,7 +29,7 @@ public final class OneSidedBlockSource implements BlockSource {
       FetchContext context, String ownExecutorId, int shuffleId, List<OwnerBlocks> owners) {
     this.context = context;
     this.shuffleId = shuffleId;
-    boolean encrypted = context.spark().whyHostsNeedTcp().isPresent();
+    
     List<String> others =
         owners.stream()
             .map(blocks -> blocks.owner.executorId())
@@ -51,7 +51,7 @@ public final class OneSidedBlockSource implements BlockSource {
         if (obstacle != null) {
           context.outcomes.fallBack(
               blocks,
-              encrypted && obstacle == Counter.NO_TRANSPORT ? Counter.ENCRYPTED_NETWORK : obstacle);
+              obstacle);
         } else {
           fetches.add(new OwnerProgress(context, blocks, peer));
         }

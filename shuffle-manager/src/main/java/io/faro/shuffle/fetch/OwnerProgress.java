@@ -20,6 +20,7 @@ final class OwnerProgress {
   private final OwnerBlocks blocks;
   private final Peer peer;
   private final TransferPlanner planner;
+ private final boolean canRead;
   private @Nullable CompletableFuture<Lease.View> lookUp;
   private @Nullable RangeIndex index;
   private @Nullable IOException failure;
@@ -41,10 +42,9 @@ final class OwnerProgress {
     this.context = context;
     this.blocks = blocks;
     this.peer = peer;
-    planner =
-        new TransferPlanner(
-            Math.min(context.resources.buffers().bufferBytes(), peer.bufferBytes()),
-            context.spark().maxBlocksInFlightPerPeer());
+    int transferBytes = peer.transferBytes(context.resources.buffers().bufferBytes());
+    planner = TransferPlanner.of(transferBytes, context.spark().maxBlocksInFlightPerPeer(), peer.maySeal());
+    canRead = TransferPlanner.canRead(transferBytes, peer.maySeal());
   }
 
   OwnerBlocks blocks() {
@@ -141,7 +141,7 @@ final class OwnerProgress {
   }
 
   private boolean isReadable(Lease.View view, int position) {
-    return view.registered()[index().range(position)] != null;
+    return canRead && view.registered()[index().range(position)] != null;
   }
 
   void noteRequested(Transfer transfer) {

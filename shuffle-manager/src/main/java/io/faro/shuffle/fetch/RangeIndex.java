@@ -77,6 +77,10 @@ final class RangeIndex {
     return offsets[firstEntries[position + 1] - 1] - offsets[firstEntries[position]];
   }
 
+  long dataEnd(int position) {
+    return offsets[firstEntries[position + 1] - 1];
+  }
+
   long partitionBytes(int position, int partition) {
     int entry = firstEntries[position] + partition;
     return offsets[entry + 1] - offsets[entry];

@@ -1,4 +1,5 @@
 package io.faro.shuffle.fetch;
+import org.apache.commons.io.IOUtils;
 
 import static java.util.Objects.requireNonNull;
 
@@ -36,6 +37,9 @@ final class RemoteBlockSource implements BlockSource {
 
   /** What is still to be fetched of a streamed range. */
   private long streamedLeft;
+
+ /** That rest, from a copy, if its owner has failed. */
+ private @Nullable InputStream resumed;
 
   RemoteBlockSource(FetchContext context, List<OwnerProgress> owners) {
     this.context = context;
@@ -124,16 +128,13 @@ final class RemoteBlockSource implements BlockSource {
     position = transfer.from();
     blockEnd = 0;
     streamedLeft = total - heldBytes;
+ resumed = null;
   }
 
   private Route copyIn(RunningTransfer running, int at) throws IOException {
-    Route route = runner.collect(running, toHeap(at, running.transfer));
+    Route route = runner.collect(running, heap, at, unused -> {});
     scheduler.prefetch();
     return route;
-  }
-
-  private TransferRunner.Sink toHeap(int at, Transfer transfer) {
-    return (route, bytes) -> bytes.get(0, heap, at, transfer.lengthBytes());
   }
 
   private boolean verifyFromStart() {
@@ -144,7 +145,7 @@ final class RemoteBlockSource implements BlockSource {
   private boolean fetchAgainAndVerify() throws IOException {
     for (int at = cursor; at < blockEnd; ) {
       Transfer part = owner().planner().part(position, at - cursor, blockEnd - cursor);
-      runner.fetchByWrite(owner(), part, toHeap(at, part));
+      runner.fetchByWrite(owner(), part, heap, at);
       at += part.lengthBytes();
     }
     return verifyFromStart();
@@ -166,10 +167,8 @@ final class RemoteBlockSource implements BlockSource {
 
   private void streamNextPart() {
     try {
-      RunningTransfer part = scheduler.nextPartOf(owner());
-      copyIn(part, 0);
-      blockEnd = part.transfer.lengthBytes();
-    } catch (IOException e) {
+ blockEnd = nextPart();
+} catch (IOException e) {
       throw context.outcomes.fail(owner().blocks(), range(), e.toString(), e);
     }
     cursor = 0;
@@ -177,6 +176,24 @@ final class RemoteBlockSource implements BlockSource {
     if (!verifier.accept(owner().index(), position, heap, 0, blockEnd)) {
       throw failChecksum();
     }
+  }
+
+  private int nextPart() throws IOException {
+    InputStream copy = resumed;
+    if (copy == null) {
+      try {
+        RunningTransfer part = scheduler.nextPartOf(owner());
+        copyIn(part, 0);
+        return part.transfer.lengthBytes();
+      } catch (IOException e) {
+        copy = context.resume(owner().blocks(), range(), owner().index().dataEnd(position) - streamedLeft, e);
+        resumed = copy;
+        context.outcomes.giveUp(owner(), e);
+      }
+    }
+    int bytes = (int) Math.min(heap.length, streamedLeft);
+    IOUtils.readFully(copy, heap, 0, bytes);
+    return bytes;
   }
 
   /** The decoder has stopped early, but what it used has yet to be verified. */

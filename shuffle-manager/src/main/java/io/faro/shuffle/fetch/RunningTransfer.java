@@ -1,4 +1,6 @@
 package io.faro.shuffle.fetch;
+import java.io.IOException;
+import io.faro.transport.Unsealer;
 
 import static java.util.Objects.requireNonNull;
 
@@ -17,7 +19,8 @@ final class RunningTransfer {
   final OwnerProgress owner;
   final Transfer transfer;
   final Route route;
-  final CompletableFuture<?> done;
+  /** For a sealed WRITE, it gives the number of the text. */
+ final CompletableFuture<Long> done;
   final long startedNanos;
   private BufferPool.@Nullable Buffer buffer;
 
@@ -26,8 +29,7 @@ final class RunningTransfer {
       Transfer transfer,
       Route route,
       BufferPool.@Nullable Buffer buffer,
-      CompletableFuture<?> done,
-      long startedNanos) {
+      CompletableFuture<Long> done, long startedNanos) {
     this.startedNanos = startedNanos;
     this.owner = owner;
     this.transfer = transfer;
@@ -36,9 +38,18 @@ final class RunningTransfer {
     this.done = done;
   }
 
-  /** What has arrived, between its success and {@link #releaseBuffer}. */
-  ByteBuffer bytes() {
-    return requireNonNull(buffer).region().memory();
+  /** Copies what has arrived, between its success and {@link #releaseBuffer}. It opens any seals. */
+  void copyTo(byte[] target, int at) throws IOException {
+    ByteBuffer arrived = requireNonNull(buffer).region().memory();
+    int bytes = transfer.lengthBytes();
+    Unsealer unsealer = route.connection().unsealer().orElse(null);
+    if (unsealer == null) {
+      arrived.get(0, target, at, bytes);
+    } else if (route instanceof Route.Read read) {
+      new ReadSpans(owner.index(), transfer, read.descriptors()).open(unsealer, arrived, target, at);
+    } else {
+      unsealer.open(new Unsealer.Expected(done.join(), bytes), 0, arrived, 0, ByteBuffer.wrap(target, at, bytes));
+    }
   }
 
   /**

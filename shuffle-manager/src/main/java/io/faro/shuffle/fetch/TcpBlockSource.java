@@ -42,15 +42,15 @@ public final class TcpBlockSource implements BlockSource {
       ShuffleReadMetricsReporter metrics) {
     counters = context.counters;
     SparkSettings spark = context.spark();
-    SparkConfig config = new SparkConfig(env.conf());
+    BlockStoreClient tcp = env.blockManager().blockStoreClient();
+ SparkConfig config = new SparkConfig(env.conf());
     blocks =
         new ShuffleBlockFetcherIterator(
-                task,
-                env.blockManager().blockStoreClient(),
+                task, context.holders.<BlockStoreClient>map(holders -> new FailoverClient(tcp, holders, counters)).orElse(tcp),
                 env.blockManager(),
                 env.mapOutputTracker(),
                 ScalaCollections.iterator(
-                    ranges.byOwner().entrySet().stream()
+                    ranges.byOwner(context.holders, counters).entrySet().stream()
                         .map(
                             owner ->
                                 new Tuple2<>(

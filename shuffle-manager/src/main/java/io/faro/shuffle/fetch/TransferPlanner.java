@@ -1,4 +1,5 @@
 package io.faro.shuffle.fetch;
+import io.faro.transport.Sealer;
 
 import io.faro.shuffle.protocol.Message;
 import java.util.ArrayList;
@@ -13,8 +14,23 @@ import java.util.function.IntToLongFunction;
  * a position whether it can be READ.
  *
  * @param maxRanges Spark's limit on the blocks in flight from one owner
+ * @param readMarginBytes what a span that is READ may take of a buffer beyond its own size
  */
-record TransferPlanner(int bufferBytes, int maxRanges) {
+record TransferPlanner(int bufferBytes, int maxRanges, int readMarginBytes) {
+  /** A sealed span is READ in whole chunks, which may reach beyond it at both ends. */
+  private static final int SEALED_MARGIN_BYTES = 2 * Sealer.CHUNK_BYTES;
+
+  /** Below this, the margins would take most of a buffer. */
+  private static final int LEAST_SEALED_READ_BUFFER_BYTES = 3 * SEALED_MARGIN_BYTES;
+
+  static boolean canRead(int bufferBytes, boolean sealed) {
+    return !sealed || bufferBytes >= LEAST_SEALED_READ_BUFFER_BYTES;
+  }
+
+  static TransferPlanner of(int bufferBytes, int maxRanges, boolean sealed) {
+    return new TransferPlanner(bufferBytes, maxRanges, sealed && canRead(bufferBytes, true) ? SEALED_MARGIN_BYTES : 0);
+  }
+
   /**
    * The ranges in the order of fetching. Those that can be READ come first, so that few transfers
    * end early.
@@ -41,7 +57,7 @@ record TransferPlanner(int bufferBytes, int maxRanges) {
   /** The next data. {@code requestedBytes} of the range at {@code from} were requested before. */
   Transfer nextData(
       int from, long requestedBytes, int end, IntToLongFunction dataBytes, IntPredicate readable) {
-    if (dataBytes.applyAsLong(from) > bufferBytes) {
+    if (dataBytes.applyAsLong(from) > bufferBytes - readMarginBytes) {
       return part(from, requestedBytes, dataBytes.applyAsLong(from));
     }
     int to = endOfRun(from, end, maxRanges, dataBytes, readable);
@@ -50,7 +66,7 @@ record TransferPlanner(int bufferBytes, int maxRanges) {
 
   Transfer.RangePart part(int position, long skipBytes, long rangeBytes) {
     return new Transfer.RangePart(
-        position, skipBytes, (int) Math.min(bufferBytes, rangeBytes - skipBytes));
+        position, skipBytes, (int) Math.min(bufferBytes - readMarginBytes, rangeBytes - skipBytes));
   }
 
   /** The same bytes in requests for a WRITE, each with fewer spans than a batch of READs. */
@@ -77,7 +93,7 @@ record TransferPlanner(int bufferBytes, int maxRanges) {
     long bytes = 0;
     int to = from;
     while (to < end && to - from < limit && readable.test(to) == byRead) {
-      bytes += bytesAt.applyAsLong(to);
+      bytes += bytesAt.applyAsLong(to) + (byRead ? readMarginBytes : 0);
       if (bytes > bufferBytes) {
         break;
       }

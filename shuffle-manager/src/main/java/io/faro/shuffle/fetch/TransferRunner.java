@@ -19,9 +19,9 @@ import java.util.concurrent.CompletableFuture;
 
 /** Moves transfers through pooled buffers, by READ or by WRITE. It runs on the task's thread. */
 final class TransferRunner {
-  /** Uses a transfer's bytes while its buffer is still held. Throwing rejects them. */
-  interface Sink {
-    void accept(Route route, ByteBuffer bytes) throws IOException;
+  /** Looks at a transfer's bytes once they are on the heap. Throwing rejects them. */
+  interface Check {
+    void accept(Route route) throws IOException;
   }
 
   private final FetchContext context;
@@ -58,18 +58,13 @@ final class TransferRunner {
     long startedNanos = context.resources.clock().nanos();
     TransferWindow window = owner.peer().window();
     long deliveredBytes = window.deliveredBytes();
-    CompletableFuture<?> done;
+    CompletableFuture<Long> done;
     try {
       done =
           route instanceof Route.Read read
-              ? route
-                  .connection()
-                  .read(
-                      batch(owner.index(), transfer, read.descriptors(), buffer.region()),
-                      Deadline.afterMs(context.resources.settings().timeoutMs()))
-              : route
-                  .connection()
-                  .pack(packRequest(owner, transfer, buffer.region()), context.counters);
+              ? read(new ReadSpans(owner.index(), transfer, read.descriptors()).batch(buffer.region()), route)
+              : route.connection().pack(packRequest(owner, transfer, buffer.region()), context.counters)
+                  .thenApply(Message.Written::textNumber);
     } catch (IndexOutOfBoundsException e) {
       done =
           CompletableFuture.failedFuture(
@@ -78,31 +73,19 @@ final class TransferRunner {
     if (!(transfer instanceof Transfer.Index)) {
       FetchClock clock = context.resources.clock();
       done =
-          done.thenRun(
-              () ->
-                  window.onDelivered(
-                      transfer.lengthBytes(), deliveredBytes, clock.nanos() - startedNanos));
+          done.thenApply(
+              number -> {
+                window.onDelivered(transfer.lengthBytes(), deliveredBytes, clock.nanos() - startedNanos);
+                return number;
+              });
     }
     return new RunningTransfer(owner, transfer, route, buffer, done, startedNanos);
   }
 
-  private Batch batch(RangeIndex index, Transfer transfer, Lease.View descriptors, Region local) {
-    Batch batch = new Batch(local);
-    int at = 0;
-    for (int position = transfer.from(); position < transfer.to(); position++) {
-      OutputDescriptor.Registered output =
-          requireNonNull(descriptors.registered()[index.range(position)]);
-      int length = index.spanBytes(transfer, position);
-      batch.add(
-          at,
-          transfer instanceof Transfer.Index ? output.index() : output.data(),
-          index.spanOffset(transfer, position),
-          length);
-      at += length;
-    }
+  private CompletableFuture<Long> read(Batch batch, Route route) {
     context.counters.add(Counter.ROUND_TRIPS, 1);
     context.counters.add(Counter.WORK_REQUESTS, batch.size());
-    return batch;
+    return route.connection().read(batch, Deadline.afterMs(context.resources.settings().timeoutMs())).thenApply(ignored -> 0L);
   }
 
   private static Message.Pack packRequest(OwnerProgress owner, Transfer transfer, Region target) {
@@ -126,40 +109,44 @@ final class TransferRunner {
     return request;
   }
 
-  /** Waits for a transfer and passes its bytes on. Returns the route by which they came. */
-  Route collect(RunningTransfer running, Sink sink) throws IOException {
+  /** Waits for a transfer and copies its bytes. Returns the route by which they came. */
+  Route collect(RunningTransfer running, byte[] target, int at, Check check) throws IOException {
     return context.outcomes.withOneRetry(
-        () -> finish(running, sink), () -> fetchByWrite(running.owner, running.transfer, sink));
+        () -> checked(finish(running, target, at), check),
+        () -> checked(fetchByWrite(running.owner, running.transfer, target, at), check));
+  }
+
+  private static Route checked(Route route, Check check) throws IOException {
+    check.accept(route);
+    return route;
   }
 
   /**
    * A WRITE needs no descriptor and so cannot be stale. It takes a new connection if the old one
    * has failed.
    */
-  Route fetchByWrite(OwnerProgress owner, Transfer transfer, Sink sink) throws IOException {
-    ByteBuffer whole = ByteBuffer.allocate(transfer.lengthBytes());
+  Route fetchByWrite(OwnerProgress owner, Transfer transfer, byte[] target, int at) throws IOException {
     Route route = null;
+    int filled = at;
     for (Transfer part :
-        TransferPlanner.splitForWrite(
-            transfer, position -> owner.index().spanBytes(transfer, position))) {
+        TransferPlanner.splitForWrite(transfer, position -> owner.index().spanBytes(transfer, position))) {
+      int partAt = filled;
       route =
           context.waits.untilConnectionFits(
               () -> {
                 Route write = new Route.Write(context.waits.await(owner.lookUp()).connection());
-                return finish(
-                    start(owner, part, write),
-                    (ignored, bytes) -> whole.put(bytes.slice(0, part.lengthBytes())));
+                return finish(start(owner, part, write), target, partAt);
               });
+      filled += part.lengthBytes();
     }
-    sink.accept(requireNonNull(route), whole);
-    return route;
+    return requireNonNull(route);
   }
 
-  private Route finish(RunningTransfer running, Sink sink) throws IOException {
+  private Route finish(RunningTransfer running, byte[] target, int at) throws IOException {
     try {
       context.waits.await(running.done);
       context.metrics.countTransfer(context.resources.clock().nanos() - running.startedNanos);
-      sink.accept(running.route, running.bytes());
+      running.copyTo(target, at);
       return running.route;
     } finally {
       running.releaseBuffer();

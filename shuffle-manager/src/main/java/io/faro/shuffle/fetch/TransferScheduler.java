@@ -1,4 +1,5 @@
 package io.faro.shuffle.fetch;
+import java.nio.ByteBuffer;
 
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.peers.Lease;
@@ -275,8 +276,8 @@ final class TransferScheduler implements AutoCloseable {
       return;
     }
     try {
-      runner.collect(
-          running, (route, entries) -> running.owner.index().add(running.transfer, route, entries));
+      byte[] entries = new byte[running.transfer.lengthBytes()];
+      runner.collect(running, entries, 0, route -> running.owner.index().add(running.transfer, route, ByteBuffer.wrap(entries)));
     } catch (IOException e) {
       context.outcomes.giveUp(running.owner, e);
     }

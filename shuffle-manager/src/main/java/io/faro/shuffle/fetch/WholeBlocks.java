@@ -23,7 +23,7 @@ final class WholeBlocks {
       ExecutorFetchResources resources, BlockManagerId owner, List<ShuffleBlockBatchId> ranges) {
     int bufferBytes =
         resources.peers().find(List.of(owner.executorId())).values().stream()
-            .mapToInt(Peer::bufferBytes)
+            .mapToInt(peer -> peer.transferBytes(resources.buffers().bufferBytes()))
             .reduce(resources.buffers().bufferBytes(), Math::min);
     return ranges.stream()
         .allMatch(
@@ -41,7 +41,7 @@ final class WholeBlocks {
       List<ShuffleBlockBatchId> ranges,
       Counters counters) {
     FetchContext context =
-        new FetchContext(resources, counters, new TempShuffleReadMetrics(), () -> {}, true);
+        new FetchContext(resources, counters, new TempShuffleReadMetrics(), () -> {}, true, Optional.empty());
     OwnerBlocks blocks = OwnerBlocks.ofRanges(owner, ranges);
     Map<Integer, ByteBuf> fetched = new HashMap<>();
     byte[] chunk = new byte[CHUNK_BYTES];

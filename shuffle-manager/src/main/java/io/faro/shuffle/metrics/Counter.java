@@ -18,9 +18,10 @@ public enum Counter {
       "Blocks left to Spark's own fetch. Each also counts under one `fallback` reason."),
   RDMA_BYTES("rdma.bytes", "The part of `read.bytes` and `write.bytes` that came by RDMA."),
   SHM_BYTES("shm.bytes", "The part of those two that came through shared memory."),
+  SEALED_BYTES("sealed.bytes", "The part of those two that was sealed on its way."),
   ENCRYPTED_NETWORK(
       "fallback.encryptedNetwork",
-      "The application encrypts its network traffic but not its blocks, and `shm` does not reach the owner."),
+      "Always 0. Event logs of earlier releases count blocks here that an encrypted network kept from RDMA."),
   UNKNOWN_PEER("fallback.unknownPeer", "The owner never registered with the driver."),
   NO_TRANSPORT("fallback.noTransport", "No transport links the two executors."),
   COOLING_OFF("fallback.coolingOff", "The owner failed a short while ago."),
@@ -50,6 +51,11 @@ public enum Counter {
   WRITER_SPILLS("writer.spills", "Times that Faro's writer spilled."),
   READER_SPILLS(
       "reader.spills", "Times that Faro's reader moved sorted or combined records to disk."),
+  COPIES("replica.outputs", "Copies of map outputs that a peer has verified and stored."),
+  COPY_BYTES("replica.bytes", "The bytes of those copies."),
+  COPY_TCP_BYTES("replica.tcpBytes", "The part of `replica.bytes` that came by TCP. The rest came by WRITE."),
+  COPIES_REFUSED("replica.refused", "Tries at a copy that failed, for a full disk, a wrong checksum or a lost owner."),
+  COPY_BLOCKS_READ("replica.blocksRead", "Blocks that a task read from another holder after the first had failed."),
   EXECUTORS("start.executors", "Executors on which Faro has started."),
   START_NANOS(
       "start.nanos",

@@ -1,4 +1,5 @@
 package io.faro.shuffle.peers;
+import io.faro.transport.Sealer;
 
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
@@ -105,8 +106,15 @@ public final class Peer {
     return info.localDirs();
   }
 
-  public int bufferBytes() {
-    return info.bufferBytes();
+  /** How many bytes of blocks one WRITE from it to a buffer of this size carries. */
+  public int transferBytes(int ownBufferBytes) {
+    int room = Math.min(ownBufferBytes, info.bufferBytes());
+    return maySeal() ? Sealer.capacityOf(room) : room;
+  }
+
+  /** Whether any of the transports that may come to reach it is sealed. */
+  public boolean maySeal() {
+    return own.stream().anyMatch(transport -> transport.sealer().isPresent());
   }
 
   /** Whether this process may map the peer's files. */

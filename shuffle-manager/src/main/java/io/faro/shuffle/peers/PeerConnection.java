@@ -1,4 +1,7 @@
 package io.faro.shuffle.peers;
+import java.util.Optional;
+import io.faro.transport.ConnectionKeys;
+import io.faro.transport.Unsealer;
 
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.protocol.Message;
@@ -48,12 +51,17 @@ public final class PeerConnection {
     return transport;
   }
 
+  /** Present if what comes over it is sealed. */
+  public Optional<Unsealer> unsealer() {
+    return connection.keys().map(ConnectionKeys::ofPeersTransport);
+  }
+
   Connection connection() {
     return connection;
   }
 
   /** Completes once the owner has written the spans. */
-  public CompletableFuture<?> pack(Message.Pack request, Counters counters) {
+  public CompletableFuture<Message.Written> pack(Message.Pack request, Counters counters) {
     return use(true, () -> client.call(connection, request, Message.Written.class, counters));
   }
 

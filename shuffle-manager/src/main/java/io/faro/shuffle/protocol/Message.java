@@ -18,7 +18,7 @@ public sealed interface Message {
    * leases on the {@code released} shuffles.
    */
   record Lookup(int shuffleId, int[] released, long[] mapIds) implements Request {
-    public static final int MAX_MAPS = 96;
+    public static final int MAX_MAPS = 70;
     public static final int MAX_RELEASED = 64;
   }
 
@@ -50,8 +50,8 @@ public sealed interface Message {
   record Found(long cpuNanos, long generation, int leaseMs, List<OutputDescriptor> descriptors)
       implements Reply {}
 
-  /** The WRITE has completed. */
-  record Written(long cpuNanos) implements Reply {}
+  /** The WRITE has completed. If its bytes are sealed, that is the number of their text. */
+  record Written(long cpuNanos, long textNumber) implements Reply {}
 
   /** What keeps an owner from serving a request. */
   enum Blame {

@@ -52,7 +52,7 @@ public final class MessageCodec {
         out.putLong(pack.mapIds()[i]).putLong(pack.starts()[i]).putInt(pack.lengths()[i]);
       }
     } else if (message instanceof Message.Found found) {
-      out = start(FOUND, callId, (1 + 2 * RemoteRegion.WIRE_BYTES) * found.descriptors().size());
+      out = start(FOUND, callId, (1 + 2 * (RemoteRegion.WIRE_BYTES + Long.BYTES)) * found.descriptors().size());
       out.putLong(found.cpuNanos()).putLong(found.generation()).putInt(found.leaseMs());
       out.putInt(found.descriptors().size());
       for (OutputDescriptor descriptor : found.descriptors()) {
@@ -74,7 +74,8 @@ public final class MessageCodec {
     } else if (message instanceof Message.Close) {
       out = start(CLOSE, callId, 0);
     } else {
-      out = start(WRITTEN, callId, 0).putLong(((Message.Written) message).cpuNanos());
+      Message.Written written = (Message.Written) message;
+ out = start(WRITTEN, callId, 0).putLong(written.cpuNanos()).putLong(written.textNumber());
     }
     byte[] bytes = new byte[out.position()];
     out.get(0, bytes);
@@ -94,6 +95,7 @@ public final class MessageCodec {
       out.put(REGISTERED);
       registered.index().writeTo(out);
       registered.data().writeTo(out);
+ out.putLong(registered.indexNumber()).putLong(registered.dataNumber());
     } else {
       out.put(
           switch ((OutputDescriptor.Unregistered) descriptor) {
@@ -115,7 +117,7 @@ public final class MessageCodec {
             case LOOKUP -> getLookup(in);
             case PACK -> getPack(in);
             case FOUND -> getFound(in);
-            case WRITTEN -> new Message.Written(in.getLong());
+            case WRITTEN -> new Message.Written(in.getLong(), in.getLong());
             case REFUSED -> new Message.Refused(in.getLong(), getBlame(in), getText(in));
             case VERIFY -> new Message.Verify(in.getInt(), in.getLong(), in.getInt(), in.getInt());
             case VERIFIED -> new Message.Verified(in.getLong());
@@ -173,7 +175,7 @@ public final class MessageCodec {
               switch (in.get()) {
                 case REGISTERED ->
                     new OutputDescriptor.Registered(
-                        RemoteRegion.readFrom(in), RemoteRegion.readFrom(in));
+                        RemoteRegion.readFrom(in), RemoteRegion.readFrom(in), in.getLong(), in.getLong());
                 case NEVER -> OutputDescriptor.Unregistered.NEVER;
                 case NO_ROOM -> OutputDescriptor.Unregistered.NO_ROOM;
                 case NOT_YET -> OutputDescriptor.Unregistered.NOT_YET;

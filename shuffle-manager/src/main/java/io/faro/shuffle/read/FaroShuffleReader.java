@@ -44,6 +44,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
   private final TaskContext context;
   private final ShuffleReadMetricsReporter metrics;
   private final TaskReaders readers;
+ private final Optional<Holders> holders;
 
   public FaroShuffleReader(
       ExecutorFetchResources shared,
@@ -52,7 +53,8 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
       BlockRequest request,
       TaskContext context,
       ShuffleReadMetricsReporter metrics,
-      TaskReaders readers) {
+      TaskReaders readers, Optional<Holders> holders) {
+ this.holders = holders;
     this.shared = shared;
     this.env = env;
     this.dependency = dependency;
@@ -166,7 +168,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
           joined
               && SortShuffleManager.canUseBatchFetch(
                   request.startPartition(), request.endPartition(), context);
-      task = new FetchContext(shared, counters, metrics, context::killTaskIfInterrupted, batch);
+      task = new FetchContext(shared, counters, metrics, context::killTaskIfInterrupted, batch, holders);
       blocks =
           new OneSidedBlockSource(
               task, env.executorId(), request.shuffleId(), locateBlocks(joined));

@@ -1,4 +1,5 @@
 package io.faro.shuffle.serve;
+import io.faro.transport.Sealer;
 
 import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.files.MapOutput;
@@ -153,23 +154,30 @@ public final class OwnerService implements RpcDispatcher.Service {
     for (int length : request.lengths()) {
       total += (long) length * unit;
     }
+    Sealer sealer = transport.sealer().orElse(null);
+    int room = Math.min(request.target().sizeBytes(), packBuffers.bufferBytes());
     if (!connection.isOpen()) {
       throw new IOException("The reader has gone");
-    } else if (total > Math.min(request.target().sizeBytes(), packBuffers.bufferBytes())) {
+    } else if (total > (sealer == null ? room : Sealer.capacityOf(room))) {
       throw new IOException("The request's " + total + " bytes do not fit a buffer");
     }
+    int bytes = (int) total;
+    int wireBytes = sealer == null ? bytes : Sealer.sealedBytes(bytes);
     BufferPool.Buffer buffer = packBuffers.acquire(transport, timeoutMs);
     if (buffer == null) {
       throw new DeadlineException("The wait for a buffer to pack in");
     }
     CompletableFuture<Void> written = null;
     try {
-      fill(request, buffer.region().memory(), turn);
+      ByteBuffer memory = buffer.region().memory();
+      ByteBuffer text = memory.slice(wireBytes - bytes, bytes);
+      fill(request, text, turn);
       turn.leaveDisks();
+      long number = sealer == null ? 0 : sealer.seal(text::get, bytes, memory, 0);
       Batch batch = new Batch(buffer.region());
-      batch.add(0, request.target(), 0, (int) total);
+      batch.add(0, request.target(), 0, wireBytes);
       written = connection.write(batch, Deadline.afterMs(timeoutMs));
-      Message.Written done = new Message.Written(spent.getAsLong());
+      Message.Written done = new Message.Written(spent.getAsLong(), number);
       return written
           .whenComplete((ignored, failure) -> buffer.release())
           .thenApply(ignored -> done);

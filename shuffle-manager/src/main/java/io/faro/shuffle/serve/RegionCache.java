@@ -148,17 +148,13 @@ public final class RegionCache implements AutoCloseable {
       // The reader's request for a WRITE meets the same fault, and is told the cause.
       return OutputDescriptor.Unregistered.NEVER;
     }
-    long indexBytes = (output.partitions() + 1L) * IndexEntry.BYTES;
-    long bytes = Budget.pinnedSize(output.sizeBytes()) + Budget.pinnedSize(indexBytes);
-    if (output.sizeBytes() < minOutputBytes
-        || bytes > Math.min(budget.bytes(), Integer.MAX_VALUE)
-        || !shuffle.key.transport().registersFilesInPlace()) {
+    OutputRegions wanted = new OutputRegions(shuffle.key.transport(), output);
+    if (output.sizeBytes() < minOutputBytes || !wanted.arePossible() || wanted.pinnedBytes() > budget.bytes()) {
       return OutputDescriptor.Unregistered.NEVER;
     }
     synchronized (room) {
       try {
-        return makeRoom(bytes, shuffle)
-            ? register(shuffle, mapId, output, (int) indexBytes)
+        return makeRoom(wanted.pinnedBytes(), shuffle) ? register(shuffle, mapId, wanted)
             : OutputDescriptor.Unregistered.NO_ROOM;
       } finally {
         endReservation();
@@ -171,19 +167,12 @@ public final class RegionCache implements AutoCloseable {
     reservedRegions = 0;
   }
 
-  private OutputDescriptor register(
-      RegisteredShuffle shuffle, long mapId, MapOutput output, int indexBytes) {
-    Transport transport = shuffle.key.transport();
-    List<Region> made = new ArrayList<>();
+  private OutputDescriptor register(RegisteredShuffle shuffle, long mapId, OutputRegions wanted) {
+    List<Region> made = wanted.made;
     try {
-      Region index = transport.allocate(indexBytes, Access.REMOTE_READ);
-      made.add(index);
-      long identity = IndexEntry.identity(shuffle.key.shuffleId(), mapId, shuffle.generation);
-      IndexEntries.write(output, identity, 0, output.partitions() + 1, index.memory(), 0);
-      Region data = transport.register(output.dataFile());
-      made.add(data);
+      OutputDescriptor registered = wanted.register(IndexEntry.identity(shuffle.key.shuffleId(), mapId, shuffle.generation));
       if (keep(shuffle, made)) {
-        return new OutputDescriptor.Registered(index.remote(), data.remote());
+        return registered;
       }
     } catch (DamagedOutputException e) {
       made.forEach(Region::close);

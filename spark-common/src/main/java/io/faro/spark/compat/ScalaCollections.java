@@ -25,6 +25,14 @@ public final class ScalaCollections {
     return iterator(elements.iterator()).toVector();
   }
 
+  public static <T> List<T> list(scala.collection.Iterator<T> elements) {
+    List<T> list = new ArrayList<>();
+    while (elements.hasNext()) {
+      list.add(elements.next());
+    }
+    return list;
+  }
+
   /** For Scala's covariance, which Java cannot see. */
   @SuppressWarnings("unchecked")
   public static <T> scala.collection.Iterator<T> cast(scala.collection.Iterator<?> elements) {

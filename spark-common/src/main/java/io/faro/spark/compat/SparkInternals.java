@@ -1,4 +1,7 @@
 package io.faro.spark.compat;
+import scala.PartialFunction;
+import scala.runtime.AbstractPartialFunction;
+import scala.runtime.BoxedUnit;
 
 import static java.util.Objects.requireNonNull;
 
@@ -153,5 +156,21 @@ public final class SparkInternals {
   private static IllegalStateException unsupported(Exception cause) {
     return new IllegalStateException(
         "Faro does not support this version of Spark; set spark.faro.mode=off", cause);
+  }
+
+/** What an RPC endpoint does with each of its messages. */
+  public static PartialFunction<Object, BoxedUnit> handler(Consumer<Object> action) {
+    return new AbstractPartialFunction<Object, BoxedUnit>() {
+      @Override
+      public boolean isDefinedAt(Object message) {
+        return true;
+      }
+
+      @Override
+      public BoxedUnit apply(Object message) {
+        action.accept(message);
+        return BoxedUnit.UNIT;
+      }
+    };
   }
 }

@@ -1,4 +1,5 @@
 package io.faro.spark.conf;
+import io.faro.transport.registry.Sealing;
 
 import static java.util.Objects.requireNonNull;
 
@@ -48,11 +49,14 @@ public final class Settings {
     Settings settings = new Settings(new SettingsReader(conf));
     refuseIfRequired(
         settings.mode(),
-        settings
-            .spark
-            .obstacle()
-            .or(settings.spark::whyHostsNeedTcp)
-            .or(settings.spark::whyOwnersLeave));
+        settings.spark.obstacle().or(settings.spark::whyOwnersLeave).or(
+            () -> Optional.of(Setting.REPLICAS.key() + " reads the copies of a lost executor's outputs by TCP").filter(why -> settings.hasReplicas())));
+    Optional<String> encryption = settings.spark.wireEncryption();
+    if (settings.get(Setting.SEAL) == Sealing.OFF && settings.mode() != Mode.OFF && encryption.isPresent()) {
+      throw new IllegalArgumentException(
+          "%s=off would send blocks in clear, but %s asks for an encrypted network. Set it to auto"
+              .formatted(Setting.SEAL.key(), encryption.get()));
+    }
     return settings;
   }
 
@@ -111,6 +115,10 @@ public final class Settings {
     return get(Setting.MODE);
   }
 
+  public boolean hasReplicas() {
+    return get(Setting.REPLICAS) > 0;
+  }
+
   public long timeoutMs() {
     return get(Setting.TIMEOUT);
   }
@@ -140,7 +148,7 @@ public final class Settings {
             get(Setting.TRAFFIC_CLASS),
             get(Setting.COMPLETION_THREADS),
             get(Setting.ACK_TIMEOUT),
-            awaitsPorts));
+            awaitsPorts), get(Setting.SEAL));
   }
 
   /** The most of files and of peers' memory that stays mapped, and so may be resident. */

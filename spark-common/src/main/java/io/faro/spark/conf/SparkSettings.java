@@ -12,7 +12,7 @@ import org.apache.spark.network.shuffle.checksum.ShuffleChecksumHelper;
  * The settings of Spark's that Faro honours.
  *
  * @param obstacle why Faro must leave every shuffle to Spark, if it must
- * @param wireEncryption why nothing may leave a host in clear, if nothing may
+ * @param wireEncryption the setting by which Spark encrypts its network, if it does
  * @param whyOwnersLeave why outputs will outlive their executors by design, if they will
  * @param streamsConcatenate whether blocks, once compressed, can be joined and read as one
  * @param codecHasThreads whether a stream compresses on threads of its own, while its writer goes
@@ -68,7 +68,7 @@ public record SparkSettings(
                 "spark.network.crypto.enabled",
                 "spark.authenticate.enableSaslEncryption",
                 "spark.ssl.rpc.enabled")
-            .map(key -> key + " asks for an encrypted network, and Faro does not encrypt"),
+            ,
         firstOn(conf, "spark.dynamicAllocation.enabled")
             .filter(key -> conf.isOn("spark.shuffle.service.enabled"))
             .map(key -> key + " leaves outputs to the external shuffle service"),
@@ -128,12 +128,7 @@ public record SparkSettings(
         << 20;
   }
 
-  /** Why blocks may take a one-sided path only within a host, if that is so. */
-  public Optional<String> whyHostsNeedTcp() {
-    return wireEncryption.filter(why -> !encrypted);
-  }
-
-  /** Only Spark's LZ4 frames carry a hash that every reader checks. */
+  /** Only the frames of Spark's LZ4 and Faro's own carry a hash that every reader checks. */
   public boolean codecFindsDamage() {
     return compression == Compression.LZ4;
   }

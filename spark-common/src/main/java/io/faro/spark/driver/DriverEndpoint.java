@@ -79,12 +79,12 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
 
   @Override
   public PartialFunction<Object, BoxedUnit> receive() {
-    return handler(report -> observer.accept((Object[]) report));
+    return SparkInternals.handler(report -> observer.accept((Object[]) report));
   }
 
   @Override
   public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext caller) {
-    return handler(request -> caller.reply(answer((String[]) request)));
+    return SparkInternals.handler(request -> caller.reply(answer((String[]) request)));
   }
 
   private Object answer(String[] request) {
@@ -126,18 +126,4 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
     return true;
   }
 
-  private static PartialFunction<Object, BoxedUnit> handler(Consumer<Object> action) {
-    return new AbstractPartialFunction<Object, BoxedUnit>() {
-      @Override
-      public boolean isDefinedAt(Object message) {
-        return true;
-      }
-
-      @Override
-      public BoxedUnit apply(Object message) {
-        action.accept(message);
-        return BoxedUnit.UNIT;
-      }
-    };
   }
-}

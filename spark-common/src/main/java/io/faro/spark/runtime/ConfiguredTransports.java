@@ -67,8 +67,10 @@ public final class ConfiguredTransports {
       throw new IllegalStateException(
           "%s=required, but no transport works here %s. Fix one, or set the mode to auto"
               .formatted(Setting.MODE.key(), problems));
-    } else {
+    } else if (failed) {
       LOG.warn("Faro has no transport here, so READ and WRITE give way to TCP: {}", problems);
+    } else {
+      LOG.info("Faro fetches remote blocks by TCP: {}", problems);
     }
     return opened;
   }
@@ -84,7 +86,7 @@ public final class ConfiguredTransports {
       throws IOException {
     TransportType type = TransportType.named(name);
     Optional<String> absent =
-        settings.spark().whyHostsNeedTcp().filter(why -> type.crossesHosts()).or(type::whyAbsent);
+        type.whyAbsent();
     if (absent.isPresent()) {
       throw new Absent(absent.get());
     } else if (type == TransportType.VERBS) {

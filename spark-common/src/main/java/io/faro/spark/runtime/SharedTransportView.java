@@ -1,4 +1,6 @@
 package io.faro.spark.runtime;
+import java.util.Optional;
+import io.faro.transport.Sealer;
 
 import io.faro.spark.conf.Setting;
 import io.faro.transport.Access;
@@ -118,5 +120,10 @@ final class SharedTransportView implements Transport {
     for (OutputBudget.Loan loan = loans.poll(); loan != null; loan = loans.poll()) {
       budget.giveBack(loan);
     }
+  }
+
+@Override
+  public Optional<Sealer> sealer() {
+    return transport.sealer();
   }
 }

@@ -96,15 +96,7 @@ final class Obstacles {
               allowsShuffle = false;
               found.add("Faro would leave all shuffles to Spark, because " + why + ".");
             });
-    spark
-        .whyHostsNeedTcp()
-        .ifPresent(
-            why ->
-                found.add(
-                    "Blocks between hosts would stay on TCP, because "
-                        + why
-                        + ". With spark.io.encryption.enabled they can use RDMA."));
-  }
+    }
 
   /** Adds those that lie in this query. */
   void check(Query query) {

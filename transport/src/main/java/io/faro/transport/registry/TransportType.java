@@ -1,4 +1,5 @@
 package io.faro.transport.registry;
+import io.faro.transport.SealedTransport;
 
 import io.faro.transport.Budget;
 import io.faro.transport.Receiver;
@@ -19,14 +20,14 @@ import java.util.stream.Stream;
 public enum TransportType {
   SHM(ShmTransport.NAME, false) {
     @Override
-    public Transport open(TransportOptions options, Secret secret, Budget budget, Receiver receiver)
+    Transport openPlain(TransportOptions options, Secret secret, Budget budget, Receiver receiver)
         throws IOException {
       return ShmTransport.open(options.shmFolder(), secret, budget, receiver);
     }
   },
   VERBS(VerbsTransport.NAME, true) {
     @Override
-    public Transport open(TransportOptions options, Secret secret, Budget budget, Receiver receiver)
+    Transport openPlain(TransportOptions options, Secret secret, Budget budget, Receiver receiver)
         throws IOException {
       return VerbsTransport.open(options.verbs(), secret, budget, receiver);
     }
@@ -45,8 +46,14 @@ public enum TransportType {
     this.crossesHosts = crossesHosts;
   }
 
-  public abstract Transport open(
-      TransportOptions options, Secret secret, Budget budget, Receiver receiver) throws IOException;
+  abstract Transport openPlain(TransportOptions options, Secret secret, Budget budget, Receiver receiver) throws IOException;
+
+  public Transport open(TransportOptions options, Secret secret, Budget budget, Receiver receiver) throws IOException {
+    Transport.Opener plain = own -> openPlain(options, secret, budget, own);
+    return options.sealing() == Sealing.ALWAYS || (options.sealing() == Sealing.AUTO && crossesHosts)
+        ? new SealedTransport(plain, secret, receiver)
+        : plain.open(receiver);
+  }
 
   /** What this host lacks for it. That is no fault, unlike a failure to open. */
   public Optional<String> whyAbsent() {

@@ -23,7 +23,7 @@ final class FrameSocket {
 
   private final SocketChannel channel;
   private final SelectionKey key;
-  private final ByteBuffer incoming = ByteBuffer.allocate(2 * Connection.MAX_MESSAGE_BYTES);
+  private final ByteBuffer incoming = ByteBuffer.allocate(2 * Connection.MAX_FRAME_BYTES);
   private final ArrayDeque<Outgoing> outgoing = new ArrayDeque<>();
 
   FrameSocket(SocketChannel channel, Selector selector) throws IOException {
@@ -66,7 +66,7 @@ final class FrameSocket {
     incoming.flip();
     while (incoming.remaining() >= 4) {
       int length = incoming.getInt(incoming.position());
-      if (length <= 0 || length > Connection.MAX_MESSAGE_BYTES) {
+      if (length <= 0 || length > Connection.MAX_FRAME_BYTES) {
         throw new IOException("The peer sent a frame of " + length + " bytes");
       } else if (incoming.remaining() < 4 + length) {
         break;

@@ -153,7 +153,7 @@ final class ShmConnection implements Connection {
 
   @Override
   public CompletableFuture<Void> send(byte[] message, Deadline deadline) {
-    Connection.checkMessage(message);
+    Connection.checkMessage(message, MAX_FRAME_BYTES);
     try {
       return socket.send(message, deadline);
     } catch (IOException e) {

@@ -9,7 +9,7 @@ import io.faro.transport.Connection;
 final class ConnectionBuffer {
   static final int BYTES = 32 << 10;
   static final int HEADER_BYTES = Integer.BYTES;
-  static final int SLOT_BYTES = Connection.MAX_MESSAGE_BYTES + 64;
+  static final int SLOT_BYTES = Connection.MAX_FRAME_BYTES + 64;
   static final int SEND_SLOTS = MessageCredits.RECEIVES - 1;
 
   private static final int HEADERS_AT = (MessageCredits.RECEIVES + SEND_SLOTS) * SLOT_BYTES;

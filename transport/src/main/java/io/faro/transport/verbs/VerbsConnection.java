@@ -136,7 +136,7 @@ final class VerbsConnection implements Connection {
 
   @Override
   public CompletableFuture<Void> send(byte[] message, Deadline deadline) {
-    Connection.checkMessage(message);
+    Connection.checkMessage(message, MAX_FRAME_BYTES);
     return submit(new Operation(IbvSendWR.IBV_WR_SEND, null, message, deadline));
   }
 

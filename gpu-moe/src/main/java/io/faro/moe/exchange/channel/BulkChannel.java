@@ -65,13 +65,15 @@ public final class BulkChannel implements AutoCloseable {
             Math.min(
                 Math.max(2, LANES_FOR_ALL_PEERS / (shape.ranks() - 1)),
                 1 + shape.stagingBytes() / bestChunkBytes);
-    long fitting = maxPinnedBytes / (2L * lanes) / SMALLEST_CHUNK_BYTES * SMALLEST_CHUNK_BYTES;
+    // A sealed lane has each buffer twice, and a little more for the seals.
+ long boxes = transport.sealer().isPresent() ? 5 : 2;
+ long fitting = maxPinnedBytes / (boxes * lanes) / SMALLEST_CHUNK_BYTES * SMALLEST_CHUNK_BYTES;
     chunkBytes = (int) Math.min(bestChunkBytes, Math.max(SMALLEST_CHUNK_BYTES, fitting));
     occupied = new boolean[lanes];
     try {
       buffers =
           new HostBuffers(
-              backend, connections, transport, peer, lanes * chunkBytes, lanes * chunkBytes);
+              backend, connections, transport, peer, new HostBuffers.Places("lane ", chunkBytes, lanes, lanes));
       cleanup.add(buffers::close);
       sendStreams = newStreams();
       receiveStreams = newStreams();
@@ -145,7 +147,7 @@ public final class BulkChannel implements AutoCloseable {
         connections.receive(peer, freeChannel(lane), phase);
       }
       occupied[lane] = true;
-      RankConnections.await(buffers.write(own, own, length, waitPolicy.deadline()), peer, phase);
+      RankConnections.await(buffers.write(lane, lane, length, waitPolicy.deadline()), peer, phase);
       connections.post(peer, landedChannel(lane));
     }
   }
@@ -153,12 +155,13 @@ public final class BulkChannel implements AutoCloseable {
   private void receive(int lane, long target, long bytes, String phase) throws IOException {
     int own = lane * chunkBytes;
     for (long at = own; at < bytes; at += (long) lanes * chunkBytes) {
-      connections.receive(peer, landedChannel(lane), phase);
+      int length = (int) Math.min(chunkBytes, bytes - at);
+ connections.receive(peer, landedChannel(lane), phase);
+ buffers.receive(lane, length);
       backend.copy(
           target + at,
           HostMemory.addressOf(buffers.inbox.memory()) + own,
-          Math.min(chunkBytes, bytes - at),
-          receiveStreams[lane]);
+          length, receiveStreams[lane]);
       waitPolicy.sleepUntilIdle(backend, receiveStreams[lane], phase);
       connections.post(peer, freeChannel(lane));
     }

@@ -37,7 +37,7 @@ public final class SmallBatchChannel implements AutoCloseable {
     this.peer = peer;
     int bytes = shape.smallTokens() * Math.max(shape.wireBytes(), shape.partialBytes());
     halfBytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    buffers = new HostBuffers(backend, connections, transport, peer, halfBytes, 2 * halfBytes);
+    buffers = new HostBuffers(backend, connections, transport, peer, new HostBuffers.Places("half ", halfBytes, 1, 2));
   }
 
   /** On the device. */
@@ -54,10 +54,10 @@ public final class SmallBatchChannel implements AutoCloseable {
   }
 
   /** Both ends call this once in each exchange, with 0 if they have nothing to send. */
-  public void post(int bytes) {
+  public void post(int bytes) throws IOException {
     half ^= 1;
     if (bytes > 0) {
-      lastWrite = buffers.write(0, (long) half * halfBytes, bytes, waitPolicy.deadline());
+      lastWrite = buffers.write(0, half, bytes, waitPolicy.deadline());
     }
   }
 
@@ -65,8 +65,9 @@ public final class SmallBatchChannel implements AutoCloseable {
     RankConnections.await(lastWrite, peer, phase);
   }
 
-  /** Where the peer's part of the last exchange is, on the device. */
-  public long arrivedAddress() {
+  /** Takes the peer's part of the last exchange, once, and says where it is on the device. */
+  public long receive(int bytes) throws IOException {
+    buffers.receive(half, bytes);
     return buffers.inboxOnDevice + (long) half * halfBytes;
   }
 

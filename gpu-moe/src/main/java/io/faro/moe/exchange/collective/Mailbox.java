@@ -1,4 +1,7 @@
 package io.faro.moe.exchange.collective;
+import java.util.Optional;
+import io.faro.transport.ConnectionKeys;
+import io.faro.transport.Sealer;
 
 import static java.util.Objects.requireNonNull;
 
@@ -37,13 +40,16 @@ public final class Mailbox implements AutoCloseable {
   private static final VarHandle NUMBERS =
       MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
 
-  private final RankConnections connections;
+  private static final String STREAM = "notes";
+
+ private final RankConnections connections;
   private final WaitPolicy waitPolicy;
   private final int peer;
   private final int placeBytes;
   private final Region out;
   private final Region in;
   private @Nullable RemoteRegion peersIn;
+ private Optional<ConnectionKeys> keys = Optional.empty();
   private CompletableFuture<Void> lastWrite = CompletableFuture.completedFuture(null);
 
   public Mailbox(
@@ -56,7 +62,7 @@ public final class Mailbox implements AutoCloseable {
     this.connections = connections;
     this.waitPolicy = waitPolicy;
     this.peer = peer;
-    placeBytes = (HEADER_BYTES + noteBytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    placeBytes = (HEADER_BYTES + Sealer.sealedBytes(noteBytes + 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     in = transport.allocate(2 * placeBytes, Access.REMOTE_WRITE);
     try {
       out = transport.allocate(placeBytes, Access.LOCAL);
@@ -72,10 +78,13 @@ public final class Mailbox implements AutoCloseable {
 
   public void accept() throws IOException {
     peersIn = connections.accept(peer);
+ keys = connections.connection(peer).keys();
   }
 
-  public void post(long number, byte[] note) {
+  public void post(long number, byte[] text) throws IOException {
     flush();
+    // An empty text would have no seal.
+    byte[] note = keys.isEmpty() ? text : keys.get().sending(STREAM).seal(Arrays.copyOf(text, text.length + 1));
     ByteBuffer bytes = out.memory().slice(0, HEADER_BYTES + note.length);
     bytes
         .putInt(LENGTH_AT, note.length)
@@ -99,7 +108,10 @@ public final class Mailbox implements AutoCloseable {
     for (long startNanos = System.nanoTime(); ; ) {
       boolean gone = connections.isGone(peer);
       byte[] note = noteIfWhole(number);
-      if (note != null) {
+      if (note != null && keys.isPresent()) {
+        byte[] text = keys.get().receiving(STREAM).openNext(note);
+        return Arrays.copyOf(text, text.length - 1);
+      } else if (note != null) {
         return note;
       }
       long waitedNanos = System.nanoTime() - startNanos;

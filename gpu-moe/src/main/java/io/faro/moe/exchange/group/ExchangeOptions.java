@@ -9,7 +9,7 @@ import java.util.List;
  * How a rank may reach its peers.
  *
  * @param allGather gives every rank's text, by rank
- * @param oneHostBecause why no row may leave this host, or empty
+ 
  */
 public record ExchangeOptions(
     int rank,
@@ -19,8 +19,7 @@ public record ExchangeOptions(
     ResidentPolicy residency,
     List<String> transports,
     TransportOptions transportOptions,
-    TransportSource transportSource,
-    String oneHostBecause) {
+    TransportSource transportSource) {
   public interface AllGather {
     List<String> of(String mine) throws IOException;
   }

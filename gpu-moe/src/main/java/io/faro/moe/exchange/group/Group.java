@@ -67,7 +67,8 @@ public final class Group implements AutoCloseable {
 
   private final Map<Integer, Mailbox> mailboxes = new TreeMap<>();
   private final List<RankInfo> ranks;
-  private final GroupTransports transports;
+  private final TokenExchange tokens = new TokenExchange();
+ private final GroupTransports transports;
   private final Cleanup cleanup = new Cleanup();
   private final Cleanup attachments = new Cleanup();
   private Optional<TransportSource.Shared> shared = Optional.empty();
@@ -88,7 +89,7 @@ public final class Group implements AutoCloseable {
       PeerReach reach = new PeerReach(backend, options, ranks);
       List<Boolean> staged = IntStream.range(0, shape.ranks()).mapToObj(reach::isStaged).toList();
       plan = new MemoryPlan(shape, Collections.frequency(staged, true));
-      transports = new GroupTransports(options, ranks);
+      transports = new GroupTransports(options, ranks, tokens);
       List<Offer> offers =
           SetUpSteps.together(options.allGather(), () -> allocateAndListen(staged).toFields())
               .stream()
@@ -105,7 +106,7 @@ public final class Group implements AutoCloseable {
 
   private List<String> describeOwnRank() {
     shared = shape.ranks() > 1 ? options.transportSource().shared() : Optional.empty();
-    return RankInfo.own(shape, backend, options, shared).toFields();
+    return RankInfo.own(shape, backend, options, shared, tokens.publicKey()).toFields();
   }
 
   private void checkTerms() {
@@ -118,11 +119,6 @@ public final class Group implements AutoCloseable {
         throw new IllegalArgumentException(
             "All ranks need the same configuration, but rank 0 has %s and rank %s has %s"
                 .formatted(ranks.get(0).terms(), rank, ranks.get(rank).terms()));
-      } else if (!ranks.get(rank).host().equals(ranks.get(0).host())
-          && !options.oneHostBecause().isEmpty()) {
-        throw new IllegalArgumentException(
-            "Ranks 0 and %s are on different hosts, but %s. Run all ranks on one host"
-                .formatted(rank, options.oneHostBecause()));
       }
     }
   }

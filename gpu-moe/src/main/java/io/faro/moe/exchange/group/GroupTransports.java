@@ -21,11 +21,14 @@ final class GroupTransports implements AutoCloseable {
 
   private final ExchangeOptions options;
   private final List<RankInfo> ranks;
+ private final String token;
   private final List<Transport> opened = new ArrayList<>();
 
-  GroupTransports(ExchangeOptions options, List<RankInfo> ranks) {
+  /** All ranks make theirs together. */
+  GroupTransports(ExchangeOptions options, List<RankInfo> ranks, TokenExchange tokens) throws IOException {
     this.options = options;
     this.ranks = ranks;
+    token = ranks.size() == 1 || areShared() ? "" : tokens.token(options, ranks);
   }
 
   private boolean areShared() {
@@ -75,7 +78,7 @@ final class GroupTransports implements AutoCloseable {
   }
 
   private void openOwn(List<String> names, Receiver receiver) throws IOException {
-    Secret secret = options.transportSource().secretFrom(ranks.get(0).token());
+    Secret secret = options.transportSource().secretFrom(token);
     Budget budget =
         new Budget(
             Long.MAX_VALUE, MAX_REGIONS, MAX_CONNECTIONS); // The channels' sizes bound the bytes.

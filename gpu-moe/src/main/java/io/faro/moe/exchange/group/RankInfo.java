@@ -1,4 +1,5 @@
 package io.faro.moe.exchange.group;
+import java.util.Locale;
 
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Shape;
@@ -18,7 +19,7 @@ import java.util.UUID;
  * @param terms what must be equal on all ranks
  * @param shmFolder equal where ranks see the same folder for shared memory, which pods on one host
  *     may not
- * @param token rank 0's goes into the secret of a group that opens its own transports
+ * @param publicKey of its {@link TokenExchange}
  * @param sharedPinnedBytes what its process's shared transports can register, or {@link
  *     #NO_SHARED_TRANSPORTS}
  */
@@ -28,7 +29,7 @@ record RankInfo(
     String shmFolder,
     String process,
     String device,
-    String token,
+    String publicKey,
     ResidentPolicy residency,
     long sharedPinnedBytes) {
   static final long NO_SHARED_TRANSPORTS = -1;
@@ -39,14 +40,14 @@ record RankInfo(
       Shape shape,
       Backend backend,
       ExchangeOptions options,
-      Optional<TransportSource.Shared> shared) {
+      Optional<TransportSource.Shared> shared, String publicKey) {
     return new RankInfo(
-        shape + " on " + backend.name() + (options.transportOnly() ? " by transport only" : ""),
+        shape + " on " + backend.name() + (options.transportOnly() ? " by transport only" : "") + ", sealing " + options.transportOptions().sealing().name().toLowerCase(Locale.ROOT),
         Hosts.thisHost(),
         identityOf(options.transportOptions().shmFolder()),
         THIS_PROCESS,
         backend.identity(),
-        Secret.randomText(),
+        publicKey,
         residency(shape, backend, options.residency()),
         shared.map(TransportSource.Shared::maxPinnedBytes).orElse(NO_SHARED_TRANSPORTS));
   }
@@ -89,8 +90,7 @@ record RankInfo(
         host,
         shmFolder,
         process,
-        device,
-        token,
+        device, publicKey,
         residency.name(),
         Long.toString(sharedPinnedBytes));
   }

@@ -114,7 +114,7 @@ final class ResidentPath implements RoundPath, AutoCloseable {
   public void receiveRows(BatchSlot slot) throws IOException {
     for (int i = 0; i < group.smallBatchChannels.size(); i++) {
       KernelJob inbound = slot.inbound.get(i);
-      inbound.tokens = group.smallBatchChannels.get(i).arrivedAddress();
+      inbound.tokens = group.smallBatchChannels.get(i).receive(inbound.count * shape.wireBytes());
       send(request.run(KernelJob.Kernel.EXPAND, slot.number, inbound));
     }
     await(group.smallBatchChannels.size());
@@ -138,11 +138,8 @@ final class ResidentPath implements RoundPath, AutoCloseable {
   @Override
   public void gather(BatchSlot slot, long stream) throws IOException {
     for (int i = 0; i < group.smallBatchChannels.size(); i++) {
-      send(
-          request.copy(
-              group.ourTokens(i),
-              group.smallBatchChannels.get(i).arrivedAddress(),
-              slot.outboundRows[i] * shape.partialBytes()));
+      int bytes = slot.outboundRows[i] * shape.partialBytes();
+      send(request.copy(group.ourTokens(i), group.smallBatchChannels.get(i).receive(bytes), bytes));
     }
     send(request.run(KernelJob.Kernel.GATHER, slot.number, slot.job));
     await(group.smallBatchChannels.size() + 1);

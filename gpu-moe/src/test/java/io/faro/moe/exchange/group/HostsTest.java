@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 
 /** Ranks that claim to be on different hosts. */
 class HostsTest {
-  private static void open(List<String> transports, String oneHostBecause) throws IOException {
+  private static void open(List<String> transports) throws IOException {
     ExchangeOptions.AllGather withAnotherHost =
         mine -> List.of(mine, mine.replaceFirst("[0-9a-f]{8}-", "elsewhere-"));
     ExchangeOptions options =
@@ -25,21 +25,15 @@ class HostsTest {
             ResidentPolicy.NEVER,
             transports,
             TransportOptions.DEFAULTS,
-            TransportSource.OWN,
-            oneHostBecause);
+            TransportSource.OWN);
     new Group(new Shape(2, 2, 1, 8, 1, 2, 1, Encoding.FP32, false), new CpuBackend(), options)
         .close();
   }
 
   @Test
   void withoutRdmaTheyAreRefused() {
-    assertThatThrownBy(() -> open(List.of("shm"), ""))
+    assertThatThrownBy(() -> open(List.of("shm")))
         .hasMessageStartingWith("Ranks on different hosts need RDMA");
   }
 
-  @Test
-  void anEncryptedNetworkKeepsThemOnOneHost() {
-    assertThatThrownBy(() -> open(List.of("shm", "verbs"), "the wire must be encrypted"))
-        .hasMessageContaining("on different hosts, but the wire must be encrypted");
   }
-}

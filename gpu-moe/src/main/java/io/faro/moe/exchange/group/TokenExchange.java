@@ -1,0 +1,57 @@
+package io.faro.moe.exchange.group;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.util.List;
+import java.math.BigInteger;
+import java.util.HexFormat;
+import io.faro.transport.Secret;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.security.KeyFactory;
+import java.security.spec.X509EncodedKeySpec;
+import javax.crypto.KeyAgreement;
+
+/**
+ * Gives all ranks rank 0's random token, by X25519 key agreement. So it is of no use to read what
+ * the ranks tell each other.
+ */
+final class TokenExchange {
+  private static final String CURVE = "X25519";
+
+  private final KeyPair own;
+
+  TokenExchange() {
+    try {
+      own = KeyPairGenerator.getInstance(CURVE).generateKeyPair();
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("This JVM has no " + CURVE, e);
+    }
+  }
+
+  String publicKey() {
+    return HexFormat.of().formatHex(own.getPublic().getEncoded());
+  }
+
+  /** All ranks call it together. */
+  String token(ExchangeOptions options, List<RankInfo> ranks) throws IOException {
+    BigInteger drawn = new BigInteger(1, Secret.nonce());
+    List<String> masked =
+        SetUpSteps.together(
+                options.allGather(),
+                () -> options.rank() == 0 ? ranks.stream().map(rank -> drawn.xor(maskWith(rank)).toString()).toList() : List.of())
+            .get(0);
+    return new BigInteger(masked.get(options.rank())).xor(maskWith(ranks.get(0))).toString();
+  }
+
+  private BigInteger maskWith(RankInfo other) {
+    try {
+      KeyAgreement agreement = KeyAgreement.getInstance(CURVE);
+      agreement.init(own.getPrivate());
+      agreement.doPhase(
+          KeyFactory.getInstance(CURVE).generatePublic(new X509EncodedKeySpec(HexFormat.of().parseHex(other.publicKey()))), true);
+      return new BigInteger(1, new Secret(HexFormat.of().formatHex(agreement.generateSecret())).deriveKey(0));
+    } catch (GeneralSecurityException e) {
+      throw new IllegalArgumentException("A rank's public key is damaged", e);
+    }
+  }
+}

@@ -1,0 +1,78 @@
+package io.faro.shuffle.replica;
+import org.apache.commons.io.IOUtils;
+
+/** Verifies copies, and stores them as ordinary map outputs. Thread-safe. */
+final class CopyStore {
+  /** Copies leave a tenth of a disk to the executor's own tasks, or this much of a large one. */
+  private static final long MOST_RESERVED_BYTES = 10L << 30;
+
+  private static final int BUFFER_BYTES = 128 << 10;
+
+  /** The fault lies with this executor's disk. */
+  static final class NoRoomException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    NoRoomException(String why, @Nullable Throwable cause) {
+      super(why, cause);
+    }
+  }
+
+  private final IndexShuffleBlockResolver resolver;
+  private final SparkSettings spark;
+
+  CopyStore(IndexShuffleBlockResolver resolver, SparkSettings spark) {
+    this.resolver = resolver;
+    this.spark = spark;
+  }
+
+  void store(OutputId output, OutputManifest manifest, InputStream data) throws IOException {
+    File temporary = null;
+    try {
+      temporary = resolver.createTempFile(resolver.getDataFile(output.shuffleId(), output.mapId(), Option.empty()));
+      File folder = temporary.getParentFile();
+      if (folder.getUsableSpace() - manifest.sizeBytes() < Math.min(MOST_RESERVED_BYTES, folder.getTotalSpace() / 10)) {
+        throw new IOException(folder + " is nearly full");
+      }
+      try (FileOutputStream file = new FileOutputStream(temporary)) {
+        copy(manifest, data, new BufferedOutputStream(file, BUFFER_BYTES / 4));
+        if (spark.syncWrites()) {
+          file.getFD().sync();
+        }
+      }
+      resolver.writeMetadataFileAndCommit(
+          output.shuffleId(), output.mapId(), manifest.lengths(), spark.checksumsEnabled() ? manifest.checksums() : new long[0], temporary);
+    } catch (UncheckedIOException ofTheSource) {
+      throw ofTheSource.getCause();
+    } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
+      throw new NoRoomException(e.toString(), e);
+    } finally {
+      FileUtils.deleteQuietly(temporary);
+    }
+  }
+
+  private void copy(OutputManifest manifest, InputStream data, OutputStream file) throws IOException {
+    Checksum sum = spark.newChecksum();
+    byte[] buffer = new byte[BUFFER_BYTES];
+    for (int partition = 0; partition < manifest.lengths().length; partition++) {
+      sum.reset();
+      for (long left = manifest.lengths()[partition]; left > 0; left -= BUFFER_BYTES) {
+        int count = (int) Math.min(left, BUFFER_BYTES);
+        try {
+          IOUtils.readFully(data, buffer, 0, count);
+        } catch (IOException e) {
+          throw new UncheckedIOException(e);
+        }
+        sum.update(buffer, 0, count);
+        file.write(buffer, 0, count);
+      }
+      if (sum.getValue() != manifest.checksums()[partition]) {
+        throw new UncheckedIOException(new IOException("Partition " + partition + " has a wrong checksum"));
+      }
+    }
+    file.flush();
+  }
+
+  void remove(OutputId output) {
+    resolver.removeDataByMap(output.shuffleId(), output.mapId());
+  }
+}

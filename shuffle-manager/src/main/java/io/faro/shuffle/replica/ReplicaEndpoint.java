@@ -1,0 +1,101 @@
+package io.faro.shuffle.replica;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
+
+/** Connects the driver's {@link ReplicaLedger} to Spark and to each executor's {@link ReplicaClient}. */
+public final class ReplicaEndpoint implements ThreadSafeRpcEndpoint {
+  static final String NAME = "FaroReplicas";
+  static final String JOIN = "join";
+  static final String COPY_ENDED = "copyEnded";
+  static final String HAND_OVER = "handOver";
+  static final String HOLDERS = "holders";
+
+  private static final Logger LOG = LoggerFactory.getLogger(ReplicaEndpoint.class);
+  private static final long CATCH_UP_MS = 100;
+  private static final long REVIEW_MS = 1000;
+
+  private final SparkContext spark;
+  private final ReplicaLedger ledger;
+  private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(Threads.named("faro-replicas"));
+
+  private ReplicaEndpoint(SparkContext spark) {
+    this.spark = spark;
+    ledger = new ReplicaLedger((MapOutputTrackerMaster) spark.env().mapOutputTracker());
+  }
+
+  public static void start(SparkContext spark) {
+    ReplicaEndpoint endpoint = new ReplicaEndpoint(spark);
+    spark.listenerBus().addToManagementQueue(
+        new SparkListener() {
+          @Override
+          public void onExecutorRemoved(SparkListenerExecutorRemoved removed) {
+            endpoint.ledger.onExecutorRemoved(removed.executorId());
+          }
+        });
+    endpoint.repeat(endpoint.ledger::catchUp, CATCH_UP_MS);
+    ShuffleTracking.of(spark)
+        .ifPresent(
+            tracking -> {
+              spark.listenerBus().addToManagementQueue(new IdleRelease(endpoint.ledger, tracking));
+              endpoint.repeat(() -> spark.listenerBus().post(new IdleRelease.Review()), REVIEW_MS);
+            });
+    spark.env().rpcEnv().setupEndpoint(NAME, endpoint);
+  }
+
+  private void repeat(Runnable work, long everyMs) {
+    var unused =
+        timer.scheduleWithFixedDelay(
+            () -> {
+              try {
+                work.run();
+              } catch (RuntimeException | LinkageError e) {
+                LOG.error("Faro makes no more copies of map outputs", e);
+                timer.shutdown();
+              }
+            },
+            0, everyMs, TimeUnit.MILLISECONDS);
+  }
+
+  @Override
+  public RpcEnv rpcEnv() {
+    return spark.env().rpcEnv();
+  }
+
+  @Override
+  public void onStop() {
+    timer.shutdown();
+  }
+
+  @Override
+  public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext caller) {
+    return SparkInternals.handler(request -> caller.reply(answer((Object[]) request)));
+  }
+
+  /** Spark's RPC cannot load classes from a user's jar, so a message is an array of its fields. */
+  private Object answer(Object[] request) {
+    return switch ((String) request[0]) {
+      case JOIN -> {
+        RpcEndpointRef holder = (RpcEndpointRef) request[3];
+        ledger.join(
+            new Placement.Holder(
+                (BlockManagerId) request[1],
+                (BlockManagerId) request[2],
+                (output, owner) -> holder.send(new Object[] {output.shuffleId(), output.mapId(), owner})));
+        yield true;
+      }
+      case COPY_ENDED ->
+          ledger.onCopyEnded(
+              new OutputId((Integer) request[1], (Long) request[2]), (String) request[3], (String) request[4], CopyOutcome.valueOf((String) request[5]));
+      case HAND_OVER -> ledger.handOver((String) request[1], (int[]) request[2], (long[]) request[3]);
+      case HOLDERS ->
+          LongStream.of((long[]) request[2])
+              .mapToObj(
+                  mapId ->
+                      ledger.holdersOf(new OutputId((Integer) request[1], mapId)).stream()
+                          .map((Boolean) request[3] ? Placement.Holder::server : Placement.Holder::executor)
+                          .toArray(BlockManagerId[]::new))
+              .toArray(BlockManagerId[][]::new);
+      default -> throw new IllegalArgumentException("Unknown request " + request[0] + "; do all nodes have the same faro.jar?");
+    };
+  }
+}

@@ -1,0 +1,71 @@
+package io.faro.shuffle.serve;
+import io.faro.transport.Sealer;
+import io.faro.transport.Budget;
+import io.faro.shuffle.files.MapOutput;
+import java.nio.file.Files;
+import java.io.IOException;
+import io.faro.transport.Transport;
+import java.io.DataInputStream;
+import java.util.List;
+import java.io.BufferedInputStream;
+import io.faro.transport.Region;
+import io.faro.transport.Access;
+import java.util.ArrayList;
+import io.faro.shuffle.protocol.OutputDescriptor;
+import java.nio.ByteBuffer;
+import io.faro.shuffle.protocol.IndexEntry;
+
+/** Makes the two regions of a map output: the file itself and its index, or sealed copies of both. */
+final class OutputRegions {
+  /** Its sealed copy must still be smaller than 2 GiB. */
+  private static final int MAX_BYTES = Sealer.capacityOf(Integer.MAX_VALUE - (1 << 20));
+
+  /** Those that it has made, also if it then failed. */
+  final List<Region> made = new ArrayList<>();
+
+  private final Transport transport;
+  private final MapOutput output;
+  private final int indexBytes;
+
+  OutputRegions(Transport transport, MapOutput output) {
+    this.transport = transport;
+    this.output = output;
+    indexBytes = (output.partitions() + 1) * IndexEntry.BYTES;
+  }
+
+  boolean arePossible() {
+    return output.sizeBytes() <= MAX_BYTES && (transport.sealer().isPresent() || transport.registersFilesInPlace());
+  }
+
+  long pinnedBytes() {
+    return Budget.pinnedSize(wireBytes((int) output.sizeBytes())) + Budget.pinnedSize(wireBytes(indexBytes));
+  }
+
+  private int wireBytes(int bytes) {
+    return transport.sealer().isPresent() ? Sealer.sealedBytes(bytes) : bytes;
+  }
+
+  OutputDescriptor.Registered register(long identity) throws IOException {
+    Region index = keep(transport.allocate(wireBytes(indexBytes), Access.REMOTE_READ));
+    Sealer sealer = transport.sealer().orElse(null);
+    ByteBuffer entries = sealer == null ? index.memory() : ByteBuffer.allocate(indexBytes);
+    IndexEntries.write(output, identity, 0, output.partitions() + 1, entries, 0);
+    if (sealer == null) {
+      return new OutputDescriptor.Registered(index.remote(), keep(transport.register(output.dataFile())).remote(), 0, 0);
+    }
+    int dataBytes = (int) output.sizeBytes();
+    Region data = keep(transport.allocate(wireBytes(dataBytes), Access.REMOTE_READ));
+    try (DataInputStream file = new DataInputStream(new BufferedInputStream(Files.newInputStream(output.dataFile()), 128 << 10))) {
+      return new OutputDescriptor.Registered(
+          index.remote(),
+          data.remote(),
+          sealer.seal(entries::get, indexBytes, index.memory(), 0),
+          sealer.seal(file::readFully, dataBytes, data.memory(), 0));
+    }
+  }
+
+  private Region keep(Region region) {
+    made.add(region);
+    return region;
+  }
+}

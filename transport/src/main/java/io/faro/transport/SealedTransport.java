@@ -1,0 +1,139 @@
+package io.faro.transport;
+import java.util.Optional;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.Map;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Seals every message of another transport. A READ or WRITE moves memory as it is, so its users
+ * seal that themselves, with {@link #sealer} or {@link Connection#keys}.
+ */
+public final class SealedTransport implements Transport {
+  private static final long GREETING_MS = 10_000;
+
+  private final Secret secret;
+  private final Receiver receiver;
+  private final byte[] salt = Secret.nonce();
+  private final Sealer sealer;
+  private final Map<Connection, SealedConnection> connections = new ConcurrentHashMap<>();
+  private final Transport plain;
+
+  public SealedTransport(Opener opener, Secret secret, Receiver receiver) throws IOException {
+    this.secret = secret;
+    this.receiver = receiver;
+    sealer = new Sealer(ConnectionKeys.ofTransport(secret, salt));
+    plain =
+        opener.open(
+            new Receiver() {
+              @Override
+              public void onMessage(Connection connection, byte[] message) {
+                sealed(connection).onMessage(message, Deadline.afterMs(GREETING_MS));
+              }
+
+              @Override
+              public void onClosed(Connection connection, IOException cause) {
+                forget(connection, cause);
+              }
+            });
+  }
+
+  private SealedConnection sealed(Connection connection) {
+    SealedConnection sealed =
+        connections.computeIfAbsent(connection, unused -> new SealedConnection(connection, secret, salt, receiver));
+    if (!connection.isOpen()) {
+      forget(connection, new IOException("The connection was closed"));
+    }
+    return sealed;
+  }
+
+  private void forget(Connection connection, IOException cause) {
+    SealedConnection sealed = connections.remove(connection);
+    if (sealed != null) {
+      sealed.onClosed(cause);
+    }
+  }
+
+  @Override
+  public CompletableFuture<Connection> connect(String address, Deadline deadline) {
+    CompletableFuture<Connection> result = new CompletableFuture<>();
+    var unused =
+        plain
+            .connect(address, deadline)
+            .thenCompose(connection -> greet(sealed(connection), deadline))
+            .whenComplete((opened, failure) -> settle(result, opened, failure));
+    return result;
+  }
+
+  private static CompletableFuture<Connection> greet(SealedConnection connection, Deadline deadline) {
+    connection.greet(deadline);
+    return connection
+        .opened
+        .orTimeout(deadline.remainingMs(), TimeUnit.MILLISECONDS)
+        .exceptionallyCompose(
+            failure -> {
+              connection.close();
+              return CompletableFuture.failedFuture(
+                  failure instanceof TimeoutException ? new DeadlineException("Connecting") : failure);
+            });
+  }
+
+  /** Callers tell failures by their class, which a chain of futures would wrap. */
+  static <T> void settle(CompletableFuture<T> result, T value, @Nullable Throwable failure) {
+    if (failure == null) {
+      result.complete(value);
+    } else {
+      result.completeExceptionally(failure instanceof CompletionException ? failure.getCause() : failure);
+    }
+  }
+
+  @Override
+  public Optional<Sealer> sealer() {
+    return Optional.of(sealer);
+  }
+
+  @Override
+  public String name() {
+    return plain.name();
+  }
+
+  @Override
+  public String address() {
+    return plain.address();
+  }
+
+  @Override
+  public boolean addressesChange() {
+    return plain.addressesChange();
+  }
+
+  @Override
+  public Region allocate(int sizeBytes, Access access) throws IOException {
+    return plain.allocate(sizeBytes, access);
+  }
+
+  @Override
+  public Region register(Path file) throws IOException {
+    return plain.register(file);
+  }
+
+  @Override
+  public boolean registersFilesInPlace() {
+    return plain.registersFilesInPlace();
+  }
+
+  @Override
+  public boolean reaches(String host, String address) {
+    return plain.reaches(host, address);
+  }
+
+  @Override
+  public void close() {
+    plain.close();
+  }
+}

@@ -1,10 +1,10 @@
 package io.faro.moe;
-import io.faro.transport.registry.Sealing;
 
 import io.faro.moe.backend.WaitPolicy;
 import io.faro.moe.exchange.group.ExchangeOptions;
 import io.faro.moe.exchange.group.ResidentPolicy;
 import io.faro.moe.exchange.group.TransportSource;
+import io.faro.transport.registry.Sealing;
 import io.faro.transport.registry.TransportOptions;
 import io.faro.transport.registry.TransportType;
 import io.faro.transport.verbs.VerbsOptions;
@@ -42,7 +42,11 @@ public final class MoeOptions {
     copy.lowLatency = lowLatency;
     copy.transports = transports;
     copy.shmFolder = shmFolder;
-    copy.network = network; copy.trafficClass = trafficClass; copy.port = port; copy.completionThreads = completionThreads; copy.ackTimeoutMs = ackTimeoutMs;
+    copy.network = network;
+    copy.trafficClass = trafficClass;
+    copy.port = port;
+    copy.completionThreads = completionThreads;
+    copy.ackTimeoutMs = ackTimeoutMs;
     copy.sealing = sealing;
     change.accept(copy);
     return copy;
@@ -98,13 +102,18 @@ public final class MoeOptions {
       throw new IllegalArgumentException(
           "The traffic class is " + trafficClass + ", but it must be -1 to 255");
     }
-    return changed(copy -> { copy.network = network; copy.trafficClass = trafficClass; });
+    return changed(
+        copy -> {
+          copy.network = network;
+          copy.trafficClass = trafficClass;
+        });
   }
 
   /** About how long a card waits before it sends a packet again. */
   public MoeOptions withAckTimeout(Duration timeout) {
     if (timeout.toMillis() < 1) {
-      throw new IllegalArgumentException("The ACK time-out is " + timeout + ", but it must be 1 ms or more");
+      throw new IllegalArgumentException(
+          "The ACK time-out is " + timeout + ", but it must be 1 ms or more");
     }
     return changed(copy -> copy.ackTimeoutMs = timeout.toMillis());
   }
@@ -113,7 +122,8 @@ public final class MoeOptions {
   public MoeOptions withRdmaPort(int port, int completionThreads) {
     if (port < 0 || port > 65535 || completionThreads < 1) {
       throw new IllegalArgumentException(
-          "The port is %s and the completion threads are %s, but they must be 0 to 65535, and 1 or more".formatted(port, completionThreads));
+          "The port is %s and the completion threads are %s, but they must be 0 to 65535, and 1 or more"
+              .formatted(port, completionThreads));
     }
     return changed(
         copy -> {
@@ -139,7 +149,11 @@ public final class MoeOptions {
           case OFF -> ResidentPolicy.NEVER;
         },
         transports,
-        new TransportOptions(shmFolder, new VerbsOptions(network, "", port, trafficClass, completionThreads, ackTimeoutMs, false), sealing),
+        new TransportOptions(
+            shmFolder,
+            new VerbsOptions(
+                network, "", port, trafficClass, completionThreads, ackTimeoutMs, false),
+            sealing),
         rendezvous instanceof TransportSource source ? source : TransportSource.OWN);
   }
 }

@@ -1,6 +1,7 @@
 package io.faro.shuffle;
 
 import io.faro.shuffle.fetch.ExecutorFetchResources;
+import io.faro.shuffle.fetch.Holders;
 import io.faro.shuffle.files.MapOutputs;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
@@ -20,6 +21,7 @@ import io.faro.transport.Threads;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -173,7 +175,8 @@ final class ExecutorShuffle implements AutoCloseable {
       ShuffleDependency<K, Object, C> dependency,
       BlockRequest request,
       TaskContext context,
-      ShuffleReadMetricsReporter metrics, Optional<Holders> holders) {
+      ShuffleReadMetricsReporter metrics,
+      Optional<Holders> holders) {
     return new FaroShuffleReader<>(
         forFetching(), env, dependency, request, context, metrics, readers, holders);
   }

@@ -1,10 +1,14 @@
 package io.faro.shuffle;
-import org.apache.spark.SparkContext;
 
 import static java.util.Objects.requireNonNull;
 
+import io.faro.shuffle.fetch.ExecutorFetchResources;
+import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.read.BlockRequest;
+import io.faro.shuffle.replica.ReplicaEndpoint;
+import io.faro.shuffle.replica.Replicas;
 import io.faro.shuffle.ui.DriverMetrics;
+import io.faro.shuffle.ui.DriverView;
 import io.faro.shuffle.ui.StatusEvent;
 import io.faro.shuffle.write.WriterFactory;
 import io.faro.spark.compat.SparkInternals;
@@ -17,9 +21,11 @@ import java.util.Locale;
 import java.util.Optional;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
 import org.apache.spark.SparkContext$;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
@@ -31,7 +37,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Set {@code spark.shuffle.manager} to this class. Map outputs keep Spark's files and resolver, so Spark's own fetch can carry any block.
+ * Set {@code spark.shuffle.manager} to this class. Map outputs keep Spark's files and resolver, so
+ * Spark's own fetch can carry any block.
  */
 public final class FaroShuffleManager extends SortShuffleManager {
   private static final Logger LOG = LoggerFactory.getLogger(FaroShuffleManager.class);
@@ -41,7 +48,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
   private final long constructionNanos;
   private final @Nullable ViewStarter view;
   private final @Nullable Replicas replicas;
- private @Nullable DriverMetrics driverMetrics;
+  private @Nullable DriverMetrics driverMetrics;
   private boolean stopped;
   private volatile @Nullable ExecutorShuffle executor;
 
@@ -120,7 +127,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
     if (settings.mode() != Mode.OFF) {
       SessionExtensions.addTo(conf);
       obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
-      }
+    }
   }
 
   @Override
@@ -175,7 +182,13 @@ public final class FaroShuffleManager extends SortShuffleManager {
     BlockRequest request =
         new BlockRequest(
             handle.shuffleId(), startMapIndex, endMapIndex, startPartition, endPartition);
-    return executor().reader(SparkInternals.dependency(handle), request, context, metrics, Optional.ofNullable(replicas).flatMap(Replicas::holders));
+    return executor()
+        .reader(
+            SparkInternals.dependency(handle),
+            request,
+            context,
+            metrics,
+            Optional.ofNullable(replicas).flatMap(Replicas::holders));
   }
 
   private ExecutorShuffle executor() {
@@ -191,7 +204,10 @@ public final class FaroShuffleManager extends SortShuffleManager {
       }
       started =
           new ExecutorShuffle(
-              requireNonNull(settings), SparkEnv.get(), super.shuffleBlockResolver(), constructionNanos);
+              requireNonNull(settings),
+              SparkEnv.get(),
+              super.shuffleBlockResolver(),
+              constructionNanos);
       executor = started;
     }
     return started;
@@ -203,8 +219,10 @@ public final class FaroShuffleManager extends SortShuffleManager {
     if (started != null) {
       started.forget(shuffleId);
     }
-    if (replicas != null) { replicas.forget(shuffleId); }
- return super.unregisterShuffle(shuffleId);
+    if (replicas != null) {
+      replicas.forget(shuffleId);
+    }
+    return super.unregisterShuffle(shuffleId);
   }
 
   @Override
@@ -220,7 +238,9 @@ public final class FaroShuffleManager extends SortShuffleManager {
     if (started != null) {
       started.close();
     }
-    if (replicas != null) { replicas.close(); }
- super.stop();
+    if (replicas != null) {
+      replicas.close();
+    }
+    super.stop();
   }
 }

@@ -48,7 +48,9 @@ public final class PluginOnDriver implements DriverPlugin {
     if (obstacle.isEmpty()) {
       LOG.info("Faro carries the remote blocks of {}", manager);
       if (settings != null && settings.hasReplicas()) {
-        LOG.warn("Map outputs get no copies: {} needs Faro as spark.shuffle.manager", Setting.REPLICAS.key());
+        LOG.warn(
+            "Map outputs get no copies: {} needs Faro as spark.shuffle.manager",
+            Setting.REPLICAS.key());
       }
       metrics = DriverMetrics.start(spark);
     } else if (settings != null && settings.mode() != Mode.OFF) {

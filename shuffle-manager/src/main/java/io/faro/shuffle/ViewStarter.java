@@ -1,20 +1,19 @@
 package io.faro.shuffle;
 
-import io.faro.shuffle.ui.DriverView;
-import io.faro.shuffle.ui.StatusEvent;
 import io.faro.spark.compat.SparkInternals;
 import io.faro.transport.Threads;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkContext$;
 import org.apache.spark.shuffle.ShuffleManager;
 import scala.Option;
 
 /**
- * Starts the driver's part as soon as there is a context. Spark makes its shuffle manager
- * before that, and does not call it again until the first shuffle.
+ * Starts the driver's part as soon as there is a context. Spark makes its shuffle manager before
+ * that, and does not call it again until the first shuffle.
  */
 final class ViewStarter implements AutoCloseable {
   private static final long LOOK_EVERY_MS = 20;

@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
@@ -197,7 +198,8 @@ class ExactFallbackTest {
                   request,
                   task,
                   task.taskMetrics().createTempShuffleReadMetrics(),
-                  new TaskReaders((counters, shuffleId) -> totals.addAll(counters.toArray())))
+                  new TaskReaders((counters, shuffleId) -> totals.addAll(counters.toArray())),
+                  Optional.empty())
               .read();
       while (true) {
         if (got.size() == nextFaultAt) {

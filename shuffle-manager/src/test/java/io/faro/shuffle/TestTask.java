@@ -4,6 +4,7 @@ import io.faro.shuffle.TestCluster.Member;
 import io.faro.shuffle.TestCluster.Output;
 import io.faro.shuffle.TestCluster.Result;
 import io.faro.shuffle.fetch.FetchContext;
+import io.faro.shuffle.fetch.Holders;
 import io.faro.shuffle.fetch.OneSidedBlockSource;
 import io.faro.shuffle.fetch.OwnerBlocks;
 import io.faro.shuffle.metrics.Counters;
@@ -13,6 +14,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.spark.TaskKilledException;
 import org.apache.spark.executor.TempShuffleReadMetrics;
 import org.apache.spark.storage.BlockId;
@@ -31,6 +33,10 @@ final class TestTask implements AutoCloseable {
   private final byte[] chunk = new byte[10_000];
 
   TestTask(Member reader, List<Output> outputs, int partition) {
+    this(reader, outputs, partition, Optional.empty());
+  }
+
+  TestTask(Member reader, List<Output> outputs, int partition, Optional<Holders> holders) {
     int shuffleId = outputs.get(0).shuffleId();
     Map<String, List<Tuple3<BlockId, Object, Object>>> byOwner = new LinkedHashMap<>();
     for (Output output : outputs) {
@@ -61,7 +67,8 @@ final class TestTask implements AutoCloseable {
             counters,
             new TempShuffleReadMetrics(),
             this::throwIfKilled,
-            false);
+            false,
+            holders);
     blocks = new OneSidedBlockSource(task, reader.id, shuffleId, owners);
   }
 
@@ -94,7 +101,9 @@ final class TestTask implements AutoCloseable {
     task.flushMetrics();
     return new Result(
         got,
-        task.takeLeftToTcp().byOwner().values().stream().mapToLong(List::size).sum(),
+        task.takeLeftToTcp().byOwner(Optional.empty(), counters).values().stream()
+            .mapToLong(List::size)
+            .sum(),
         counters.byName());
   }
 

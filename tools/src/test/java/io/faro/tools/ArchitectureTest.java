@@ -65,6 +65,7 @@ class ArchitectureTest {
           shuffle.peers             | transport spark.conf spark.driver shuffle.protocol shuffle.files shuffle.metrics
           shuffle.serve             | transport spark.runtime shuffle.protocol shuffle.files shuffle.peers
           shuffle.fetch             | transport spark.conf spark.compat shuffle.protocol shuffle.files shuffle.peers shuffle.metrics
+          shuffle.replica           | transport spark.conf spark.compat shuffle.protocol shuffle.files shuffle.peers shuffle.metrics shuffle.format shuffle.fetch
           shuffle.read              | spark.conf spark.compat shuffle.fetch shuffle.format shuffle.memory shuffle.metrics shuffle.combine shuffle.sort
           shuffle.write             | spark.conf spark.compat spark.memory shuffle.format shuffle.files shuffle.memory shuffle.metrics shuffle.combine
           shuffle.ui                | spark.compat spark.driver spark.metrics spark.ui shuffle.metrics

@@ -1,6 +1,6 @@
 package io.faro.transport;
-import java.util.Optional;
 
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -45,7 +45,8 @@ public interface Connection extends AutoCloseable {
   /** For implementations: refuses a message of a size that they do not carry. */
   static void checkMessage(byte[] message, int mostBytes) {
     if (message.length == 0 || message.length > mostBytes) {
-      throw new IllegalArgumentException("A message has 1 to " + mostBytes + " bytes, not " + message.length);
+      throw new IllegalArgumentException(
+          "A message has 1 to " + mostBytes + " bytes, not " + message.length);
     }
   }
 }

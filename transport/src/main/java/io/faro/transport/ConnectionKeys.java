@@ -1,10 +1,11 @@
 package io.faro.transport;
-import java.util.Arrays;
-import java.util.Map;
+
 import java.io.IOException;
-import java.util.concurrent.ConcurrentHashMap;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The keys of one end of a sealed connection. Each stream has its own in each direction. They
@@ -27,7 +28,8 @@ public final class ConnectionKeys {
     String peers = HexFormat.of().formatHex(peersGreeting);
     outbound = secret.at("from " + own + " to " + peers);
     inbound = secret.at("from " + peers + " to " + own);
-    ofPeersTransport = new Unsealer(ofTransport(secret, Arrays.copyOf(peersGreeting, Secret.NONCE_BYTES)));
+    ofPeersTransport =
+        new Unsealer(ofTransport(secret, Arrays.copyOf(peersGreeting, Secret.NONCE_BYTES)));
   }
 
   static Secret ofTransport(Secret secret, byte[] salt) {

@@ -1,10 +1,11 @@
 package io.faro.transport;
-import org.jspecify.annotations.Nullable;
-import java.security.GeneralSecurityException;
-import javax.crypto.spec.SecretKeySpec;
+
 import java.nio.ByteBuffer;
+import java.security.GeneralSecurityException;
 import javax.crypto.Cipher;
 import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
+import org.jspecify.annotations.Nullable;
 
 /**
  * AES-256-GCM on numbered chunks. A chunk's nonce is its number and the length of the text that it
@@ -45,19 +46,26 @@ final class SealKey {
     return WORKSPACE.get();
   }
 
-  void seal(Workspace work, long number, int textBytes, int chunkBytes) throws GeneralSecurityException {
-    cipher(work, Cipher.ENCRYPT_MODE, number, textBytes).doFinal(work.plain, 0, chunkBytes, work.sealed, 0);
+  void seal(Workspace work, long number, int textBytes, int chunkBytes)
+      throws GeneralSecurityException {
+    cipher(work, Cipher.ENCRYPT_MODE, number, textBytes)
+        .doFinal(work.plain, 0, chunkBytes, work.sealed, 0);
   }
 
-  void open(Workspace work, long number, int textBytes, int chunkBytes) throws GeneralSecurityException {
+  void open(Workspace work, long number, int textBytes, int chunkBytes)
+      throws GeneralSecurityException {
     cipher(work, Cipher.DECRYPT_MODE, number, textBytes)
         .doFinal(work.sealed, 0, chunkBytes + Sealer.TAG_BYTES, work.plain, 0);
   }
 
-  private Cipher cipher(Workspace work, int mode, long number, int textBytes) throws GeneralSecurityException {
+  private Cipher cipher(Workspace work, int mode, long number, int textBytes)
+      throws GeneralSecurityException {
     Epoch epoch = latest;
     if (epoch == null || epoch.number() != number >>> EPOCH_BITS) {
-      epoch = new Epoch(number >>> EPOCH_BITS, new SecretKeySpec(secret.deriveKey(number >>> EPOCH_BITS), "AES"));
+      epoch =
+          new Epoch(
+              number >>> EPOCH_BITS,
+              new SecretKeySpec(secret.deriveKey(number >>> EPOCH_BITS), "AES"));
       latest = epoch;
     }
     byte[] nonce = work.nonce.putLong(0, number).putInt(Long.BYTES, textBytes).array();

@@ -1,15 +1,17 @@
 package io.faro.transport;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.Queue;
-import org.slf4j.LoggerFactory;
-import java.util.concurrent.atomic.AtomicBoolean;
+
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import static java.util.Objects.requireNonNull;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** A connection of a {@link SealedTransport}. Its first message each way is a greeting. */
 final class SealedConnection implements Connection {
@@ -54,7 +56,8 @@ final class SealedConnection implements Connection {
         receiver.onMessage(this, agreed.receiving(MESSAGES).openNext(message));
       }
     } catch (IOException e) {
-      LoggerFactory.getLogger(SealedConnection.class).warn("Faro closes a connection: {}", e.getMessage());
+      LoggerFactory.getLogger(SealedConnection.class)
+          .warn("Faro closes a connection: {}", e.getMessage());
       fail(e);
     }
   }
@@ -71,7 +74,9 @@ final class SealedConnection implements Connection {
     }
   }
 
-  /** Messages must leave in the order of their numbers, and a send must hold no lock if it fails. */
+  /**
+   * Messages must leave in the order of their numbers, and a send must hold no lock if it fails.
+   */
   @Override
   public CompletableFuture<Void> send(byte[] message, Deadline deadline) {
     Connection.checkMessage(message, MAX_MESSAGE_BYTES);
@@ -88,8 +93,9 @@ final class SealedConnection implements Connection {
   private void post(Outgoing next) {
     try {
       var unused =
-          plain.send(requireNonNull(keys).sending(MESSAGES).seal(next.message()), next.deadline())
-              .whenComplete((sent, failure) -> SealedTransport.settle(next.sent(), sent, failure));
+          plain
+              .send(requireNonNull(keys).sending(MESSAGES).seal(next.message()), next.deadline())
+              .whenComplete((sent, failure) -> Futures.settle(next.sent(), sent, failure));
     } catch (IOException e) {
       fail(e);
       next.sent().completeExceptionally(e);

@@ -1,14 +1,13 @@
 package io.faro.transport;
-import java.util.Optional;
-import java.nio.file.Path;
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.TimeUnit;
-import java.util.Map;
+
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 
 /**
  * Seals every message of another transport. A READ or WRITE moves memory as it is, so its users
@@ -45,7 +44,8 @@ public final class SealedTransport implements Transport {
 
   private SealedConnection sealed(Connection connection) {
     SealedConnection sealed =
-        connections.computeIfAbsent(connection, unused -> new SealedConnection(connection, secret, salt, receiver));
+        connections.computeIfAbsent(
+            connection, unused -> new SealedConnection(connection, secret, salt, receiver));
     if (!connection.isOpen()) {
       forget(connection, new IOException("The connection was closed"));
     }
@@ -66,11 +66,12 @@ public final class SealedTransport implements Transport {
         plain
             .connect(address, deadline)
             .thenCompose(connection -> greet(sealed(connection), deadline))
-            .whenComplete((opened, failure) -> settle(result, opened, failure));
+            .whenComplete((opened, failure) -> Futures.settle(result, opened, failure));
     return result;
   }
 
-  private static CompletableFuture<Connection> greet(SealedConnection connection, Deadline deadline) {
+  private static CompletableFuture<Connection> greet(
+      SealedConnection connection, Deadline deadline) {
     connection.greet(deadline);
     return connection
         .opened
@@ -79,17 +80,10 @@ public final class SealedTransport implements Transport {
             failure -> {
               connection.close();
               return CompletableFuture.failedFuture(
-                  failure instanceof TimeoutException ? new DeadlineException("Connecting") : failure);
+                  failure instanceof TimeoutException
+                      ? new DeadlineException("Connecting")
+                      : failure);
             });
-  }
-
-  /** Callers tell failures by their class, which a chain of futures would wrap. */
-  static <T> void settle(CompletableFuture<T> result, T value, @Nullable Throwable failure) {
-    if (failure == null) {
-      result.complete(value);
-    } else {
-      result.completeExceptionally(failure instanceof CompletionException ? failure.getCause() : failure);
-    }
   }
 
   @Override

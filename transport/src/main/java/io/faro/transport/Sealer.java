@@ -1,13 +1,15 @@
 package io.faro.transport;
+
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.util.Objects;
-import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Encrypts and signs texts in chunks, so that a peer can READ and open any part of one. It is the
- * only sealer of its key, and gives each chunk a new number, so no nonce is used twice. Thread-safe.
+ * only sealer of its key, and gives each chunk a new number, so no nonce is used twice.
+ * Thread-safe.
  */
 public final class Sealer {
   public static final int CHUNK_BYTES = 4 << 10;
@@ -36,7 +38,8 @@ public final class Sealer {
 
   /** The inverse of {@link #sealedBytes}. */
   public static int textBytes(int sealedBytes) {
-    return sealedBytes - TAG_BYTES * (int) ((sealedBytes + SEALED_CHUNK_BYTES - 1L) / SEALED_CHUNK_BYTES);
+    return sealedBytes
+        - TAG_BYTES * (int) ((sealedBytes + SEALED_CHUNK_BYTES - 1L) / SEALED_CHUNK_BYTES);
   }
 
   /** The longest text of whole chunks that fits this much room once it is sealed. */
@@ -52,7 +55,8 @@ public final class Sealer {
   /** How many sealed bytes it takes to open a part of a text. */
   public static int sealedSpan(int textBytes, int offset, int length) {
     Objects.checkFromIndexSize(offset, length, textBytes);
-    return sealedBytes((int) Math.min(textBytes, (long) chunks(offset + length) * CHUNK_BYTES)) - sealedStart(offset);
+    return sealedBytes((int) Math.min(textBytes, (long) chunks(offset + length) * CHUNK_BYTES))
+        - sealedStart(offset);
   }
 
   /**

@@ -1,6 +1,6 @@
 package io.faro.transport;
-import java.nio.ByteBuffer;
 
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;

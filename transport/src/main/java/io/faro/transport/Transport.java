@@ -1,8 +1,8 @@
 package io.faro.transport;
-import java.util.Optional;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** One process's endpoint: it registers memory, accepts peers and connects to them. Thread-safe. */
@@ -42,8 +42,8 @@ public interface Transport extends AutoCloseable {
   }
 
   /**
-   * Present if only sealed bytes may cross it, or lie in a region that peers can read. Every peer can
-   * open what this seals.
+   * Present if only sealed bytes may cross it, or lie in a region that peers can read. Every peer
+   * can open what this seals.
    */
   default Optional<Sealer> sealer() {
     return Optional.empty();

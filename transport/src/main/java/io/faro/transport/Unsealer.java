@@ -1,8 +1,9 @@
 package io.faro.transport;
+
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.util.Objects;
-import java.nio.ByteBuffer;
 
 /** Checks and decrypts what one {@link Sealer} has sealed. No byte leaves it unchecked. */
 public final class Unsealer {
@@ -20,7 +21,8 @@ public final class Unsealer {
    * Fills the target with the text's bytes from {@code offset} on. The chunk with the first of them
    * lies at {@code at}. Any thread may call it.
    */
-  public void open(Expected text, int offset, ByteBuffer sealed, int at, ByteBuffer target) throws IOException {
+  public void open(Expected text, int offset, ByteBuffer sealed, int at, ByteBuffer target)
+      throws IOException {
     Objects.checkFromIndexSize(offset, target.remaining(), text.textBytes());
     SealKey.Workspace work = SealKey.workspace();
     int skip = offset % Sealer.CHUNK_BYTES;
@@ -35,7 +37,8 @@ public final class Unsealer {
         skip = 0;
       }
     } catch (GeneralSecurityException e) {
-      throw new IOException("A seal is broken: the bytes were changed, repeated or forged on their way", e);
+      throw new IOException(
+          "A seal is broken: the bytes were changed, repeated or forged on their way", e);
     }
   }
 

@@ -6,6 +6,7 @@ import java.util.ArrayDeque;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -178,6 +179,11 @@ public final class FaultyTransport extends ForwardingTransport {
       int last = batch.size() - 1;
       int at = batch.localOffset(last) + batch.length(last) - 1;
       batch.local().memory().put(at, (byte) ~batch.local().memory().get(at));
+    }
+
+    @Override
+    public Optional<ConnectionKeys> keys() {
+      return real.keys();
     }
 
     @Override

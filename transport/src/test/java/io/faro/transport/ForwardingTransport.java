@@ -3,6 +3,7 @@ package io.faro.transport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -36,6 +37,11 @@ abstract class ForwardingTransport implements Transport {
   @Override
   public String name() {
     return real.name();
+  }
+
+  @Override
+  public Optional<Sealer> sealer() {
+    return real.sealer();
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.faro.transport;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -90,6 +91,11 @@ public final class TearingTransport extends ForwardingTransport {
     @Override
     public CompletableFuture<Void> read(Batch batch, Deadline deadline) {
       return whole.read(batch, deadline);
+    }
+
+    @Override
+    public Optional<ConnectionKeys> keys() {
+      return whole.keys();
     }
 
     @Override

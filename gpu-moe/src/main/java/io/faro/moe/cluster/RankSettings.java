@@ -1,10 +1,10 @@
 package io.faro.moe.cluster;
-import java.util.Locale;
 
 import io.faro.moe.plugin.MoeSettings;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.Settings;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
 import org.apache.spark.SparkContext;
 

@@ -53,9 +53,9 @@ public final class SparkRanks {
             .withTransports(settings.get(Setting.TRANSPORTS))
             .withShmFolder(settings.get(Setting.SHM_DIR))
             .withRdma(settings.get(Setting.INTERFACE), settings.get(Setting.TRAFFIC_CLASS))
- .withRdmaPort(settings.get(Setting.PORT), settings.get(Setting.COMPLETION_THREADS))
- .withAckTimeout(Duration.ofMillis(settings.get(Setting.ACK_TIMEOUT)))
- .withSealing(settings.get(Setting.SEAL).name());
+            .withRdmaPort(settings.get(Setting.PORT), settings.get(Setting.COMPLETION_THREADS))
+            .withAckTimeout(Duration.ofMillis(settings.get(Setting.ACK_TIMEOUT)))
+            .withSealing(settings.get(Setting.SEAL).name());
     MoeContext context =
         MoeContext.open(
             config,

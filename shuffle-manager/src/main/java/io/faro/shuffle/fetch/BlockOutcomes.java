@@ -172,7 +172,9 @@ final class BlockOutcomes {
     }
     settle(blocks, range);
     leftToTcp.add(blocks, range);
- if (reason != Counter.NO_TRANSPORT) { leftToTcp.suspect(blocks); }
+    if (reason != Counter.NO_TRANSPORT) {
+      leftToTcp.suspect(blocks);
+    }
     counters.add(reason, blocks.blockCount(range));
     counters.add(Counter.TCP_BLOCKS, blocks.blockCount(range));
   }

@@ -1,5 +1,36 @@
 package io.faro.shuffle.fetch;
 
+import static java.util.Objects.requireNonNull;
+
+import io.faro.shuffle.metrics.Counter;
+import io.faro.shuffle.metrics.Counters;
+import io.faro.transport.Threads;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.spark.network.buffer.ManagedBuffer;
+import org.apache.spark.network.shuffle.BlockFetchingListener;
+import org.apache.spark.network.shuffle.BlockStoreClient;
+import org.apache.spark.network.shuffle.DownloadFileManager;
+import org.apache.spark.network.shuffle.checksum.Cause;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.ShuffleBlockBatchId;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Option;
+
 /**
  * Stands in front of Spark's client for one reader. It fetches a block from another holder if the
  * first fails, or if the driver has given that one up while Spark still waits for it. Thread-safe.
@@ -22,7 +53,12 @@ final class FailoverClient extends BlockStoreClient {
 
   @Override
   public void fetchBlocks(
-      String host, int port, String executorId, String[] blockIds, BlockFetchingListener listener, @Nullable DownloadFileManager toDisk) {
+      String host,
+      int port,
+      String executorId,
+      String[] blockIds,
+      BlockFetchingListener listener,
+      @Nullable DownloadFileManager toDisk) {
     Fetch fetch = new Fetch(executorId, blockIds, listener, toDisk);
     fetch.reviewAfter(FIRST_REVIEW_MS);
     fetch.start(BlockManagerId.apply(executorId, host, port, Option.empty()), List.of(blockIds));
@@ -44,7 +80,11 @@ final class FailoverClient extends BlockStoreClient {
     private final BlockFetchingListener listener;
     private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
 
-    Fetch(String ownerId, String[] names, BlockFetchingListener listener, @Nullable DownloadFileManager toDisk) {
+    Fetch(
+        String ownerId,
+        String[] names,
+        BlockFetchingListener listener,
+        @Nullable DownloadFileManager toDisk) {
       this.ownerId = ownerId;
       this.listener = listener;
       this.toDisk = toDisk;
@@ -73,7 +113,13 @@ final class FailoverClient extends BlockStoreClient {
             }
           };
       try {
-        tcp.fetchBlocks(holder.host(), holder.port(), holder.executorId(), names.toArray(String[]::new), attempt, toDisk);
+        tcp.fetchBlocks(
+            holder.host(),
+            holder.port(),
+            holder.executorId(),
+            names.toArray(String[]::new),
+            attempt,
+            toDisk);
       } catch (RuntimeException e) {
         names.forEach(name -> attempt.onBlockFetchFailure(name, e));
       }
@@ -113,7 +159,8 @@ final class FailoverClient extends BlockStoreClient {
 
     void reviewAfter(long ms) {
       var unused =
-          ended.copy()
+          ended
+              .copy()
               .completeOnTimeout(false, ms, TimeUnit.MILLISECONDS)
               .thenAccept(
                   hasEnded -> {
@@ -136,10 +183,15 @@ final class FailoverClient extends BlockStoreClient {
       synchronized (this) {
         for (int i = 0; i < names.size(); i++) {
           Block block = open.get(names.get(i));
-          if (block == null || found.get(i).stream().anyMatch(holder -> block.awaited.contains(holder.executorId()))) {
+          if (block == null
+              || found.get(i).stream()
+                  .anyMatch(holder -> block.awaited.contains(holder.executorId()))) {
             continue;
           }
-          Optional<BlockManagerId> untried = found.get(i).stream().filter(holder -> !block.tried.contains(holder.executorId())).findFirst();
+          Optional<BlockManagerId> untried =
+              found.get(i).stream()
+                  .filter(holder -> !block.tried.contains(holder.executorId()))
+                  .findFirst();
           if (untried.isPresent()) {
             block.tried.add(untried.get().executorId());
             block.awaited.add(untried.get().executorId());
@@ -157,7 +209,10 @@ final class FailoverClient extends BlockStoreClient {
       try {
         List<ShuffleBlockBatchId> ranges = names.stream().flatMap(BlockClient::asRange).toList();
         if (!ranges.isEmpty()) {
-          return holders.of(ranges.get(0).shuffleId(), ranges.stream().mapToLong(ShuffleBlockBatchId::mapId).toArray(), ownerId);
+          return holders.of(
+              ranges.get(0).shuffleId(),
+              ranges.stream().mapToLong(ShuffleBlockBatchId::mapId).toArray(),
+              ownerId);
         }
       } catch (Exception e) { // Spark's RPC throws checked exceptions that it does not declare.
         LOG.warn("The driver has not said where copies are", e);
@@ -167,8 +222,17 @@ final class FailoverClient extends BlockStoreClient {
   }
 
   @Override
-  public Cause diagnoseCorruption(String host, int port, String executorId, int shuffleId, long mapId, int reduceId, long checksum, String algorithm) {
-    return tcp.diagnoseCorruption(host, port, executorId, shuffleId, mapId, reduceId, checksum, algorithm);
+  public Cause diagnoseCorruption(
+      String host,
+      int port,
+      String executorId,
+      int shuffleId,
+      long mapId,
+      int reduceId,
+      long checksum,
+      String algorithm) {
+    return tcp.diagnoseCorruption(
+        host, port, executorId, shuffleId, mapId, reduceId, checksum, algorithm);
   }
 
   /** Spark's client outlives the reader. */

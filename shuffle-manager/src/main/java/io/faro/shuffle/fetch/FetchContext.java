@@ -1,7 +1,11 @@
 package io.faro.shuffle.fetch;
 
+import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.spark.conf.SparkSettings;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Optional;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 
 /** What the block sources of one reader share. It runs on the task's thread. */
@@ -11,7 +15,7 @@ public final class FetchContext {
   final FetchMetrics metrics;
   final TaskWaits waits;
   final BlockOutcomes outcomes;
- final Optional<Holders> holders;
+  final Optional<Holders> holders;
 
   /** With {@code countRanges}, Spark's metrics count a range as one block, as in batch fetch. */
   public FetchContext(
@@ -19,8 +23,9 @@ public final class FetchContext {
       Counters counters,
       ShuffleReadMetricsReporter sparksMetrics,
       Runnable throwIfKilled,
-      boolean countRanges, Optional<Holders> holders) {
- this.holders = holders;
+      boolean countRanges,
+      Optional<Holders> holders) {
+    this.holders = holders;
     this.resources = resources;
     this.counters = counters;
     metrics = new FetchMetrics(sparksMetrics, countRanges);
@@ -32,9 +37,16 @@ public final class FetchContext {
     return resources.settings().spark();
   }
 
-  /** The rest of a range whose owner has failed, from its copy. Without replicas, this throws the cause. */
-  InputStream resume(OwnerBlocks blocks, int range, long offset, IOException cause) throws IOException {
-    InputStream rest = holders.orElseThrow(() -> cause).resume(blocks.shuffleId, blocks.mapIds[range], offset, blocks.owner.executorId());
+  /**
+   * The rest of a range whose owner has failed, from its copy. Without replicas, this throws the
+   * cause.
+   */
+  InputStream resume(OwnerBlocks blocks, int range, long offset, IOException cause)
+      throws IOException {
+    InputStream rest =
+        holders
+            .orElseThrow(() -> cause)
+            .resume(blocks.shuffleId, blocks.mapIds[range], offset, blocks.owner.executorId());
     counters.add(Counter.COPY_BLOCKS_READ, blocks.blockCount(range));
     return rest;
   }

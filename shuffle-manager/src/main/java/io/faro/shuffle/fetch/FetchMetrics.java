@@ -39,7 +39,7 @@ final class FetchMetrics {
   private long transfers;
   private long rdmaBytes;
   private long shmBytes;
- private long sealedBytes;
+  private long sealedBytes;
 
   FetchMetrics(ShuffleReadMetricsReporter sparks, boolean countRanges) {
     this.sparks = sparks;
@@ -62,7 +62,7 @@ final class FetchMetrics {
   /** For bytes that {@link #countRange} has had as READ or WRITE. */
   void countTransport(Transport transport, long bytes) {
     sealedBytes += transport.sealer().isPresent() ? bytes : 0;
- if (transport.name().equals("shm")) {
+    if (transport.name().equals("shm")) {
       shmBytes += bytes;
     } else {
       rdmaBytes += bytes;
@@ -86,7 +86,7 @@ final class FetchMetrics {
     counters.add(Counter.RDMA_BYTES, rdmaBytes);
     counters.add(Counter.SHM_BYTES, shmBytes);
     counters.add(Counter.SEALED_BYTES, sealedBytes);
- counters.add(Counter.TRANSFERS, transfers);
+    counters.add(Counter.TRANSFERS, transfers);
     counters.add(Counter.TRANSFER_NANOS, transferNanos);
     counters.add(Counter.WAIT_NANOS, waitedNanos);
     sparks.incFetchWaitTime(TimeUnit.NANOSECONDS.toMillis(waitedNanos));

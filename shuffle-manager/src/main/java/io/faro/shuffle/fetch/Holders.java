@@ -1,5 +1,10 @@
 package io.faro.shuffle.fetch;
 
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import org.apache.spark.storage.BlockManagerId;
+
 /** Finds the copies of map outputs. Its calls ask the driver. */
 public interface Holders {
   /**

@@ -1,5 +1,4 @@
 package io.faro.shuffle.fetch;
-import org.apache.commons.io.IOUtils;
 
 import static java.util.Objects.requireNonNull;
 
@@ -7,10 +6,13 @@ import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.files.MapOutput;
 import io.faro.shuffle.metrics.Counter;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,10 +28,11 @@ final class MappedBlockSource implements BlockSource {
   private int range = -1;
   private @Nullable MapOutput output;
   private MapOutput.@Nullable DataReader reader;
-  /** The rest of the range, from a copy, if an executor has taken its file with it. */
- private @Nullable InputStream resumed;
 
- private long[] offsets = {};
+  /** The rest of the range, from a copy, if an executor has taken its file with it. */
+  private @Nullable InputStream resumed;
+
+  private long[] offsets = {};
   private long position;
   private long end;
 
@@ -74,7 +77,7 @@ final class MappedBlockSource implements BlockSource {
       opened.verify(blocks.startPartitions[range], offsets);
     }
     output = opened;
- resumed = null;
+    resumed = null;
     reader = opened.new DataReader();
   }
 
@@ -93,7 +96,8 @@ final class MappedBlockSource implements BlockSource {
     return count;
   }
 
-  private void copy(MapOutput.DataReader file, byte[] target, int offset, int count) throws IOException {
+  private void copy(MapOutput.DataReader file, byte[] target, int offset, int count)
+      throws IOException {
     InputStream copy = resumed;
     if (copy == null) {
       try {

@@ -29,7 +29,7 @@ public final class OneSidedBlockSource implements BlockSource {
       FetchContext context, String ownExecutorId, int shuffleId, List<OwnerBlocks> owners) {
     this.context = context;
     this.shuffleId = shuffleId;
-    
+
     List<String> others =
         owners.stream()
             .map(blocks -> blocks.owner.executorId())
@@ -49,9 +49,7 @@ public final class OneSidedBlockSource implements BlockSource {
       } else {
         Counter obstacle = peer.obstacle();
         if (obstacle != null) {
-          context.outcomes.fallBack(
-              blocks,
-              obstacle);
+          context.outcomes.fallBack(blocks, obstacle);
         } else {
           fetches.add(new OwnerProgress(context, blocks, peer));
         }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.faro.shuffle.peers.Lease;
 import io.faro.shuffle.peers.Peer;
+import io.faro.shuffle.peers.TransferWindow;
 import io.faro.shuffle.protocol.Message;
 import java.io.IOException;
 import java.util.Optional;
@@ -20,7 +21,7 @@ final class OwnerProgress {
   private final OwnerBlocks blocks;
   private final Peer peer;
   private final TransferPlanner planner;
- private final boolean canRead;
+  private final boolean canRead;
   private @Nullable CompletableFuture<Lease.View> lookUp;
   private @Nullable RangeIndex index;
   private @Nullable IOException failure;
@@ -37,13 +38,16 @@ final class OwnerProgress {
 
   private long bytesInFlight;
   private int rangesInFlight;
+  private boolean lastWasWritten;
 
   OwnerProgress(FetchContext context, OwnerBlocks blocks, Peer peer) {
     this.context = context;
     this.blocks = blocks;
     this.peer = peer;
     int transferBytes = peer.transferBytes(context.resources.buffers().bufferBytes());
-    planner = TransferPlanner.of(transferBytes, context.spark().maxBlocksInFlightPerPeer(), peer.maySeal());
+    planner =
+        TransferPlanner.of(
+            transferBytes, context.spark().maxBlocksInFlightPerPeer(), peer.maySeal());
     canRead = TransferPlanner.canRead(transferBytes, peer.maySeal());
   }
 
@@ -144,11 +148,12 @@ final class OwnerProgress {
     return canRead && view.registered()[index().range(position)] != null;
   }
 
-  void noteRequested(Transfer transfer) {
+  void noteRequested(Transfer transfer, Route route) {
     if (transfer instanceof Transfer.Index) {
       indexRequested = transfer.to();
       return;
     }
+    lastWasWritten = route instanceof Route.Write;
     bytesInFlight += transfer.lengthBytes();
     rangesInFlight += transfer.to() - transfer.from();
     partBytesRequested += transfer.lengthBytes();
@@ -164,8 +169,15 @@ final class OwnerProgress {
     rangesInFlight -= data.to() - data.from();
   }
 
-  boolean hasRoomInWindow() {
-    return bytesInFlight < peer.window().bytes(planner.bufferBytes());
+  /**
+   * A request for WRITEs costs the owner the same for one buffer as for many, so it waits for room
+   * for many.
+   */
+  boolean isWorthARequest(long windowBytes) {
+    return !lastWasWritten
+        || windowBytes - bytesInFlight
+            >= Math.min(
+                windowBytes / 2, (long) TransferWindow.RING_BUFFERS * planner.bufferBytes());
   }
 
   long bytesInFlight() {

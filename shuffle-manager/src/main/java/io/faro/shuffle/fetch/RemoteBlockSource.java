@@ -1,11 +1,12 @@
 package io.faro.shuffle.fetch;
-import org.apache.commons.io.IOUtils;
 
 import static java.util.Objects.requireNonNull;
 
 import io.faro.transport.Transport;
 import java.io.IOException;
+import java.io.InputStream;
 import java.util.List;
+import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,8 +39,8 @@ final class RemoteBlockSource implements BlockSource {
   /** What is still to be fetched of a streamed range. */
   private long streamedLeft;
 
- /** That rest, from a copy, if its owner has failed. */
- private @Nullable InputStream resumed;
+  /** That rest, from a copy, if its owner has failed. */
+  private @Nullable InputStream resumed;
 
   RemoteBlockSource(FetchContext context, List<OwnerProgress> owners) {
     this.context = context;
@@ -128,7 +129,7 @@ final class RemoteBlockSource implements BlockSource {
     position = transfer.from();
     blockEnd = 0;
     streamedLeft = total - heldBytes;
- resumed = null;
+    resumed = null;
   }
 
   private Route copyIn(RunningTransfer running, int at) throws IOException {
@@ -167,8 +168,8 @@ final class RemoteBlockSource implements BlockSource {
 
   private void streamNextPart() {
     try {
- blockEnd = nextPart();
-} catch (IOException e) {
+      blockEnd = nextPart();
+    } catch (IOException e) {
       throw context.outcomes.fail(owner().blocks(), range(), e.toString(), e);
     }
     cursor = 0;
@@ -186,7 +187,9 @@ final class RemoteBlockSource implements BlockSource {
         copyIn(part, 0);
         return part.transfer.lengthBytes();
       } catch (IOException e) {
-        copy = context.resume(owner().blocks(), range(), owner().index().dataEnd(position) - streamedLeft, e);
+        copy =
+            context.resume(
+                owner().blocks(), range(), owner().index().dataEnd(position) - streamedLeft, e);
         resumed = copy;
         context.outcomes.giveUp(owner(), e);
       }

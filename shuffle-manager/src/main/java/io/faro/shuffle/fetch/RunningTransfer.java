@@ -1,11 +1,11 @@
 package io.faro.shuffle.fetch;
-import java.io.IOException;
-import io.faro.transport.Unsealer;
 
 import static java.util.Objects.requireNonNull;
 
 import io.faro.transport.BufferPool;
 import io.faro.transport.ConnectionLimitException;
+import io.faro.transport.Unsealer;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -19,8 +19,10 @@ final class RunningTransfer {
   final OwnerProgress owner;
   final Transfer transfer;
   final Route route;
+
   /** For a sealed WRITE, it gives the number of the text. */
- final CompletableFuture<Long> done;
+  final CompletableFuture<Long> done;
+
   final long startedNanos;
   private BufferPool.@Nullable Buffer buffer;
 
@@ -29,7 +31,8 @@ final class RunningTransfer {
       Transfer transfer,
       Route route,
       BufferPool.@Nullable Buffer buffer,
-      CompletableFuture<Long> done, long startedNanos) {
+      CompletableFuture<Long> done,
+      long startedNanos) {
     this.startedNanos = startedNanos;
     this.owner = owner;
     this.transfer = transfer;
@@ -38,17 +41,18 @@ final class RunningTransfer {
     this.done = done;
   }
 
-  /** Copies what has arrived, between its success and {@link #releaseBuffer}. It opens any seals. */
+  /**
+   * Copies what has arrived, between its success and {@link #releaseBuffer}. It opens any seals.
+   */
   void copyTo(byte[] target, int at) throws IOException {
     ByteBuffer arrived = requireNonNull(buffer).region().memory();
     int bytes = transfer.lengthBytes();
     Unsealer unsealer = route.connection().unsealer().orElse(null);
-    if (unsealer == null) {
-      arrived.get(0, target, at, bytes);
-    } else if (route instanceof Route.Read read) {
-      new ReadSpans(owner.index(), transfer, read.descriptors()).open(unsealer, arrived, target, at);
+    if (route instanceof Route.Read read && unsealer != null) {
+      new ReadSpans(owner.index(), transfer, read.descriptors())
+          .open(unsealer, arrived, target, at);
     } else {
-      unsealer.open(new Unsealer.Expected(done.join(), bytes), 0, arrived, 0, ByteBuffer.wrap(target, at, bytes));
+      route.connection().copyArrived(done.join(), arrived, target, at, bytes);
     }
   }
 

@@ -12,6 +12,7 @@ import java.io.InputStream;
 import java.util.function.Function;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.ShuffleBlockFetcherIterator;
@@ -43,10 +44,14 @@ public final class TcpBlockSource implements BlockSource {
     counters = context.counters;
     SparkSettings spark = context.spark();
     BlockStoreClient tcp = env.blockManager().blockStoreClient();
- SparkConfig config = new SparkConfig(env.conf());
+    SparkConfig config = new SparkConfig(env.conf());
     blocks =
         new ShuffleBlockFetcherIterator(
-                task, context.holders.<BlockStoreClient>map(holders -> new FailoverClient(tcp, holders, counters)).orElse(tcp),
+                task,
+                context
+                    .holders
+                    .<BlockStoreClient>map(holders -> new FailoverClient(tcp, holders, counters))
+                    .orElse(tcp),
                 env.blockManager(),
                 env.mapOutputTracker(),
                 ScalaCollections.iterator(

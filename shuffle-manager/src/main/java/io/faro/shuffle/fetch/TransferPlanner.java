@@ -1,7 +1,7 @@
 package io.faro.shuffle.fetch;
-import io.faro.transport.Sealer;
 
 import io.faro.shuffle.protocol.Message;
+import io.faro.transport.Sealer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntPredicate;
@@ -28,7 +28,8 @@ record TransferPlanner(int bufferBytes, int maxRanges, int readMarginBytes) {
   }
 
   static TransferPlanner of(int bufferBytes, int maxRanges, boolean sealed) {
-    return new TransferPlanner(bufferBytes, maxRanges, sealed && canRead(bufferBytes, true) ? SEALED_MARGIN_BYTES : 0);
+    return new TransferPlanner(
+        bufferBytes, maxRanges, sealed && canRead(bufferBytes, true) ? SEALED_MARGIN_BYTES : 0);
   }
 
   /**

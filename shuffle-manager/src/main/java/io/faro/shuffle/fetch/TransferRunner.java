@@ -3,17 +3,14 @@ package io.faro.shuffle.fetch;
 import static java.util.Objects.requireNonNull;
 
 import io.faro.shuffle.metrics.Counter;
-import io.faro.shuffle.peers.Lease;
 import io.faro.shuffle.peers.TransferWindow;
 import io.faro.shuffle.protocol.IndexEntry;
 import io.faro.shuffle.protocol.Message;
-import io.faro.shuffle.protocol.OutputDescriptor;
 import io.faro.transport.Batch;
 import io.faro.transport.BufferPool;
 import io.faro.transport.Deadline;
 import io.faro.transport.Region;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -25,16 +22,26 @@ final class TransferRunner {
   }
 
   private final FetchContext context;
+  private final RingBuilder ring;
 
   TransferRunner(FetchContext context) {
     this.context = context;
+    ring = new RingBuilder(context.counters);
   }
 
-  /** Starts a transfer that can wait, unless the pool has no buffer to spare. */
+  /**
+   * Starts a transfer that can wait, unless the pool has no buffer to spare. {@link #flush} must
+   * follow.
+   */
   Optional<RunningTransfer> tryStart(OwnerProgress owner, Transfer transfer, Route route) {
     return Optional.ofNullable(
             context.resources.buffers().tryAcquire(route.connection().transport()))
         .map(buffer -> post(owner, transfer, route, buffer));
+  }
+
+  /** Asks for the WRITEs that have been gathered. */
+  void flush() {
+    ring.send();
   }
 
   /** Starts a transfer that the caller collects next. A failure shows when it does. */
@@ -50,6 +57,8 @@ final class TransferRunner {
           null,
           CompletableFuture.failedFuture(e),
           context.resources.clock().nanos());
+    } finally {
+      flush();
     }
   }
 
@@ -62,9 +71,10 @@ final class TransferRunner {
     try {
       done =
           route instanceof Route.Read read
-              ? read(new ReadSpans(owner.index(), transfer, read.descriptors()).batch(buffer.region()), route)
-              : route.connection().pack(packRequest(owner, transfer, buffer.region()), context.counters)
-                  .thenApply(Message.Written::textNumber);
+              ? read(
+                  new ReadSpans(owner.index(), transfer, read.descriptors()).batch(buffer.region()),
+                  route)
+              : ring.add(route.connection(), packRequest(owner, transfer, buffer.region()));
     } catch (IndexOutOfBoundsException e) {
       done =
           CompletableFuture.failedFuture(
@@ -75,7 +85,8 @@ final class TransferRunner {
       done =
           done.thenApply(
               number -> {
-                window.onDelivered(transfer.lengthBytes(), deliveredBytes, clock.nanos() - startedNanos);
+                window.onDelivered(
+                    transfer.lengthBytes(), deliveredBytes, clock.nanos() - startedNanos);
                 return number;
               });
     }
@@ -85,7 +96,10 @@ final class TransferRunner {
   private CompletableFuture<Long> read(Batch batch, Route route) {
     context.counters.add(Counter.ROUND_TRIPS, 1);
     context.counters.add(Counter.WORK_REQUESTS, batch.size());
-    return route.connection().read(batch, Deadline.afterMs(context.resources.settings().timeoutMs())).thenApply(ignored -> 0L);
+    return route
+        .connection()
+        .read(batch, Deadline.afterMs(context.resources.settings().timeoutMs()))
+        .thenApply(ignored -> 0L);
   }
 
   private static Message.Pack packRequest(OwnerProgress owner, Transfer transfer, Region target) {
@@ -125,11 +139,13 @@ final class TransferRunner {
    * A WRITE needs no descriptor and so cannot be stale. It takes a new connection if the old one
    * has failed.
    */
-  Route fetchByWrite(OwnerProgress owner, Transfer transfer, byte[] target, int at) throws IOException {
+  Route fetchByWrite(OwnerProgress owner, Transfer transfer, byte[] target, int at)
+      throws IOException {
     Route route = null;
     int filled = at;
     for (Transfer part :
-        TransferPlanner.splitForWrite(transfer, position -> owner.index().spanBytes(transfer, position))) {
+        TransferPlanner.splitForWrite(
+            transfer, position -> owner.index().spanBytes(transfer, position))) {
       int partAt = filled;
       route =
           context.waits.untilConnectionFits(

@@ -1,10 +1,10 @@
 package io.faro.shuffle.fetch;
-import java.nio.ByteBuffer;
 
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.peers.Lease;
 import io.faro.spark.conf.SparkSettings;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -34,6 +34,10 @@ final class TransferScheduler implements AutoCloseable {
   private final ArrayDeque<RunningTransfer> dataQueue = new ArrayDeque<>();
   private int admitted;
   private long bytesInFlight;
+
+  /** Each active owner's part of the buffers for fetching ahead. */
+  private int share;
+
   private @Nullable OwnerProgress lastTaken;
 
   /** A transport's thread completes it when a look-up or a transfer has ended. */
@@ -62,7 +66,19 @@ final class TransferScheduler implements AutoCloseable {
       collectIndex(done);
     }
     admitOwners();
+    try {
+      requestAhead();
+    } finally {
+      runner.flush();
+    }
+  }
+
+  private void requestAhead() {
     active.forEach(this::prefetchIndex);
+    share =
+        context.resources.buffers().maxBuffers()
+            / 2
+            / Math.max(1, active.size() * context.resources.peers().readers());
     // The task can use nothing else until it has the rest of the range that it is taking.
     if (lastTaken == null || !lastTaken.isInsideARange() || prefetchData(lastTaken)) {
       for (OwnerProgress owner : active) {
@@ -84,7 +100,12 @@ final class TransferScheduler implements AutoCloseable {
 
   /** Returns false if it has met a limit that holds for all owners. */
   private boolean prefetchData(OwnerProgress owner) {
-    while (owner.hasKnownDataToRequest() && owner.hasRoomInWindow()) {
+
+    long window = owner.peer().window().bytes(owner.planner().bufferBytes(), share);
+    if (!owner.isWorthARequest(window)) {
+      return true;
+    }
+    while (owner.hasKnownDataToRequest() && owner.bytesInFlight() < window) {
       Lease.View view = descriptorsIfReady(owner);
       if (view == null) {
         break;
@@ -255,7 +276,7 @@ final class TransferScheduler implements AutoCloseable {
   }
 
   private void enqueue(RunningTransfer running) {
-    running.owner.noteRequested(running.transfer);
+    running.owner.noteRequested(running.transfer, running.route);
     var unused = running.done.whenComplete((ignored, failure) -> onNews());
     if (running.transfer instanceof Transfer.Index) {
       indexQueue.add(running);
@@ -277,7 +298,11 @@ final class TransferScheduler implements AutoCloseable {
     }
     try {
       byte[] entries = new byte[running.transfer.lengthBytes()];
-      runner.collect(running, entries, 0, route -> running.owner.index().add(running.transfer, route, ByteBuffer.wrap(entries)));
+      runner.collect(
+          running,
+          entries,
+          0,
+          route -> running.owner.index().add(running.transfer, route, ByteBuffer.wrap(entries)));
     } catch (IOException e) {
       context.outcomes.giveUp(running.owner, e);
     }

@@ -1,12 +1,12 @@
 package io.faro.shuffle.fetch;
 
 import io.faro.shuffle.metrics.Counters;
-import io.faro.shuffle.peers.Peer;
 import io.faro.shuffle.protocol.IndexEntry;
 import io.netty.buffer.ByteBuf;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.spark.executor.TempShuffleReadMetrics;
 import org.apache.spark.network.util.NettyUtils;
 import org.apache.spark.storage.BlockManagerId;
@@ -41,7 +41,8 @@ final class WholeBlocks {
       List<ShuffleBlockBatchId> ranges,
       Counters counters) {
     FetchContext context =
-        new FetchContext(resources, counters, new TempShuffleReadMetrics(), () -> {}, true, Optional.empty());
+        new FetchContext(
+            resources, counters, new TempShuffleReadMetrics(), () -> {}, true, Optional.empty());
     OwnerBlocks blocks = OwnerBlocks.ofRanges(owner, ranges);
     Map<Integer, ByteBuf> fetched = new HashMap<>();
     byte[] chunk = new byte[CHUNK_BYTES];

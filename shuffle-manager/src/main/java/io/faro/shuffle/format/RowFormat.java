@@ -1,6 +1,6 @@
 package io.faro.shuffle.format;
-import com.esotericsoftware.kryo.io.Output;
 
+import com.esotericsoftware.kryo.io.Output;
 import io.faro.spark.compat.RowSerializerFields;
 import java.io.IOException;
 import java.io.InputStream;

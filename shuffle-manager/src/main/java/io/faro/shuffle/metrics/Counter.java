@@ -37,7 +37,7 @@ public enum Counter {
       "remote.readers", "Shuffle readers, one for each task and shuffle, that used READ or WRITE."),
   ROUND_TRIPS(
       "remote.roundTrips",
-      "Look-ups, batches of READs and requests for a WRITE. Many are in flight at once."),
+      "Look-ups, batches of READs and requests for a ring of WRITEs. Many are in flight at once."),
   WORK_REQUESTS("remote.workRequests", "READs, WRITEs and messages, on both sides."),
   OWNER_CPU_NANOS(
       "remote.ownerCpuNanos",
@@ -53,9 +53,14 @@ public enum Counter {
       "reader.spills", "Times that Faro's reader moved sorted or combined records to disk."),
   COPIES("replica.outputs", "Copies of map outputs that a peer has verified and stored."),
   COPY_BYTES("replica.bytes", "The bytes of those copies."),
-  COPY_TCP_BYTES("replica.tcpBytes", "The part of `replica.bytes` that came by TCP. The rest came by WRITE."),
-  COPIES_REFUSED("replica.refused", "Tries at a copy that failed, for a full disk, a wrong checksum or a lost owner."),
-  COPY_BLOCKS_READ("replica.blocksRead", "Blocks that a task read from another holder after the first had failed."),
+  COPY_TCP_BYTES(
+      "replica.tcpBytes", "The part of `replica.bytes` that came by TCP. The rest came by WRITE."),
+  COPIES_REFUSED(
+      "replica.refused",
+      "Tries at a copy that failed, for a full disk, a wrong checksum or a lost owner."),
+  COPY_BLOCKS_READ(
+      "replica.blocksRead",
+      "Blocks that a task read from another holder after the first had failed."),
   EXECUTORS("start.executors", "Executors on which Faro has started."),
   START_NANOS(
       "start.nanos",

@@ -1,5 +1,4 @@
 package io.faro.shuffle.peers;
-import io.faro.transport.Sealer;
 
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
@@ -8,6 +7,7 @@ import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.Hosts;
 import io.faro.transport.PeerAddress;
+import io.faro.transport.Sealer;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -158,7 +158,8 @@ public final class Peer {
         .thenCompose(connected -> connected.lease(shuffleId).view(mapIds, count, counters));
   }
 
-  private CompletableFuture<PeerConnection> connection() {
+  /** Connects if need be. Call between retain and release. */
+  public CompletableFuture<PeerConnection> connection() {
     CompletableFuture<PeerConnection> fresh = new CompletableFuture<>();
     PeerConnection replaced;
     synchronized (this) {

@@ -1,16 +1,18 @@
 package io.faro.shuffle.peers;
-import java.util.Optional;
-import io.faro.transport.ConnectionKeys;
-import io.faro.transport.Unsealer;
 
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.protocol.Message;
 import io.faro.transport.Batch;
 import io.faro.transport.Connection;
+import io.faro.transport.ConnectionKeys;
 import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.Transport;
+import io.faro.transport.Unsealer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntPredicate;
@@ -60,9 +62,25 @@ public final class PeerConnection {
     return connection;
   }
 
-  /** Completes once the owner has written the spans. */
-  public CompletableFuture<Message.Written> pack(Message.Pack request, Counters counters) {
-    return use(true, () -> client.call(connection, request, Message.Written.class, counters));
+  /** Completes once the owner has filled all of the ring's buffers. */
+  public CompletableFuture<Message.Written> grant(Message.Ring ring, Counters counters) {
+    return use(true, () -> client.call(connection, ring, Message.Written.class, counters));
+  }
+
+  /** Copies from the start of a buffer. If the connection is sealed, that holds one whole text. */
+  public void copyArrived(long textNumber, ByteBuffer buffer, byte[] target, int at, int bytes)
+      throws IOException {
+    Unsealer unsealer = unsealer().orElse(null);
+    if (unsealer == null) {
+      buffer.get(0, target, at, bytes);
+    } else {
+      unsealer.open(
+          new Unsealer.Expected(textNumber, bytes),
+          0,
+          buffer,
+          0,
+          ByteBuffer.wrap(target, at, bytes));
+    }
   }
 
   public CompletableFuture<?> read(Batch batch, Deadline deadline) {

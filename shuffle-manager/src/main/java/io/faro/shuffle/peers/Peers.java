@@ -113,6 +113,11 @@ public final class Peers {
     readers.computeIfPresent(shuffleId, (id, count) -> count == 1 ? null : count - 1);
   }
 
+  /** How many tasks' readers are open. */
+  public int readers() {
+    return readers.values().stream().mapToInt(count -> count).sum();
+  }
+
   public void forget(int shuffleId) {
     openConnections().forEach(connection -> connection.forget(shuffleId));
   }

@@ -55,7 +55,8 @@ public final class RpcClient {
     Call call = new Call(connection, new CompletableFuture<>());
     calls.put(callId, call);
     counters.add(Counter.ROUND_TRIPS, 1);
-    counters.add(Counter.WORK_REQUESTS, request instanceof Message.Pack ? 3 : 2);
+    counters.add(
+        Counter.WORK_REQUESTS, request instanceof Message.Ring ring ? 2 + ring.packs().size() : 2);
     var unused =
         connection
             .send(MessageCodec.encode(callId, request), Deadline.afterMs(timeoutMs))

@@ -9,6 +9,9 @@ public final class TransferWindow {
   /** So that one transfer travels while another is read from disk, however short the delay. */
   private static final int LEAST_BUFFERS = 2;
 
+  /** So many buffers make the cost of their request small. */
+  public static final int RING_BUFFERS = 8;
+
   /** How much of the best rate is remembered after each slower transfer. */
   private static final double DECAY = 0.9;
 
@@ -31,8 +34,12 @@ public final class TransferWindow {
             (double) (deliveredBytes - deliveredBytesAtStart) / (double) delay);
   }
 
-  public synchronized long bytes(int bufferBytes) {
-    return (long) LEAST_BUFFERS * bufferBytes
+  /**
+   * {@code share} is this task's and owner's part of the buffers. Within it, there is room for two
+   * rings.
+   */
+  public synchronized long bytes(int bufferBytes, int share) {
+    return (long) Math.max(LEAST_BUFFERS, Math.min(share, 2 * RING_BUFFERS)) * bufferBytes
         + (long) (2 * bytesPerNano * (double) leastDelayNanos);
   }
 }

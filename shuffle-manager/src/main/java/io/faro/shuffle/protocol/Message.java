@@ -23,8 +23,8 @@ public sealed interface Message {
   }
 
   /**
-   * Asks the owner to pack spans, one after another, and WRITE them to the start of {@code target}.
-   * With {@code index}, a span is counted in index entries; otherwise in bytes of data.
+   * Spans to pack, one after another, and WRITE to the start of {@code target}. With {@code index},
+   * a span is counted in index entries; otherwise in bytes of data.
    */
   record Pack(
       int shuffleId,
@@ -32,9 +32,18 @@ public sealed interface Message {
       RemoteRegion target,
       long[] mapIds,
       long[] starts,
-      int[] lengths)
-      implements Request {
+      int[] lengths) {
     public static final int MAX_SPANS = 200;
+
+    /** Its share of a message, in which its own fields take as much as two spans. */
+    public int weight() {
+      return mapIds.length + 2;
+    }
+  }
+
+  /** Grants the owner a ring of buffers, which it fills in turn before it answers. */
+  record Ring(List<Pack> packs) implements Request {
+    public static final int MAX_WEIGHT = Pack.MAX_SPANS + 2;
   }
 
   /** Asks whether partitions {@code start} to {@code end} still match their stored checksums. */
@@ -50,8 +59,8 @@ public sealed interface Message {
   record Found(long cpuNanos, long generation, int leaseMs, List<OutputDescriptor> descriptors)
       implements Reply {}
 
-  /** The WRITE has completed. If its bytes are sealed, that is the number of their text. */
-  record Written(long cpuNanos, long textNumber) implements Reply {}
+  /** A ring's WRITEs have completed. Where they are sealed, each buffer holds one numbered text. */
+  record Written(long cpuNanos, long[] textNumbers) implements Reply {}
 
   /** What keeps an owner from serving a request. */
   enum Blame {
@@ -60,6 +69,6 @@ public sealed interface Message {
     DAMAGED_OUTPUT
   }
 
-  /** Nothing was written. */
+  /** The owner writes no more for this request. */
   record Refused(long cpuNanos, Blame blame, String reason) implements Reply {}
 }

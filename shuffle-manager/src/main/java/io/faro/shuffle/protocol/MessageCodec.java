@@ -12,7 +12,7 @@ import java.util.List;
 /** A message's bytes: its kind, the id that pairs request and reply, and its fields, big-endian. */
 public final class MessageCodec {
   private static final byte LOOKUP = 1;
-  private static final byte PACK = 2;
+  private static final byte RING = 2;
   private static final byte FOUND = 3;
   private static final byte WRITTEN = 4;
   private static final byte REFUSED = 5;
@@ -44,15 +44,18 @@ public final class MessageCodec {
           .putInt(lookup.mapIds().length);
       Arrays.stream(lookup.released()).forEach(out::putInt);
       Arrays.stream(lookup.mapIds()).forEach(out::putLong);
-    } else if (message instanceof Message.Pack pack) {
-      out = start(PACK, callId, 20 * pack.mapIds().length);
-      out.putInt(pack.shuffleId()).put(flag(pack.index())).putInt(pack.mapIds().length);
-      pack.target().writeTo(out);
-      for (int i = 0; i < pack.mapIds().length; i++) {
-        out.putLong(pack.mapIds()[i]).putLong(pack.starts()[i]).putInt(pack.lengths()[i]);
+    } else if (message instanceof Message.Ring ring) {
+      out = start(RING, callId, 20 * ring.packs().stream().mapToInt(Message.Pack::weight).sum());
+      out.putInt(ring.packs().size());
+      for (Message.Pack pack : ring.packs()) {
+        putPack(out, pack);
       }
     } else if (message instanceof Message.Found found) {
-      out = start(FOUND, callId, (1 + 2 * (RemoteRegion.WIRE_BYTES + Long.BYTES)) * found.descriptors().size());
+      out =
+          start(
+              FOUND,
+              callId,
+              (1 + 2 * (RemoteRegion.WIRE_BYTES + Long.BYTES)) * found.descriptors().size());
       out.putLong(found.cpuNanos()).putLong(found.generation()).putInt(found.leaseMs());
       out.putInt(found.descriptors().size());
       for (OutputDescriptor descriptor : found.descriptors()) {
@@ -75,7 +78,9 @@ public final class MessageCodec {
       out = start(CLOSE, callId, 0);
     } else {
       Message.Written written = (Message.Written) message;
- out = start(WRITTEN, callId, 0).putLong(written.cpuNanos()).putLong(written.textNumber());
+      out = start(WRITTEN, callId, 8 * written.textNumbers().length);
+      out.putLong(written.cpuNanos()).putInt(written.textNumbers().length);
+      Arrays.stream(written.textNumbers()).forEach(out::putLong);
     }
     byte[] bytes = new byte[out.position()];
     out.get(0, bytes);
@@ -90,12 +95,20 @@ public final class MessageCodec {
     return (byte) (value ? 1 : 0);
   }
 
+  private static void putPack(ByteBuffer out, Message.Pack pack) {
+    out.putInt(pack.shuffleId()).put(flag(pack.index())).putInt(pack.mapIds().length);
+    pack.target().writeTo(out);
+    for (int i = 0; i < pack.mapIds().length; i++) {
+      out.putLong(pack.mapIds()[i]).putLong(pack.starts()[i]).putInt(pack.lengths()[i]);
+    }
+  }
+
   private static void putDescriptor(ByteBuffer out, OutputDescriptor descriptor) {
     if (descriptor instanceof OutputDescriptor.Registered registered) {
       out.put(REGISTERED);
       registered.index().writeTo(out);
       registered.data().writeTo(out);
- out.putLong(registered.indexNumber()).putLong(registered.dataNumber());
+      out.putLong(registered.indexNumber()).putLong(registered.dataNumber());
     } else {
       out.put(
           switch ((OutputDescriptor.Unregistered) descriptor) {
@@ -115,9 +128,9 @@ public final class MessageCodec {
       Message message =
           switch (kind) {
             case LOOKUP -> getLookup(in);
-            case PACK -> getPack(in);
+            case RING -> getRing(in);
             case FOUND -> getFound(in);
-            case WRITTEN -> new Message.Written(in.getLong(), in.getLong());
+            case WRITTEN -> getWritten(in);
             case REFUSED -> new Message.Refused(in.getLong(), getBlame(in), getText(in));
             case VERIFY -> new Message.Verify(in.getInt(), in.getLong(), in.getInt(), in.getInt());
             case VERIFIED -> new Message.Verified(in.getLong());
@@ -142,7 +155,25 @@ public final class MessageCodec {
     return new Message.Lookup(shuffleId, released, mapIds);
   }
 
-  private static Message getPack(ByteBuffer in) throws IOException {
+  private static Message getWritten(ByteBuffer in) throws IOException {
+    Message.Written written =
+        new Message.Written(in.getLong(), new long[getCount(in, Message.Ring.MAX_WEIGHT)]);
+    Arrays.setAll(written.textNumbers(), i -> in.getLong());
+    return written;
+  }
+
+  private static Message getRing(ByteBuffer in) throws IOException {
+    List<Message.Pack> packs = new ArrayList<>();
+    for (int left = getCount(in, Message.Ring.MAX_WEIGHT); left > 0; left--) {
+      packs.add(getPack(in));
+    }
+    if (packs.isEmpty()) {
+      throw malformed("an empty ring");
+    }
+    return new Message.Ring(packs);
+  }
+
+  private static Message.Pack getPack(ByteBuffer in) throws IOException {
     int shuffleId = in.getInt();
     boolean index = in.get() != 0;
     int spans = getCount(in, Message.Pack.MAX_SPANS);
@@ -175,7 +206,10 @@ public final class MessageCodec {
               switch (in.get()) {
                 case REGISTERED ->
                     new OutputDescriptor.Registered(
-                        RemoteRegion.readFrom(in), RemoteRegion.readFrom(in), in.getLong(), in.getLong());
+                        RemoteRegion.readFrom(in),
+                        RemoteRegion.readFrom(in),
+                        in.getLong(),
+                        in.getLong());
                 case NEVER -> OutputDescriptor.Unregistered.NEVER;
                 case NO_ROOM -> OutputDescriptor.Unregistered.NO_ROOM;
                 case NOT_YET -> OutputDescriptor.Unregistered.NOT_YET;

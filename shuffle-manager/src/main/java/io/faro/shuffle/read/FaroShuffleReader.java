@@ -5,6 +5,7 @@ import io.faro.shuffle.combine.ReduceSideCombiner;
 import io.faro.shuffle.fetch.ExecutorFetchResources;
 import io.faro.shuffle.fetch.FallbackRanges;
 import io.faro.shuffle.fetch.FetchContext;
+import io.faro.shuffle.fetch.Holders;
 import io.faro.shuffle.fetch.OneSidedBlockSource;
 import io.faro.shuffle.fetch.OwnerBlocks;
 import io.faro.shuffle.fetch.TcpBlockSource;
@@ -19,6 +20,7 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
@@ -44,7 +46,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
   private final TaskContext context;
   private final ShuffleReadMetricsReporter metrics;
   private final TaskReaders readers;
- private final Optional<Holders> holders;
+  private final Optional<Holders> holders;
 
   public FaroShuffleReader(
       ExecutorFetchResources shared,
@@ -53,8 +55,9 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
       BlockRequest request,
       TaskContext context,
       ShuffleReadMetricsReporter metrics,
-      TaskReaders readers, Optional<Holders> holders) {
- this.holders = holders;
+      TaskReaders readers,
+      Optional<Holders> holders) {
+    this.holders = holders;
     this.shared = shared;
     this.env = env;
     this.dependency = dependency;
@@ -168,7 +171,9 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
           joined
               && SortShuffleManager.canUseBatchFetch(
                   request.startPartition(), request.endPartition(), context);
-      task = new FetchContext(shared, counters, metrics, context::killTaskIfInterrupted, batch, holders);
+      task =
+          new FetchContext(
+              shared, counters, metrics, context::killTaskIfInterrupted, batch, holders);
       blocks =
           new OneSidedBlockSource(
               task, env.executorId(), request.shuffleId(), locateBlocks(joined));

@@ -1,5 +1,24 @@
 package io.faro.shuffle.replica;
 
+import io.faro.shuffle.fetch.ExecutorFetchResources;
+import io.faro.shuffle.metrics.Counter;
+import io.faro.shuffle.metrics.Counters;
+import io.faro.shuffle.peers.Peer;
+import io.faro.spark.compat.SparkInternals;
+import io.faro.transport.Threads;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
+import org.apache.spark.storage.BlockManagerId;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.PartialFunction;
+import scala.runtime.BoxedUnit;
+
 /** Carries out the driver's orders to copy another executor's outputs to this one. Thread-safe. */
 final class CopyMaker implements ThreadSafeRpcEndpoint {
   private static final Logger LOG = LoggerFactory.getLogger(CopyMaker.class);
@@ -49,7 +68,12 @@ final class CopyMaker implements ThreadSafeRpcEndpoint {
         copy(output, owner, counters);
       } catch (IOException | RuntimeException | OutOfMemoryError e) {
         outcome = e instanceof CopyStore.NoRoomException ? CopyOutcome.NO_ROOM : CopyOutcome.FAILED;
-        LOG.warn("Faro cannot copy map {} of shuffle {} from {}: {}", output.mapId(), output.shuffleId(), owner, e.toString());
+        LOG.warn(
+            "Faro cannot copy map {} of shuffle {} from {}: {}",
+            output.mapId(),
+            output.shuffleId(),
+            owner,
+            e.toString());
       }
       if (!keep(output, outcome)) {
         outcome = CopyOutcome.FAILED;
@@ -74,7 +98,8 @@ final class CopyMaker implements ThreadSafeRpcEndpoint {
     counters.add(Counter.COPY_BYTES, manifest.sizeBytes());
   }
 
-  private boolean copyByWrite(OutputId output, BlockManagerId owner, OutputManifest manifest) throws CopyStore.NoRoomException {
+  private boolean copyByWrite(OutputId output, BlockManagerId owner, OutputManifest manifest)
+      throws CopyStore.NoRoomException {
     ExecutorFetchResources resources = host.resources();
     Peer peer = resources.peers().find(List.of(owner.executorId())).get(owner.executorId());
     if (peer == null || peer.obstacle() != null) {
@@ -82,7 +107,10 @@ final class CopyMaker implements ThreadSafeRpcEndpoint {
     }
     peer.retain();
     try {
-      store.store(output, manifest, new PieceStream(new WrittenPieces(resources, peer, output, manifest.sizeBytes()), 0));
+      store.store(
+          output,
+          manifest,
+          new PieceStream(new WrittenPieces(resources, peer, output, manifest.sizeBytes()), 0));
       return true;
     } catch (CopyStore.NoRoomException e) {
       throw e;

@@ -1,6 +1,14 @@
 package io.faro.shuffle.replica;
 
-/** The outputs that wait for a copy, and the few of each owner that are on their way. The ledger's lock guards it. */
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.BiPredicate;
+
+/**
+ * The outputs that wait for a copy, and the few of each owner that are on their way. The ledger's
+ * lock guards it.
+ */
 final class CopyQueue {
   private static final int ORDERS_FOR_AN_OWNER = 4;
   private static final int TRIES = 3;
@@ -14,11 +22,11 @@ final class CopyQueue {
 
   private record Order(String holderId, int failures) {}
 
-  private final Placement placement;
+  private final CopyPlacement placement;
   private final BiPredicate<OutputId, String> needsCopyFrom;
   private final Map<String, Owner> owners = new HashMap<>();
 
-  CopyQueue(Placement placement, BiPredicate<OutputId, String> needsCopyFrom) {
+  CopyQueue(CopyPlacement placement, BiPredicate<OutputId, String> needsCopyFrom) {
     this.placement = placement;
     this.needsCopyFrom = needsCopyFrom;
   }
@@ -36,12 +44,15 @@ final class CopyQueue {
 
   void order(String ownerId) {
     Owner owner = owners.get(ownerId);
-    Placement.Holder from = placement.find(ownerId);
-    Placement.Holder to = owner == null || owner.waiting.isEmpty() || from == null ? null : placement.partnerOf(from);
+    CopyPlacement.Holder from = placement.find(ownerId);
+    CopyPlacement.Holder to =
+        owner == null || owner.waiting.isEmpty() || from == null ? null : placement.partnerOf(from);
     if (owner == null || from == null || to == null) {
       return;
     }
-    for (var each = owner.waiting.entrySet().iterator(); each.hasNext() && owner.ordered.size() < ORDERS_FOR_AN_OWNER; each.remove()) {
+    for (var each = owner.waiting.entrySet().iterator();
+        each.hasNext() && owner.ordered.size() < ORDERS_FOR_AN_OWNER;
+        each.remove()) {
       Map.Entry<OutputId, Integer> next = each.next();
       if (needsCopyFrom.test(next.getKey(), ownerId)) {
         owner.ordered.put(next.getKey(), new Order(to.id(), next.getValue()));
@@ -69,10 +80,15 @@ final class CopyQueue {
 
   void forgetExecutor(String id) {
     owners.remove(id);
-    owners.values().forEach(owner -> owner.ordered.values().removeIf(order -> order.holderId().equals(id)));
+    owners
+        .values()
+        .forEach(owner -> owner.ordered.values().removeIf(order -> order.holderId().equals(id)));
   }
 
   void forgetShuffle(int shuffleId) {
-    owners.values().forEach(owner -> owner.waiting.keySet().removeIf(output -> output.shuffleId() == shuffleId));
+    owners
+        .values()
+        .forEach(
+            owner -> owner.waiting.keySet().removeIf(output -> output.shuffleId() == shuffleId));
   }
 }

@@ -1,5 +1,19 @@
 package io.faro.shuffle.replica;
+
+import io.faro.spark.conf.SparkSettings;
+import java.io.BufferedOutputStream;
+import java.io.File;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.util.zip.Checksum;
+import org.apache.commons.io.FileUtils;
 import org.apache.commons.io.IOUtils;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /** Verifies copies, and stores them as ordinary map outputs. Thread-safe. */
 final class CopyStore {
@@ -28,9 +42,12 @@ final class CopyStore {
   void store(OutputId output, OutputManifest manifest, InputStream data) throws IOException {
     File temporary = null;
     try {
-      temporary = resolver.createTempFile(resolver.getDataFile(output.shuffleId(), output.mapId(), Option.empty()));
+      temporary =
+          resolver.createTempFile(
+              resolver.getDataFile(output.shuffleId(), output.mapId(), Option.empty()));
       File folder = temporary.getParentFile();
-      if (folder.getUsableSpace() - manifest.sizeBytes() < Math.min(MOST_RESERVED_BYTES, folder.getTotalSpace() / 10)) {
+      if (folder.getUsableSpace() - manifest.sizeBytes()
+          < Math.min(MOST_RESERVED_BYTES, folder.getTotalSpace() / 10)) {
         throw new IOException(folder + " is nearly full");
       }
       try (FileOutputStream file = new FileOutputStream(temporary)) {
@@ -40,7 +57,11 @@ final class CopyStore {
         }
       }
       resolver.writeMetadataFileAndCommit(
-          output.shuffleId(), output.mapId(), manifest.lengths(), spark.checksumsEnabled() ? manifest.checksums() : new long[0], temporary);
+          output.shuffleId(),
+          output.mapId(),
+          manifest.lengths(),
+          spark.checksumsEnabled() ? manifest.checksums() : new long[0],
+          temporary);
     } catch (UncheckedIOException ofTheSource) {
       throw ofTheSource.getCause();
     } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
@@ -50,7 +71,8 @@ final class CopyStore {
     }
   }
 
-  private void copy(OutputManifest manifest, InputStream data, OutputStream file) throws IOException {
+  private void copy(OutputManifest manifest, InputStream data, OutputStream file)
+      throws IOException {
     Checksum sum = spark.newChecksum();
     byte[] buffer = new byte[BUFFER_BYTES];
     for (int partition = 0; partition < manifest.lengths().length; partition++) {
@@ -66,7 +88,8 @@ final class CopyStore {
         file.write(buffer, 0, count);
       }
       if (sum.getValue() != manifest.checksums()[partition]) {
-        throw new UncheckedIOException(new IOException("Partition " + partition + " has a wrong checksum"));
+        throw new UncheckedIOException(
+            new IOException("Partition " + partition + " has a wrong checksum"));
       }
     }
     file.flush();

@@ -1,12 +1,27 @@
 package io.faro.shuffle.replica;
-import org.apache.spark.scheduler.SparkListenerJobStart;
+
+import io.faro.spark.compat.ShuffleTracking;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerJobEnd;
-import org.apache.spark.scheduler.SparkListenerTaskStart;
+import org.apache.spark.scheduler.SparkListenerJobStart;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.SparkListenerTaskStart;
 
 /**
- * Lets dynamic allocation end idle executors whose outputs have copies, and makes it keep those that
- * hold the copies. It runs on the thread of the listener bus's management queue.
+ * Lets dynamic allocation end idle executors whose outputs have copies, and makes it keep those
+ * that hold the copies. It runs on the thread of the listener bus's management queue.
  */
 final class IdleRelease extends SparkListener {
   /** Brings the work to that thread. */
@@ -66,9 +81,11 @@ final class IdleRelease extends SparkListener {
     for (ReplicaLedger.Holding holding : holdings) {
       Stream.of(holding.ownerId(), holding.copyId())
           .filter(Objects::nonNull)
-          .forEach(id -> held.computeIfAbsent(id, unused -> new HashSet<>()).add(holding.shuffleId()));
+          .forEach(
+              id -> held.computeIfAbsent(id, unused -> new HashSet<>()).add(holding.shuffleId()));
     }
-    // Those that Spark may be ending already come first. A holder counts once it has been kept a while.
+    // Those that Spark may be ending already come first. A holder counts once it has been kept a
+    // while.
     released =
         choose(
             holdings,
@@ -79,13 +96,15 @@ final class IdleRelease extends SparkListener {
             id -> kept.contains(id) && !tracking.isBeingRemoved(id));
     kept = held.keySet().stream().filter(id -> !released.contains(id)).collect(Collectors.toSet());
     kept.forEach(id -> tracking.keep(id, held.getOrDefault(id, Set.of()), !runningJobs.isEmpty()));
-    Set<Integer> shuffleIds = holdings.stream().map(ReplicaLedger.Holding::shuffleId).collect(Collectors.toSet());
+    Set<Integer> shuffleIds =
+        holdings.stream().map(ReplicaLedger.Holding::shuffleId).collect(Collectors.toSet());
     released.forEach(id -> tracking.release(id, shuffleIds));
     ledger.noteReleased(released);
   }
 
   /** Some of the idle executors, which can all end at once without the loss of an output. */
-  static Set<String> choose(Set<ReplicaLedger.Holding> holdings, List<String> idle, Predicate<String> isReliable) {
+  static Set<String> choose(
+      Set<ReplicaLedger.Holding> holdings, List<String> idle, Predicate<String> isReliable) {
     Map<String, Set<String>> needs = new HashMap<>();
     Set<String> needed = new HashSet<>();
     for (ReplicaLedger.Holding holding : holdings) {

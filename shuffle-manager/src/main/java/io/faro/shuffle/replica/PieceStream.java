@@ -1,5 +1,9 @@
 package io.faro.shuffle.replica;
 
+import io.faro.shuffle.format.ArrayInputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
 /** A remote data file from some offset on. Its reader knows where to stop. */
 final class PieceStream extends ArrayInputStream {
   interface Pieces {

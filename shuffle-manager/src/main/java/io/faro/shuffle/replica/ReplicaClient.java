@@ -1,5 +1,16 @@
 package io.faro.shuffle.replica;
+
+import io.faro.shuffle.fetch.Holders;
+import io.faro.spark.compat.SparkInternals;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.shuffle.ShuffleBlockInfo;
+import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.util.RpcUtils$;
 
 /** An executor's side of the {@link ReplicaEndpoint}. Thread-safe. */
@@ -14,13 +25,23 @@ final class ReplicaClient implements Holders {
   }
 
   void join(RpcEndpointRef orders) {
-    ask(ReplicaEndpoint.JOIN, env.blockManager().blockManagerId(), env.blockManager().shuffleServerId(), orders);
+    ask(
+        ReplicaEndpoint.JOIN,
+        env.blockManager().blockManagerId(),
+        env.blockManager().shuffleServerId(),
+        orders);
   }
 
   /** Returns false if Spark has removed the shuffle. */
   boolean report(OutputId output, BlockManagerId owner, CopyOutcome outcome) {
     return (Boolean)
-        ask(ReplicaEndpoint.COPY_ENDED, output.shuffleId(), output.mapId(), owner.executorId(), env.executorId(), outcome.name());
+        ask(
+            ReplicaEndpoint.COPY_ENDED,
+            output.shuffleId(),
+            output.mapId(),
+            owner.executorId(),
+            env.executorId(),
+            outcome.name());
   }
 
   /** Those of a decommissioned executor's outputs that Spark still has to migrate. */
@@ -40,18 +61,24 @@ final class ReplicaClient implements Holders {
     return find(shuffleId, mapIds, ownerId, true);
   }
 
-  private List<List<BlockManagerId>> find(int shuffleId, long[] mapIds, String ownerId, boolean servers) {
+  private List<List<BlockManagerId>> find(
+      int shuffleId, long[] mapIds, String ownerId, boolean servers) {
     List<List<BlockManagerId>> holders =
-        Stream.of((BlockManagerId[][]) ask(ReplicaEndpoint.HOLDERS, shuffleId, mapIds, servers)).map(List::of).toList();
-    if (holders.stream().anyMatch(each -> !each.isEmpty() && !each.get(0).executorId().equals(ownerId))) {
-      // A running stage would keep its old addresses. With new ones, its next tasks go straight to the copies.
+        Stream.of((BlockManagerId[][]) ask(ReplicaEndpoint.HOLDERS, shuffleId, mapIds, servers))
+            .map(List::of)
+            .toList();
+    if (holders.stream()
+        .anyMatch(each -> !each.isEmpty() && !each.get(0).executorId().equals(ownerId))) {
+      // A running stage would keep its old addresses. With new ones, its next tasks go straight to
+      // the copies.
       env.mapOutputTracker().unregisterShuffle(shuffleId);
     }
     return holders;
   }
 
   @Override
-  public InputStream resume(int shuffleId, long mapId, long offset, String ownerId) throws IOException {
+  public InputStream resume(int shuffleId, long mapId, long offset, String ownerId)
+      throws IOException {
     BlockManagerId other =
         find(shuffleId, new long[] {mapId}, ownerId, false).get(0).stream()
             .filter(holder -> !holder.executorId().equals(ownerId))

@@ -1,8 +1,30 @@
 package io.faro.shuffle.replica;
-import org.apache.spark.MapOutputTrackerMaster;
-import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 
-/** Connects the driver's {@link ReplicaLedger} to Spark and to each executor's {@link ReplicaClient}. */
+import io.faro.spark.compat.ShuffleTracking;
+import io.faro.spark.compat.SparkInternals;
+import io.faro.transport.Threads;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.SparkContext;
+import org.apache.spark.rpc.RpcCallContext;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
+import org.apache.spark.storage.BlockManagerId;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.PartialFunction;
+import scala.runtime.BoxedUnit;
+
+/**
+ * Connects the driver's {@link ReplicaLedger} to Spark and to each executor's {@link
+ * ReplicaClient}.
+ */
 public final class ReplicaEndpoint implements ThreadSafeRpcEndpoint {
   static final String NAME = "FaroReplicas";
   static final String JOIN = "join";
@@ -16,7 +38,8 @@ public final class ReplicaEndpoint implements ThreadSafeRpcEndpoint {
 
   private final SparkContext spark;
   private final ReplicaLedger ledger;
-  private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(Threads.named("faro-replicas"));
+  private final ScheduledExecutorService timer =
+      Executors.newSingleThreadScheduledExecutor(Threads.named("faro-replicas"));
 
   private ReplicaEndpoint(SparkContext spark) {
     this.spark = spark;
@@ -25,13 +48,15 @@ public final class ReplicaEndpoint implements ThreadSafeRpcEndpoint {
 
   public static void start(SparkContext spark) {
     ReplicaEndpoint endpoint = new ReplicaEndpoint(spark);
-    spark.listenerBus().addToManagementQueue(
-        new SparkListener() {
-          @Override
-          public void onExecutorRemoved(SparkListenerExecutorRemoved removed) {
-            endpoint.ledger.onExecutorRemoved(removed.executorId());
-          }
-        });
+    spark
+        .listenerBus()
+        .addToManagementQueue(
+            new SparkListener() {
+              @Override
+              public void onExecutorRemoved(SparkListenerExecutorRemoved removed) {
+                endpoint.ledger.onExecutorRemoved(removed.executorId());
+              }
+            });
     endpoint.repeat(endpoint.ledger::catchUp, CATCH_UP_MS);
     ShuffleTracking.of(spark)
         .ifPresent(
@@ -53,7 +78,9 @@ public final class ReplicaEndpoint implements ThreadSafeRpcEndpoint {
                 timer.shutdown();
               }
             },
-            0, everyMs, TimeUnit.MILLISECONDS);
+            0,
+            everyMs,
+            TimeUnit.MILLISECONDS);
   }
 
   @Override
@@ -77,25 +104,35 @@ public final class ReplicaEndpoint implements ThreadSafeRpcEndpoint {
       case JOIN -> {
         RpcEndpointRef holder = (RpcEndpointRef) request[3];
         ledger.join(
-            new Placement.Holder(
+            new CopyPlacement.Holder(
                 (BlockManagerId) request[1],
                 (BlockManagerId) request[2],
-                (output, owner) -> holder.send(new Object[] {output.shuffleId(), output.mapId(), owner})));
+                (output, owner) ->
+                    holder.send(new Object[] {output.shuffleId(), output.mapId(), owner})));
         yield true;
       }
       case COPY_ENDED ->
           ledger.onCopyEnded(
-              new OutputId((Integer) request[1], (Long) request[2]), (String) request[3], (String) request[4], CopyOutcome.valueOf((String) request[5]));
-      case HAND_OVER -> ledger.handOver((String) request[1], (int[]) request[2], (long[]) request[3]);
+              new OutputId((Integer) request[1], (Long) request[2]),
+              (String) request[3],
+              (String) request[4],
+              CopyOutcome.valueOf((String) request[5]));
+      case HAND_OVER ->
+          ledger.handOver((String) request[1], (int[]) request[2], (long[]) request[3]);
       case HOLDERS ->
           LongStream.of((long[]) request[2])
               .mapToObj(
                   mapId ->
                       ledger.holdersOf(new OutputId((Integer) request[1], mapId)).stream()
-                          .map((Boolean) request[3] ? Placement.Holder::server : Placement.Holder::executor)
+                          .map(
+                              (Boolean) request[3]
+                                  ? CopyPlacement.Holder::server
+                                  : CopyPlacement.Holder::executor)
                           .toArray(BlockManagerId[]::new))
               .toArray(BlockManagerId[][]::new);
-      default -> throw new IllegalArgumentException("Unknown request " + request[0] + "; do all nodes have the same faro.jar?");
+      default ->
+          throw new IllegalArgumentException(
+              "Unknown request " + request[0] + "; do all nodes have the same faro.jar?");
     };
   }
 }

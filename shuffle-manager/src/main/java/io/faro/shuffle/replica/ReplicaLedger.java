@@ -1,7 +1,27 @@
 package io.faro.shuffle.replica;
-import org.apache.spark.ShuffleStatus;
+
+import io.faro.spark.compat.Intercepted;
+import io.faro.spark.compat.ScalaCollections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.ShuffleStatus;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.storage.BlockManagerId;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import scala.Function1;
+import scala.Tuple2;
 
 /**
  * The driver's record of copies. It stands between the map output tracker and each shuffle's
@@ -15,7 +35,7 @@ final class ReplicaLedger {
   record Holding(int shuffleId, String ownerId, @Nullable String copyId) {}
 
   private final MapOutputTrackerMaster tracker;
-  private final Placement placement = new Placement();
+  private final CopyPlacement placement = new CopyPlacement();
   private final CopyQueue queue = new CopyQueue(placement, this::needsCopyFrom);
   private final Map<Integer, TrackedShuffle> shuffles = new HashMap<>();
 
@@ -23,10 +43,13 @@ final class ReplicaLedger {
     this.tracker = tracker;
   }
 
-  /** Follows the shuffles that Spark has added and removed, and orders the copies that had to wait. */
+  /**
+   * Follows the shuffles that Spark has added and removed, and orders the copies that had to wait.
+   */
   synchronized void catchUp() {
     Set<Integer> gone = new HashSet<>(shuffles.keySet());
-    for (Tuple2<Object, ShuffleStatus> entry : ScalaCollections.list(tracker.shuffleStatuses().iterator())) {
+    for (Tuple2<Object, ShuffleStatus> entry :
+        ScalaCollections.list(tracker.shuffleStatuses().iterator())) {
       gone.remove((Integer) entry._1());
       if (!Intercepted.is(entry._2())) {
         follow((Integer) entry._1(), entry._2());
@@ -41,7 +64,10 @@ final class ReplicaLedger {
   private void follow(int id, ShuffleStatus status) {
     TrackedShuffle shuffle = new TrackedShuffle(id, status);
     ShuffleStatus standIn =
-        Intercepted.of(ShuffleStatus.class, status, (method, arguments, original) -> onCall(shuffle, method, arguments, original));
+        Intercepted.of(
+            ShuffleStatus.class,
+            status,
+            (method, arguments, original) -> onCall(shuffle, method, arguments, original));
     if (tracker.shuffleStatuses().replace(id, status, standIn)) {
       shuffles.put(id, shuffle);
       // A call that was under way has passed the stand-in by.
@@ -51,21 +77,33 @@ final class ReplicaLedger {
   }
 
   @SuppressWarnings("unchecked") // Spark's filter of addresses.
-  private @Nullable Object onCall(TrackedShuffle shuffle, String method, Object[] arguments, Supplier<@Nullable Object> original) {
+  private @Nullable Object onCall(
+      TrackedShuffle shuffle,
+      String method,
+      Object[] arguments,
+      Supplier<@Nullable Object> original) {
     return switch (method) {
-      case "addMapOutput" -> add(shuffle, (Integer) arguments[0], (MapStatus) arguments[1], original);
+      case "addMapOutput" ->
+          add(shuffle, (Integer) arguments[0], (MapStatus) arguments[1], original);
       case "updateMapOutput" -> migrate(shuffle, (Long) arguments[0], original);
-      case "removeMapOutput" -> removeUnreadable(shuffle, (Integer) arguments[0], (BlockManagerId) arguments[1], original);
-      case "removeOutputsOnExecutor" -> remove(shuffle, at -> at.executorId().equals(arguments[0]), original);
+      case "removeMapOutput" ->
+          removeUnreadable(
+              shuffle, (Integer) arguments[0], (BlockManagerId) arguments[1], original);
+      case "removeOutputsOnExecutor" ->
+          remove(shuffle, at -> at.executorId().equals(arguments[0]), original);
       case "removeOutputsOnHost" -> remove(shuffle, at -> at.host().equals(arguments[0]), original);
       // A rollback's filter matches every address, and so drops the copies too.
       case "removeOutputsByFilter" ->
-          remove(shuffle, at -> (Boolean) ((Function1<BlockManagerId, Object>) arguments[0]).apply(at), original);
+          remove(
+              shuffle,
+              at -> (Boolean) ((Function1<BlockManagerId, Object>) arguments[0]).apply(at),
+              original);
       default -> original.get();
     };
   }
 
-  private synchronized @Nullable Object add(TrackedShuffle shuffle, int mapIndex, MapStatus output, Supplier<@Nullable Object> original) {
+  private synchronized @Nullable Object add(
+      TrackedShuffle shuffle, int mapIndex, MapStatus output, Supplier<@Nullable Object> original) {
     MapStatus superseded = shuffle.outputAt(mapIndex);
     if (superseded != null) {
       shuffle.copies.remove(superseded.mapId());
@@ -77,7 +115,8 @@ final class ReplicaLedger {
   }
 
   /** Spark would revive an output that it has dropped. */
-  private synchronized @Nullable Object migrate(TrackedShuffle shuffle, long mapId, Supplier<@Nullable Object> original) {
+  private synchronized @Nullable Object migrate(
+      TrackedShuffle shuffle, long mapId, Supplier<@Nullable Object> original) {
     if (!shuffle.wasWithdrawn(mapId)) {
       var unused = original.get();
       BlockManagerId location = shuffle.locationOf(mapId);
@@ -90,19 +129,27 @@ final class ReplicaLedger {
   }
 
   /**
-   * If a fetch has failed although there was a copy, the output is damaged. What else came from that
-   * executor may be too, so it is all computed again, as in stock Spark.
+   * If a fetch has failed although there was a copy, the output is damaged. What else came from
+   * that executor may be too, so it is all computed again, as in stock Spark.
    */
   private synchronized @Nullable Object removeUnreadable(
-      TrackedShuffle shuffle, int mapIndex, BlockManagerId at, Supplier<@Nullable Object> original) {
+      TrackedShuffle shuffle,
+      int mapIndex,
+      BlockManagerId at,
+      Supplier<@Nullable Object> original) {
     MapStatus output = shuffle.outputAt(mapIndex);
-    if (output != null && output.location().equals(at) && shuffle.copies.containsKey(output.mapId())) {
+    if (output != null
+        && output.location().equals(at)
+        && shuffle.copies.containsKey(output.mapId())) {
       shuffle.copies.keySet().removeIf(mapId -> at.equals(shuffle.locationOf(mapId)));
     }
     return original.get();
   }
 
-  private synchronized @Nullable Object remove(TrackedShuffle shuffle, Predicate<BlockManagerId> isLost, Supplier<@Nullable Object> original) {
+  private synchronized @Nullable Object remove(
+      TrackedShuffle shuffle,
+      Predicate<BlockManagerId> isLost,
+      Supplier<@Nullable Object> original) {
     var unused = move(shuffle, isLost);
     return original.get();
   }
@@ -140,10 +187,13 @@ final class ReplicaLedger {
   private boolean needsCopyFrom(OutputId output, String ownerId) {
     TrackedShuffle shuffle = shuffles.get(output.shuffleId());
     BlockManagerId location = shuffle == null ? null : shuffle.locationOf(output.mapId());
-    return shuffle != null && location != null && location.executorId().equals(ownerId) && !shuffle.copies.containsKey(output.mapId());
+    return shuffle != null
+        && location != null
+        && location.executorId().equals(ownerId)
+        && !shuffle.copies.containsKey(output.mapId());
   }
 
-  synchronized void join(Placement.Holder holder) {
+  synchronized void join(CopyPlacement.Holder holder) {
     placement.add(holder);
   }
 
@@ -155,7 +205,8 @@ final class ReplicaLedger {
   }
 
   /** Returns false if Spark has removed the shuffle. */
-  synchronized boolean onCopyEnded(OutputId output, String ownerId, String holderId, CopyOutcome outcome) {
+  synchronized boolean onCopyEnded(
+      OutputId output, String ownerId, String holderId, CopyOutcome outcome) {
     TrackedShuffle shuffle = shuffles.get(output.shuffleId());
     if (queue.end(output, ownerId, holderId, outcome) && outcome == CopyOutcome.STORED) {
       if (shuffle != null && needsCopyFrom(output, ownerId) && placement.stays(holderId)) {
@@ -172,7 +223,10 @@ final class ReplicaLedger {
     return tracker.containsShuffle(output.shuffleId());
   }
 
-  /** Moves what it can off a decommissioned executor, and says of each output whether that may go with it. */
+  /**
+   * Moves what it can off a decommissioned executor, and says of each output whether that may go
+   * with it.
+   */
   synchronized boolean[] handOver(String executorId, int[] shuffleIds, long[] mapIds) {
     if (placement.noteLeaving(executorId)) {
       moveAllFrom(executorId);
@@ -181,13 +235,18 @@ final class ReplicaLedger {
     for (int i = 0; i < mapIds.length; i++) {
       TrackedShuffle shuffle = shuffles.get(shuffleIds[i]);
       BlockManagerId location = shuffle == null ? null : shuffle.locationOf(mapIds[i]);
-      mayGo[i] = location != null ? !location.executorId().equals(executorId) : shuffle != null && shuffle.wasWithdrawn(mapIds[i]);
+      mayGo[i] =
+          location != null
+              ? !location.executorId().equals(executorId)
+              : shuffle != null && shuffle.wasWithdrawn(mapIds[i]);
     }
     return mayGo;
   }
 
-  /** The live executors with an output, the tracker's first. There are none if it does not count. */
-  synchronized List<Placement.Holder> holdersOf(OutputId output) {
+  /**
+   * The live executors with an output, the tracker's first. There are none if it does not count.
+   */
+  synchronized List<CopyPlacement.Holder> holdersOf(OutputId output) {
     TrackedShuffle shuffle = shuffles.get(output.shuffleId());
     BlockManagerId location = shuffle == null ? null : shuffle.locationOf(output.mapId());
     return shuffle == null || location == null
@@ -202,7 +261,9 @@ final class ReplicaLedger {
     Set<Holding> all = new HashSet<>();
     for (TrackedShuffle shuffle : shuffles.values()) {
       for (MapStatus output : shuffle.outputs()) {
-        all.add(new Holding(shuffle.id, output.location().executorId(), shuffle.copies.get(output.mapId())));
+        all.add(
+            new Holding(
+                shuffle.id, output.location().executorId(), shuffle.copies.get(output.mapId())));
       }
     }
     return all;

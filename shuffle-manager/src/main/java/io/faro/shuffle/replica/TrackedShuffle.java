@@ -1,5 +1,18 @@
 package io.faro.shuffle.replica;
+
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.apache.spark.ShuffleStatus;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.storage.BlockManagerId;
+import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /**
  * One shuffle in Spark's map output tracker, and the copies of its outputs. The tracker alone says
@@ -45,22 +58,24 @@ final class TrackedShuffle {
   }
 
   /** Gives the outputs at lost addresses those of their copies, and returns how many moved. */
-  int moveFrom(Predicate<BlockManagerId> isLost, Placement placement) {
+  int moveFrom(Predicate<BlockManagerId> isLost, CopyPlacement placement) {
     int moved = 0;
-    copies.values().removeIf(
-        id -> {
-          Placement.Holder holder = placement.find(id);
-          return holder == null || isLost.test(holder.server());
-        });
+    copies
+        .values()
+        .removeIf(
+            id -> {
+              CopyPlacement.Holder holder = placement.find(id);
+              return holder == null || isLost.test(holder.server());
+            });
     for (MapStatus output : outputs()) {
       moved += isLost.test(output.location()) && moveToCopy(output.mapId(), placement) ? 1 : 0;
     }
     return moved;
   }
 
-  boolean moveToCopy(long mapId, Placement placement) {
+  boolean moveToCopy(long mapId, CopyPlacement placement) {
     String id = copies.remove(mapId);
-    Placement.Holder holder = id == null ? null : placement.find(id);
+    CopyPlacement.Holder holder = id == null ? null : placement.find(id);
     if (holder != null) {
       status.updateMapOutput(mapId, holder.server());
     }

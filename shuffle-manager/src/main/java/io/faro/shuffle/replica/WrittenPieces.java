@@ -1,6 +1,22 @@
 package io.faro.shuffle.replica;
 
-/** Pieces of an output's data file, which its owner WRITEs. One thread uses it, and retains the peer. */
+import io.faro.shuffle.fetch.ExecutorFetchResources;
+import io.faro.shuffle.metrics.Counters;
+import io.faro.shuffle.peers.Peer;
+import io.faro.shuffle.peers.PeerConnection;
+import io.faro.shuffle.protocol.Message;
+import io.faro.transport.BufferPool;
+import io.faro.transport.DeadlineException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.ExecutionException;
+
+/**
+ * Pieces of an output's data file, which its owner WRITEs. One thread uses it, and retains the
+ * peer.
+ */
 final class WrittenPieces implements PieceStream.Pieces {
   private final ExecutorFetchResources resources;
   private final Peer owner;
@@ -13,13 +29,47 @@ final class WrittenPieces implements PieceStream.Pieces {
     this.owner = owner;
     this.output = output;
     this.sizeBytes = sizeBytes;
-    piece = new byte[(int) Math.min(sizeBytes, owner.transferBytes(resources.buffers().bufferBytes()))];
+    piece =
+        new byte[(int) Math.min(sizeBytes, owner.transferBytes(resources.buffers().bufferBytes()))];
   }
 
   @Override
   public ByteBuffer at(long offset) throws IOException {
     int bytes = (int) Math.min(piece.length, sizeBytes - offset);
-    SingleWrite.fetch(resources, owner, new Message.Span(output.mapId(), offset, bytes), output.shuffleId(), piece);
+    try {
+      PeerConnection connection = owner.connection().get();
+      BufferPool.Buffer buffer =
+          resources.buffers().acquire(connection.transport(), resources.settings().timeoutMs());
+      if (buffer == null) {
+        throw new DeadlineException("The wait for a transfer buffer");
+      }
+      boolean confirmed = false;
+      try {
+        Message.Pack pack =
+            new Message.Pack(
+                output.shuffleId(),
+                false,
+                buffer.region().remote(),
+                new long[] {output.mapId()},
+                new long[] {offset},
+                new int[] {bytes});
+        long number =
+            connection
+                .grant(new Message.Ring(List.of(pack)), new Counters())
+                .get()
+                .textNumbers()[0];
+        confirmed = true;
+        connection.copyArrived(number, buffer.region().memory(), piece, 0, bytes);
+      } finally {
+        if (confirmed) {
+          buffer.release();
+        } else {
+          buffer.discard();
+        }
+      }
+    } catch (ExecutionException | InterruptedException e) {
+      throw new IOException(Objects.requireNonNullElse(e.getCause(), e));
+    }
     return ByteBuffer.wrap(piece, 0, bytes);
   }
 }

@@ -3,6 +3,7 @@ package io.faro.shuffle.serve;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
@@ -23,6 +24,7 @@ final class FairQueue {
     private long disks;
     private long reading;
     private boolean ended;
+    private @Nullable Turn following;
 
     private Turn(Object reader, long disks, Consumer<Turn> work) {
       this.reader = reader;
@@ -89,24 +91,46 @@ final class FairQueue {
    * @param disks has a bit for each disk that the work reads
    * @param work must see to it that its turn ends
    */
-  void add(Object reader, long disks, Consumer<Turn> work) {
-    synchronized (this) {
-      waiting
-          .computeIfAbsent(reader, unused -> new ArrayDeque<>())
-          .add(new Turn(reader, disks, work));
+  record Job(long disks, Consumer<Turn> work) {}
+
+  /** Each job queues when the one before it has returned, and mostly gets the same thread. */
+  void add(Object reader, List<Job> jobs) {
+    Turn first = null;
+    for (int i = jobs.size() - 1; i >= 0; i--) {
+      Turn turn = new Turn(reader, jobs.get(i).disks(), jobs.get(i).work());
+      turn.following = first;
+      first = turn;
     }
+    enqueue(first);
     dispatch();
+  }
+
+  private synchronized void enqueue(@Nullable Turn turn) {
+    if (turn != null) {
+      waiting.computeIfAbsent(turn.reader, unused -> new ArrayDeque<>()).add(turn);
+    }
   }
 
   private void dispatch() {
     for (Turn next = takeNext(); next != null; next = takeNext()) {
       Turn turn = next;
       try {
-        threads.execute(() -> turn.work.accept(turn));
+        threads.execute(() -> run(turn));
       } catch (RejectedExecutionException e) {
         return; // The executor is stopping, and its connections close.
       }
     }
+  }
+
+  private void run(Turn first) {
+    for (Turn turn = first; turn != null; turn = takeAfter(turn)) {
+      turn.work.accept(turn);
+    }
+  }
+
+  private synchronized @Nullable Turn takeAfter(Turn last) {
+    enqueue(last.following);
+    return takeNext();
   }
 
   private synchronized @Nullable Turn takeNext() {

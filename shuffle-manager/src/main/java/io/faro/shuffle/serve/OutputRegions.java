@@ -1,21 +1,24 @@
 package io.faro.shuffle.serve;
-import io.faro.transport.Sealer;
-import io.faro.transport.Budget;
-import io.faro.shuffle.files.MapOutput;
-import java.nio.file.Files;
-import java.io.IOException;
-import io.faro.transport.Transport;
-import java.io.DataInputStream;
-import java.util.List;
-import java.io.BufferedInputStream;
-import io.faro.transport.Region;
-import io.faro.transport.Access;
-import java.util.ArrayList;
-import io.faro.shuffle.protocol.OutputDescriptor;
-import java.nio.ByteBuffer;
-import io.faro.shuffle.protocol.IndexEntry;
 
-/** Makes the two regions of a map output: the file itself and its index, or sealed copies of both. */
+import io.faro.shuffle.files.MapOutput;
+import io.faro.shuffle.protocol.IndexEntry;
+import io.faro.shuffle.protocol.OutputDescriptor;
+import io.faro.transport.Access;
+import io.faro.transport.Budget;
+import io.faro.transport.Region;
+import io.faro.transport.Sealer;
+import io.faro.transport.Transport;
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Makes the two regions of a map output: the file itself and its index, or sealed copies of both.
+ */
 final class OutputRegions {
   /** Its sealed copy must still be smaller than 2 GiB. */
   private static final int MAX_BYTES = Sealer.capacityOf(Integer.MAX_VALUE - (1 << 20));
@@ -34,11 +37,13 @@ final class OutputRegions {
   }
 
   boolean arePossible() {
-    return output.sizeBytes() <= MAX_BYTES && (transport.sealer().isPresent() || transport.registersFilesInPlace());
+    return output.sizeBytes() <= MAX_BYTES
+        && (transport.sealer().isPresent() || transport.registersFilesInPlace());
   }
 
   long pinnedBytes() {
-    return Budget.pinnedSize(wireBytes((int) output.sizeBytes())) + Budget.pinnedSize(wireBytes(indexBytes));
+    return Budget.pinnedSize(wireBytes((int) output.sizeBytes()))
+        + Budget.pinnedSize(wireBytes(indexBytes));
   }
 
   private int wireBytes(int bytes) {
@@ -51,11 +56,14 @@ final class OutputRegions {
     ByteBuffer entries = sealer == null ? index.memory() : ByteBuffer.allocate(indexBytes);
     IndexEntries.write(output, identity, 0, output.partitions() + 1, entries, 0);
     if (sealer == null) {
-      return new OutputDescriptor.Registered(index.remote(), keep(transport.register(output.dataFile())).remote(), 0, 0);
+      return new OutputDescriptor.Registered(
+          index.remote(), keep(transport.register(output.dataFile())).remote(), 0, 0);
     }
     int dataBytes = (int) output.sizeBytes();
     Region data = keep(transport.allocate(wireBytes(dataBytes), Access.REMOTE_READ));
-    try (DataInputStream file = new DataInputStream(new BufferedInputStream(Files.newInputStream(output.dataFile()), 128 << 10))) {
+    try (DataInputStream file =
+        new DataInputStream(
+            new BufferedInputStream(Files.newInputStream(output.dataFile()), 128 << 10))) {
       return new OutputDescriptor.Registered(
           index.remote(),
           data.remote(),

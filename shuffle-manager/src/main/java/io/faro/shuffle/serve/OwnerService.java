@@ -1,5 +1,4 @@
 package io.faro.shuffle.serve;
-import io.faro.transport.Sealer;
 
 import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.files.MapOutput;
@@ -12,11 +11,14 @@ import io.faro.transport.BufferPool;
 import io.faro.transport.Connection;
 import io.faro.transport.Deadline;
 import io.faro.transport.DeadlineException;
+import io.faro.transport.Sealer;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -77,20 +79,33 @@ public final class OwnerService implements RpcDispatcher.Service {
     } else if (request instanceof Message.Verify verify) {
       queue.add(
           connection,
-          diskOf(verify.shuffleId(), verify.mapId(), false),
-          turn -> answer(spent -> verify(verify, spent), reply, turn::end));
+          List.of(
+              new FairQueue.Job(
+                  diskOf(verify.shuffleId(), verify.mapId(), false),
+                  turn -> answer(spent -> verify(verify, spent), reply, turn::end))));
     } else {
-      Message.Pack pack = (Message.Pack) request;
-      long disks = 0;
-      for (long mapId : pack.mapIds()) {
-        disks |= diskOf(pack.shuffleId(), mapId, pack.index());
+      List<Message.Pack> packs = ((Message.Ring) request).packs();
+      RingReply whole = new RingReply(packs.size(), reply);
+      List<FairQueue.Job> jobs = new ArrayList<>();
+      for (Message.Pack pack : packs) {
+        Consumer<Message.Reply> part = whole.part(jobs.size());
+        jobs.add(
+            new FairQueue.Job(
+                disksOf(pack),
+                turn ->
+                    answer(
+                        spent -> pack(transport, connection, pack, turn, spent), part, turn::end)));
       }
-      queue.add(
-          connection,
-          disks,
-          turn ->
-              answer(spent -> pack(transport, connection, pack, turn, spent), reply, turn::end));
+      queue.add(connection, jobs);
     }
+  }
+
+  private long disksOf(Message.Pack pack) {
+    long disks = 0;
+    for (long mapId : pack.mapIds()) {
+      disks |= diskOf(pack.shuffleId(), mapId, pack.index());
+    }
+    return disks;
   }
 
   private long diskOf(int shuffleId, long mapId, boolean ofIndex) {
@@ -177,7 +192,7 @@ public final class OwnerService implements RpcDispatcher.Service {
       Batch batch = new Batch(buffer.region());
       batch.add(0, request.target(), 0, wireBytes);
       written = connection.write(batch, Deadline.afterMs(timeoutMs));
-      Message.Written done = new Message.Written(spent.getAsLong(), number);
+      Message.Written done = new Message.Written(spent.getAsLong(), new long[] {number});
       return written
           .whenComplete((ignored, failure) -> buffer.release())
           .thenApply(ignored -> done);

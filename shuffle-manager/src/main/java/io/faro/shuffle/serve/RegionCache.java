@@ -7,14 +7,12 @@ import io.faro.shuffle.protocol.IndexEntry;
 import io.faro.shuffle.protocol.Message;
 import io.faro.shuffle.protocol.OutputDescriptor;
 import io.faro.spark.runtime.OutputBudget;
-import io.faro.transport.Access;
 import io.faro.transport.Budget;
 import io.faro.transport.Connection;
 import io.faro.transport.Deadline;
 import io.faro.transport.Region;
 import io.faro.transport.Transport;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -149,12 +147,15 @@ public final class RegionCache implements AutoCloseable {
       return OutputDescriptor.Unregistered.NEVER;
     }
     OutputRegions wanted = new OutputRegions(shuffle.key.transport(), output);
-    if (output.sizeBytes() < minOutputBytes || !wanted.arePossible() || wanted.pinnedBytes() > budget.bytes()) {
+    if (output.sizeBytes() < minOutputBytes
+        || !wanted.arePossible()
+        || wanted.pinnedBytes() > budget.bytes()) {
       return OutputDescriptor.Unregistered.NEVER;
     }
     synchronized (room) {
       try {
-        return makeRoom(wanted.pinnedBytes(), shuffle) ? register(shuffle, mapId, wanted)
+        return makeRoom(wanted.pinnedBytes(), shuffle)
+            ? register(shuffle, mapId, wanted)
             : OutputDescriptor.Unregistered.NO_ROOM;
       } finally {
         endReservation();
@@ -170,7 +171,8 @@ public final class RegionCache implements AutoCloseable {
   private OutputDescriptor register(RegisteredShuffle shuffle, long mapId, OutputRegions wanted) {
     List<Region> made = wanted.made;
     try {
-      OutputDescriptor registered = wanted.register(IndexEntry.identity(shuffle.key.shuffleId(), mapId, shuffle.generation));
+      OutputDescriptor registered =
+          wanted.register(IndexEntry.identity(shuffle.key.shuffleId(), mapId, shuffle.generation));
       if (keep(shuffle, made)) {
         return registered;
       }

@@ -8,8 +8,7 @@ final class Fixes {
 
   static String of(Counter reason) {
     return switch (reason) {
-      case ENCRYPTED_NETWORK ->
-          "Upgrade Faro, which seals RDMA traffic.";
+      case ENCRYPTED_NETWORK -> "Upgrade Faro, which seals RDMA traffic.";
       case UNKNOWN_PEER ->
           "This is normal for outputs that have moved off a decommissioned executor. Otherwise see why Faro did not start in the owner's log.";
       case NO_TRANSPORT -> "Run 'faro doctor --require verbs' on both hosts.";

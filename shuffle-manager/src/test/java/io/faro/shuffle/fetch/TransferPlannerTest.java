@@ -7,7 +7,7 @@ import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
 class TransferPlannerTest {
-  private final TransferPlanner planner = new TransferPlanner(1000, Integer.MAX_VALUE);
+  private final TransferPlanner planner = new TransferPlanner(1000, Integer.MAX_VALUE, 0);
 
   @Test
   void readableRangesComeFirstAndOtherwiseKeepTheirOrder() {
@@ -22,13 +22,13 @@ class TransferPlannerTest {
         .isEqualTo(new Transfer.Ranges(0, 3, 30));
     assertThat(planner.nextData(0, 0, 900, position -> 1, position -> false))
         .isEqualTo(new Transfer.Ranges(0, 200, 200));
-    assertThat(new TransferPlanner(1000, 2).nextData(5, 0, 9, position -> 1, position -> true))
+    assertThat(new TransferPlanner(1000, 2, 0).nextData(5, 0, 9, position -> 1, position -> true))
         .isEqualTo(new Transfer.Ranges(5, 7, 2));
   }
 
   @Test
   void indexEntriesAreNotLimitedAsBlocksAre() {
-    assertThat(new TransferPlanner(1000, 2).nextIndex(0, 9, position -> 32, position -> true))
+    assertThat(new TransferPlanner(1000, 2, 0).nextIndex(0, 9, position -> 32, position -> true))
         .isEqualTo(new Transfer.Index(0, 9, 288));
   }
 
@@ -60,7 +60,7 @@ class TransferPlannerTest {
       long[] covered = new long[sizes.length];
       for (int from = 0; from < sizes.length; ) {
         Transfer next =
-            new TransferPlanner(1000, maxRanges)
+            new TransferPlanner(1000, maxRanges, 0)
                 .nextData(
                     from,
                     covered[from],

@@ -8,12 +8,13 @@ import io.faro.transport.Connection;
 import io.faro.transport.RemoteRegion;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
-class WireTest {
+class MessageCodecTest {
   private static RemoteRegion region(SplittableRandom random) {
     return new RemoteRegion(
         random.nextLong(), random.nextLong(), random.nextInt(1, Integer.MAX_VALUE));
@@ -30,14 +31,23 @@ class WireTest {
               random.nextInt(),
               random.ints(random.nextInt(Message.Lookup.MAX_RELEASED + 1)).toArray(),
               random.longs(maps).toArray());
-      case 1 ->
-          new Message.Pack(
-              random.nextInt(),
-              random.nextBoolean(),
-              region(random),
-              random.longs(spans).toArray(),
-              random.longs(spans, 0, Long.MAX_VALUE).toArray(),
-              random.ints(spans, 1, Integer.MAX_VALUE).toArray());
+      case 1 -> {
+        List<Message.Pack> packs = new ArrayList<>();
+        for (int room = Message.Ring.MAX_WEIGHT, own = spans;
+            own + 2 <= room;
+            own = random.nextInt(9)) {
+          packs.add(
+              new Message.Pack(
+                  random.nextInt(),
+                  random.nextBoolean(),
+                  region(random),
+                  random.longs(own).toArray(),
+                  random.longs(own, 0, Long.MAX_VALUE).toArray(),
+                  random.ints(own, 1, Integer.MAX_VALUE).toArray()));
+          room -= own + 2;
+        }
+        yield new Message.Ring(packs);
+      }
       case 2 ->
           new Message.Found(
               random.nextLong(),
@@ -49,9 +59,13 @@ class WireTest {
                       kind ->
                           kind < 2
                               ? List.of(OutputDescriptor.Unregistered.values()).get(kind)
-                              : new OutputDescriptor.Registered(region(random), region(random)))
+                              : new OutputDescriptor.Registered(
+                                  region(random),
+                                  region(random),
+                                  random.nextLong(),
+                                  random.nextLong()))
                   .toList());
-      case 3 -> new Message.Written(random.nextLong());
+      case 3 -> new Message.Written(random.nextLong(), random.longs(spans).toArray());
       case 4 ->
           new Message.Verify(
               random.nextInt(), random.nextLong(), random.nextInt(), random.nextInt());

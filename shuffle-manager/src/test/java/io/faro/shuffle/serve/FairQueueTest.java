@@ -19,11 +19,13 @@ class FairQueueTest {
     for (int i = 0; i < count; i++) {
       queue.add(
           reader,
-          disks,
-          turn -> {
-            started.add(reader);
-            running.computeIfAbsent(reader, unused -> new ArrayDeque<>()).add(turn);
-          });
+          List.of(
+              new FairQueue.Job(
+                  disks,
+                  turn -> {
+                    started.add(reader);
+                    running.computeIfAbsent(reader, unused -> new ArrayDeque<>()).add(turn);
+                  })));
     }
   }
 
@@ -72,7 +74,7 @@ class FairQueueTest {
   void requestsThatAreStuckOnOneOfTheirDisksDoNotBlockTheOthers() {
     FairQueue queue = new FairQueue(8, Runnable::run);
     for (int reader = 0; reader < 20; reader++) {
-      queue.add(reader, 0b11, turn -> turn.read(0b01));
+      queue.add(reader, List.of(new FairQueue.Job(0b11, turn -> turn.read(0b01))));
     }
     add(queue, "other", 0b10, 30);
     finishAllOf("other");
@@ -91,7 +93,10 @@ class FairQueueTest {
         if (added < 100 && (turns.isEmpty() || random.nextBoolean())) {
           added++;
           queue.add(
-              random.nextInt(5), random.nextLong(1, 8) << (61 * random.nextInt(2)), turns::add);
+              random.nextInt(5),
+              List.of(
+                  new FairQueue.Job(
+                      random.nextLong(1, 8) << (61 * random.nextInt(2)), turns::add)));
         } else if (random.nextBoolean()) {
           turns.get(random.nextInt(turns.size())).leaveDisks();
         } else {
@@ -102,5 +107,22 @@ class FairQueueTest {
       }
       assertThat(served).isEqualTo(100);
     }
+  }
+
+  @Test
+  void aRingStaysOnOneThread() {
+    ArrayDeque<Runnable> woken = new ArrayDeque<>();
+    FairQueue queue = new FairQueue(4, woken::add);
+    FairQueue.Job job =
+        new FairQueue.Job(
+            1,
+            turn -> {
+              started.add("ring");
+              turn.end();
+            });
+    queue.add("ring", Collections.nCopies(8, job));
+    woken.remove().run();
+    assertThat(started).hasSize(8);
+    assertThat(woken).isEmpty();
   }
 }

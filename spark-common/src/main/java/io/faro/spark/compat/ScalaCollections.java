@@ -1,5 +1,6 @@
 package io.faro.spark.compat;
 
+import java.util.ArrayList;
 import java.util.List;
 import scala.collection.AbstractIterator;
 

@@ -1,4 +1,10 @@
 package io.faro.spark.compat;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.dynalloc.ExecutorMonitor;
 
 /**
@@ -11,7 +17,8 @@ public final class ShuffleTracking {
   @SuppressWarnings("unchecked")
   private ShuffleTracking(ExecutorMonitor monitor) {
     executors =
-        (Map<String, ExecutorMonitor.Tracker>) SparkInternals.read(SparkInternals.field(ExecutorMonitor.class, "executors"), monitor);
+        (Map<String, ExecutorMonitor.Tracker>)
+            SparkInternals.read(SparkInternals.field(ExecutorMonitor.class, "executors"), monitor);
   }
 
   /** Empty unless dynamic allocation keeps executors for their map outputs. */
@@ -20,7 +27,8 @@ public final class ShuffleTracking {
     return spark.executorAllocationManager().isDefined()
             && config.flag("spark.dynamicAllocation.shuffleTracking.enabled")
             && !config.flag("spark.shuffle.service.enabled")
-        ? Optional.of(new ShuffleTracking(spark.executorAllocationManager().get().executorMonitor()))
+        ? Optional.of(
+            new ShuffleTracking(spark.executorAllocationManager().get().executorMonitor()))
         : Optional.empty();
   }
 

@@ -1,7 +1,4 @@
 package io.faro.spark.compat;
-import scala.PartialFunction;
-import scala.runtime.AbstractPartialFunction;
-import scala.runtime.BoxedUnit;
 
 import static java.util.Objects.requireNonNull;
 
@@ -12,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.scheduler.MapStatus;
@@ -24,8 +22,11 @@ import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.unsafe.Platform;
 import org.apache.spark.util.collection.OpenHashSet;
+import scala.PartialFunction;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
+import scala.runtime.AbstractPartialFunction;
+import scala.runtime.BoxedUnit;
 
 /** Calls whose signatures differ between Spark's versions, and fields that it keeps private. */
 public final class SparkInternals {
@@ -158,7 +159,7 @@ public final class SparkInternals {
         "Faro does not support this version of Spark; set spark.faro.mode=off", cause);
   }
 
-/** What an RPC endpoint does with each of its messages. */
+  /** What an RPC endpoint does with each of its messages. */
   public static PartialFunction<Object, BoxedUnit> handler(Consumer<Object> action) {
     return new AbstractPartialFunction<Object, BoxedUnit>() {
       @Override

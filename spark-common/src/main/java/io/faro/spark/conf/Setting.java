@@ -1,7 +1,7 @@
 package io.faro.spark.conf;
-import io.faro.transport.registry.Sealing;
 
 import io.faro.spark.compat.SparkInternals;
+import io.faro.transport.registry.Sealing;
 import io.faro.transport.registry.TransportType;
 import io.faro.transport.verbs.VerbsOptions;
 import java.nio.file.Path;
@@ -42,7 +42,8 @@ public final class Setting<T> {
   public static final Setting<Boolean> MAP_PEERS = flag("mapPeers", true);
   public static final Setting<Boolean> OWN_WRITER = flag("writer.enabled", true);
   public static final Setting<Integer> REPLICAS = number("replicas", "0", 0, 1);
-  public static final Setting<Sealing> SEAL = new Setting<>("seal", "auto", "auto, always or off", Sealing::named);
+  public static final Setting<Sealing> SEAL =
+      new Setting<>("seal", "auto", "auto, always or off", Sealing::named);
   public static final Setting<Long> TIMEOUT = time("timeout", DERIVED, 1);
   public static final Setting<Long> COOL_OFF = time("coolOff", "30s", 0);
   public static final Setting<Long> IDLE_TIMEOUT = time("idleTimeout", "120s", 1);

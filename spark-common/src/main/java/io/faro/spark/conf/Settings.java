@@ -1,10 +1,10 @@
 package io.faro.spark.conf;
-import io.faro.transport.registry.Sealing;
 
 import static java.util.Objects.requireNonNull;
 
 import io.faro.spark.compat.SparkConfig;
 import io.faro.spark.compat.SparkLinkage;
+import io.faro.transport.registry.Sealing;
 import io.faro.transport.registry.TransportOptions;
 import io.faro.transport.shm.ShmTransport;
 import io.faro.transport.verbs.VerbsOptions;
@@ -49,10 +49,20 @@ public final class Settings {
     Settings settings = new Settings(new SettingsReader(conf));
     refuseIfRequired(
         settings.mode(),
-        settings.spark.obstacle().or(settings.spark::whyOwnersLeave).or(
-            () -> Optional.of(Setting.REPLICAS.key() + " reads the copies of a lost executor's outputs by TCP").filter(why -> settings.hasReplicas())));
+        settings
+            .spark
+            .obstacle()
+            .or(settings.spark::whyOwnersLeave)
+            .or(
+                () ->
+                    Optional.of(
+                            Setting.REPLICAS.key()
+                                + " reads the copies of a lost executor's outputs by TCP")
+                        .filter(why -> settings.hasReplicas())));
     Optional<String> encryption = settings.spark.wireEncryption();
-    if (settings.get(Setting.SEAL) == Sealing.OFF && settings.mode() != Mode.OFF && encryption.isPresent()) {
+    if (settings.get(Setting.SEAL) == Sealing.OFF
+        && settings.mode() != Mode.OFF
+        && encryption.isPresent()) {
       throw new IllegalArgumentException(
           "%s=off would send blocks in clear, but %s asks for an encrypted network. Set it to auto"
               .formatted(Setting.SEAL.key(), encryption.get()));
@@ -148,7 +158,8 @@ public final class Settings {
             get(Setting.TRAFFIC_CLASS),
             get(Setting.COMPLETION_THREADS),
             get(Setting.ACK_TIMEOUT),
-            awaitsPorts), get(Setting.SEAL));
+            awaitsPorts),
+        get(Setting.SEAL));
   }
 
   /** The most of files and of peers' memory that stays mapped, and so may be resident. */

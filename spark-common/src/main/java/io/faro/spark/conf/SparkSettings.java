@@ -64,11 +64,10 @@ public record SparkSettings(
     return new SparkSettings(
         findObstacle(conf),
         firstOn(
-                conf,
-                "spark.network.crypto.enabled",
-                "spark.authenticate.enableSaslEncryption",
-                "spark.ssl.rpc.enabled")
-            ,
+            conf,
+            "spark.network.crypto.enabled",
+            "spark.authenticate.enableSaslEncryption",
+            "spark.ssl.rpc.enabled"),
         firstOn(conf, "spark.dynamicAllocation.enabled")
             .filter(key -> conf.isOn("spark.shuffle.service.enabled"))
             .map(key -> key + " leaves outputs to the external shuffle service"),

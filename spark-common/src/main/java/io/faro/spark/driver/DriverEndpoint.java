@@ -15,7 +15,6 @@ import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
 import org.jspecify.annotations.Nullable;
 import scala.PartialFunction;
-import scala.runtime.AbstractPartialFunction;
 import scala.runtime.BoxedUnit;
 
 /**
@@ -125,5 +124,4 @@ public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
     }
     return true;
   }
-
-  }
+}

@@ -62,9 +62,15 @@ public final class MemoryGrant extends MemoryConsumer {
 
   /** Gives everything back. */
   public void release() {
-    long bytes = grantedBytes.getAndSet(0);
-    if (bytes > 0) {
-      taskMemoryManager.releaseExecutionMemory(bytes, this);
+    keepOnly(0);
+  }
+
+  /** Gives back what it asked for ahead, once the holder has stopped growing. */
+  public void keepOnly(long bytes) {
+    long needed = Math.max(0, bytes - freeBytes);
+    long surplus = grantedBytes.getAndUpdate(granted -> Math.min(granted, needed)) - needed;
+    if (surplus > 0) {
+      taskMemoryManager.releaseExecutionMemory(surplus, this);
     }
   }
 

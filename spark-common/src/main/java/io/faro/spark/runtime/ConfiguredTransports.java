@@ -85,8 +85,7 @@ public final class ConfiguredTransports {
       Receiver receiver)
       throws IOException {
     TransportType type = TransportType.named(name);
-    Optional<String> absent =
-        type.whyAbsent();
+    Optional<String> absent = type.whyAbsent();
     if (absent.isPresent()) {
       throw new Absent(absent.get());
     } else if (type == TransportType.VERBS) {

@@ -1,6 +1,4 @@
 package io.faro.spark.runtime;
-import java.util.Optional;
-import io.faro.transport.Sealer;
 
 import io.faro.spark.conf.Setting;
 import io.faro.transport.Access;
@@ -9,10 +7,12 @@ import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
 import io.faro.transport.Receiver;
 import io.faro.transport.Region;
+import io.faro.transport.Sealer;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -122,7 +122,7 @@ final class SharedTransportView implements Transport {
     }
   }
 
-@Override
+  @Override
   public Optional<Sealer> sealer() {
     return transport.sealer();
   }

@@ -150,18 +150,15 @@ class SettingsTest {
             .spark();
     assertThat(spark.compression()).isEqualTo(SparkSettings.Compression.NONE);
     assertThat(spark.maxRequestsInFlight()).isEqualTo(7);
-    assertThat(spark.whyHostsNeedTcp()).isPresent();
+    assertThat(spark.wireEncryption()).contains("spark.network.crypto.enabled");
   }
 
   @Test
-  void encryptedBlocksNeedNoEncryptedWire() {
-    SparkSettings spark =
-        Settings.of(
-                conf("spark.ssl.rpc.enabled", "true")
-                    .set("spark.io.encryption.enabled", "true")
-                    .set("spark.faro.mode", "required"))
-            .spark();
-    assertThat(spark.whyHostsNeedTcp()).isEmpty();
+  void anEncryptedNetworkAllowsRdmaOnlyWithSeals() {
+    SparkConf conf = conf("spark.ssl.rpc.enabled", "true").set("spark.faro.mode", "required");
+    SparkSettings spark = Settings.of(conf).spark();
+    assertThatThrownBy(() -> Settings.of(conf.set("spark.faro.seal", "off")))
+        .hasMessageContainingAll("spark.faro.seal=off", "spark.ssl.rpc.enabled", "Set it to auto");
     assertThat(spark.wireEncryption()).isPresent();
   }
 

@@ -108,6 +108,7 @@ public final class TaskSpace {
    */
   public RowSource serve(RowSource held, Runnable free) {
     served = held;
+    grant.keepOnly(heldBytes);
     spillWith(
         () -> {
           RowFile rest = newFile();

@@ -96,7 +96,7 @@ final class Obstacles {
               allowsShuffle = false;
               found.add("Faro would leave all shuffles to Spark, because " + why + ".");
             });
-    }
+  }
 
   /** Adds those that lie in this query. */
   void check(Query query) {

@@ -1,4 +1,5 @@
 package io.faro.transport.registry;
+
 import java.util.stream.Stream;
 
 /** Which transports encrypt and sign what they carry. */
@@ -13,6 +14,9 @@ public enum Sealing {
     return Stream.of(values())
         .filter(each -> each.name().equalsIgnoreCase(name))
         .findFirst()
-        .orElseThrow(() -> new IllegalArgumentException("Sealing is '" + name + "', but it must be auto, always or off"));
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "Sealing is '" + name + "', but it must be auto, always or off"));
   }
 }

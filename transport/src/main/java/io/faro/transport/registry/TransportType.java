@@ -1,8 +1,8 @@
 package io.faro.transport.registry;
-import io.faro.transport.SealedTransport;
 
 import io.faro.transport.Budget;
 import io.faro.transport.Receiver;
+import io.faro.transport.SealedTransport;
 import io.faro.transport.Secret;
 import io.faro.transport.Transport;
 import io.faro.transport.shm.ShmTransport;
@@ -46,11 +46,14 @@ public enum TransportType {
     this.crossesHosts = crossesHosts;
   }
 
-  abstract Transport openPlain(TransportOptions options, Secret secret, Budget budget, Receiver receiver) throws IOException;
+  abstract Transport openPlain(
+      TransportOptions options, Secret secret, Budget budget, Receiver receiver) throws IOException;
 
-  public Transport open(TransportOptions options, Secret secret, Budget budget, Receiver receiver) throws IOException {
+  public Transport open(TransportOptions options, Secret secret, Budget budget, Receiver receiver)
+      throws IOException {
     Transport.Opener plain = own -> openPlain(options, secret, budget, own);
-    return options.sealing() == Sealing.ALWAYS || (options.sealing() == Sealing.AUTO && crossesHosts)
+    return options.sealing() == Sealing.ALWAYS
+            || (options.sealing() == Sealing.AUTO && crossesHosts)
         ? new SealedTransport(plain, secret, receiver)
         : plain.open(receiver);
   }

@@ -66,14 +66,18 @@ public final class BulkChannel implements AutoCloseable {
                 Math.max(2, LANES_FOR_ALL_PEERS / (shape.ranks() - 1)),
                 1 + shape.stagingBytes() / bestChunkBytes);
     // A sealed lane has each buffer twice, and a little more for the seals.
- long boxes = transport.sealer().isPresent() ? 5 : 2;
- long fitting = maxPinnedBytes / (boxes * lanes) / SMALLEST_CHUNK_BYTES * SMALLEST_CHUNK_BYTES;
+    long boxes = transport.sealer().isPresent() ? 5 : 2;
+    long fitting = maxPinnedBytes / (boxes * lanes) / SMALLEST_CHUNK_BYTES * SMALLEST_CHUNK_BYTES;
     chunkBytes = (int) Math.min(bestChunkBytes, Math.max(SMALLEST_CHUNK_BYTES, fitting));
     occupied = new boolean[lanes];
     try {
       buffers =
           new HostBuffers(
-              backend, connections, transport, peer, new HostBuffers.Places("lane ", chunkBytes, lanes, lanes));
+              backend,
+              connections,
+              transport,
+              peer,
+              new HostBuffers.Places("lane ", chunkBytes, lanes, lanes));
       cleanup.add(buffers::close);
       sendStreams = newStreams();
       receiveStreams = newStreams();
@@ -156,12 +160,13 @@ public final class BulkChannel implements AutoCloseable {
     int own = lane * chunkBytes;
     for (long at = own; at < bytes; at += (long) lanes * chunkBytes) {
       int length = (int) Math.min(chunkBytes, bytes - at);
- connections.receive(peer, landedChannel(lane), phase);
- buffers.receive(lane, length);
+      connections.receive(peer, landedChannel(lane), phase);
+      buffers.receive(lane, length);
       backend.copy(
           target + at,
           HostMemory.addressOf(buffers.inbox.memory()) + own,
-          length, receiveStreams[lane]);
+          length,
+          receiveStreams[lane]);
       waitPolicy.sleepUntilIdle(backend, receiveStreams[lane], phase);
       connections.post(peer, freeChannel(lane));
     }

@@ -1,19 +1,21 @@
 package io.faro.moe.exchange.channel;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
-import io.faro.transport.ConnectionKeys;
-import io.faro.transport.Sealer;
+
+import static java.util.Objects.requireNonNull;
+
 import io.faro.moe.backend.Backend;
-import java.io.IOException;
-import io.faro.transport.Transport;
-import io.faro.transport.Deadline;
-import java.util.concurrent.CompletableFuture;
-import io.faro.transport.Region;
+import io.faro.moe.exchange.collective.RankConnections;
 import io.faro.transport.Access;
 import io.faro.transport.Batch;
+import io.faro.transport.ConnectionKeys;
+import io.faro.transport.Deadline;
+import io.faro.transport.Region;
 import io.faro.transport.RemoteRegion;
-import io.faro.moe.exchange.collective.RankConnections;
-import static java.util.Objects.requireNonNull;
+import io.faro.transport.Sealer;
+import io.faro.transport.Transport;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A channel's outbox and inbox: host memory that the device has pinned. They are divided into
@@ -44,7 +46,9 @@ final class HostBuffers implements AutoCloseable {
   /** How many places of what size the boxes have. The name tells it from a pair's other buffers. */
   record Places(String name, int bytes, int outbound, int inbound) {}
 
-  HostBuffers(Backend backend, RankConnections connections, Transport transport, int peer, Places places) throws IOException {
+  HostBuffers(
+      Backend backend, RankConnections connections, Transport transport, int peer, Places places)
+      throws IOException {
     this.backend = backend;
     this.connections = connections;
     this.peer = peer;
@@ -58,10 +62,19 @@ final class HostBuffers implements AutoCloseable {
       Access own = transport.name().equals("shm") ? Access.REMOTE_READ : Access.LOCAL;
       outbox = keep(transport.allocate(places.outbound() * placeBytes, own));
       outboxOnDevice = pin(outbox);
-      inbox = keep(transport.allocate(places.inbound() * placeBytes, sealed ? own : Access.REMOTE_WRITE));
+      inbox =
+          keep(
+              transport.allocate(
+                  places.inbound() * placeBytes, sealed ? own : Access.REMOTE_WRITE));
       inboxOnDevice = pin(inbox);
-      wireOut = sealed ? keep(transport.allocate(places.outbound() * wirePlaceBytes, Access.LOCAL)) : outbox;
-      wireIn = sealed ? keep(transport.allocate(places.inbound() * wirePlaceBytes, Access.REMOTE_WRITE)) : inbox;
+      wireOut =
+          sealed
+              ? keep(transport.allocate(places.outbound() * wirePlaceBytes, Access.LOCAL))
+              : outbox;
+      wireIn =
+          sealed
+              ? keep(transport.allocate(places.inbound() * wirePlaceBytes, Access.REMOTE_WRITE))
+              : inbox;
     } catch (IOException | RuntimeException e) {
       cleanup.close();
       throw e;
@@ -91,11 +104,19 @@ final class HostBuffers implements AutoCloseable {
   /** Starts a WRITE from a place of this outbox to one of the peer's inbox. */
   CompletableFuture<Void> write(int from, int to, int bytes, Deadline deadline) throws IOException {
     if (keys.isPresent()) {
-      keys.get().sending(name + to)
-          .seal(outbox.memory().slice(from * placeBytes, bytes)::get, bytes, wireOut.memory(), from * wirePlaceBytes);
+      keys.get()
+          .sending(name + to)
+          .seal(
+              outbox.memory().slice(from * placeBytes, bytes)::get,
+              bytes,
+              wireOut.memory(),
+              from * wirePlaceBytes);
     }
     Batch batch = new Batch(wireOut);
-    batch.add(from * wirePlaceBytes, requireNonNull(peersInbox), (long) to * wirePlaceBytes,
+    batch.add(
+        from * wirePlaceBytes,
+        requireNonNull(peersInbox),
+        (long) to * wirePlaceBytes,
         keys.isPresent() ? Sealer.sealedBytes(bytes) : bytes);
     return connections.connection(peer).write(batch, deadline);
   }
@@ -103,8 +124,12 @@ final class HostBuffers implements AutoCloseable {
   /** Call it once for each WRITE that has landed, before its place of the inbox is read. */
   void receive(int place, int bytes) throws IOException {
     if (keys.isPresent()) {
-      keys.get().receiving(name + place)
-          .openNext(wireIn.memory(), place * wirePlaceBytes, inbox.memory().slice(place * placeBytes, bytes));
+      keys.get()
+          .receiving(name + place)
+          .openNext(
+              wireIn.memory(),
+              place * wirePlaceBytes,
+              inbox.memory().slice(place * placeBytes, bytes));
     }
   }
 

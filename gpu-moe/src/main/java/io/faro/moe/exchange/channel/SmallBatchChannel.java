@@ -37,7 +37,13 @@ public final class SmallBatchChannel implements AutoCloseable {
     this.peer = peer;
     int bytes = shape.smallTokens() * Math.max(shape.wireBytes(), shape.partialBytes());
     halfBytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    buffers = new HostBuffers(backend, connections, transport, peer, new HostBuffers.Places("half ", halfBytes, 1, 2));
+    buffers =
+        new HostBuffers(
+            backend,
+            connections,
+            transport,
+            peer,
+            new HostBuffers.Places("half ", halfBytes, 1, 2));
   }
 
   /** On the device. */

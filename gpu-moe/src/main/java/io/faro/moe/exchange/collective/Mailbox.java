@@ -1,16 +1,15 @@
 package io.faro.moe.exchange.collective;
-import java.util.Optional;
-import io.faro.transport.ConnectionKeys;
-import io.faro.transport.Sealer;
 
 import static java.util.Objects.requireNonNull;
 
 import io.faro.moe.backend.WaitPolicy;
 import io.faro.transport.Access;
 import io.faro.transport.Batch;
+import io.faro.transport.ConnectionKeys;
 import io.faro.transport.Deadline;
 import io.faro.transport.Region;
 import io.faro.transport.RemoteRegion;
+import io.faro.transport.Sealer;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
@@ -18,6 +17,7 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.zip.CRC32C;
@@ -42,14 +42,14 @@ public final class Mailbox implements AutoCloseable {
 
   private static final String STREAM = "notes";
 
- private final RankConnections connections;
+  private final RankConnections connections;
   private final WaitPolicy waitPolicy;
   private final int peer;
   private final int placeBytes;
   private final Region out;
   private final Region in;
   private @Nullable RemoteRegion peersIn;
- private Optional<ConnectionKeys> keys = Optional.empty();
+  private Optional<ConnectionKeys> keys = Optional.empty();
   private CompletableFuture<Void> lastWrite = CompletableFuture.completedFuture(null);
 
   public Mailbox(
@@ -62,7 +62,8 @@ public final class Mailbox implements AutoCloseable {
     this.connections = connections;
     this.waitPolicy = waitPolicy;
     this.peer = peer;
-    placeBytes = (HEADER_BYTES + Sealer.sealedBytes(noteBytes + 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    placeBytes =
+        (HEADER_BYTES + Sealer.sealedBytes(noteBytes + 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     in = transport.allocate(2 * placeBytes, Access.REMOTE_WRITE);
     try {
       out = transport.allocate(placeBytes, Access.LOCAL);
@@ -78,13 +79,16 @@ public final class Mailbox implements AutoCloseable {
 
   public void accept() throws IOException {
     peersIn = connections.accept(peer);
- keys = connections.connection(peer).keys();
+    keys = connections.connection(peer).keys();
   }
 
   public void post(long number, byte[] text) throws IOException {
     flush();
     // An empty text would have no seal.
-    byte[] note = keys.isEmpty() ? text : keys.get().sending(STREAM).seal(Arrays.copyOf(text, text.length + 1));
+    byte[] note =
+        keys.isEmpty()
+            ? text
+            : keys.get().sending(STREAM).seal(Arrays.copyOf(text, text.length + 1));
     ByteBuffer bytes = out.memory().slice(0, HEADER_BYTES + note.length);
     bytes
         .putInt(LENGTH_AT, note.length)

@@ -9,7 +9,6 @@ import java.util.List;
  * How a rank may reach its peers.
  *
  * @param allGather gives every rank's text, by rank
- 
  */
 public record ExchangeOptions(
     int rank,

@@ -68,7 +68,7 @@ public final class Group implements AutoCloseable {
   private final Map<Integer, Mailbox> mailboxes = new TreeMap<>();
   private final List<RankInfo> ranks;
   private final TokenExchange tokens = new TokenExchange();
- private final GroupTransports transports;
+  private final GroupTransports transports;
   private final Cleanup cleanup = new Cleanup();
   private final Cleanup attachments = new Cleanup();
   private Optional<TransportSource.Shared> shared = Optional.empty();

@@ -21,11 +21,12 @@ final class GroupTransports implements AutoCloseable {
 
   private final ExchangeOptions options;
   private final List<RankInfo> ranks;
- private final String token;
+  private final String token;
   private final List<Transport> opened = new ArrayList<>();
 
   /** All ranks make theirs together. */
-  GroupTransports(ExchangeOptions options, List<RankInfo> ranks, TokenExchange tokens) throws IOException {
+  GroupTransports(ExchangeOptions options, List<RankInfo> ranks, TokenExchange tokens)
+      throws IOException {
     this.options = options;
     this.ranks = ranks;
     token = ranks.size() == 1 || areShared() ? "" : tokens.token(options, ranks);

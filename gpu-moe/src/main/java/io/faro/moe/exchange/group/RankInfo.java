@@ -1,15 +1,14 @@
 package io.faro.moe.exchange.group;
-import java.util.Locale;
 
 import io.faro.moe.backend.Backend;
 import io.faro.moe.backend.Shape;
 import io.faro.transport.Hosts;
-import io.faro.transport.Secret;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.UUID;
 
@@ -40,9 +39,15 @@ record RankInfo(
       Shape shape,
       Backend backend,
       ExchangeOptions options,
-      Optional<TransportSource.Shared> shared, String publicKey) {
+      Optional<TransportSource.Shared> shared,
+      String publicKey) {
     return new RankInfo(
-        shape + " on " + backend.name() + (options.transportOnly() ? " by transport only" : "") + ", sealing " + options.transportOptions().sealing().name().toLowerCase(Locale.ROOT),
+        shape
+            + " on "
+            + backend.name()
+            + (options.transportOnly() ? " by transport only" : "")
+            + ", sealing "
+            + options.transportOptions().sealing().name().toLowerCase(Locale.ROOT),
         Hosts.thisHost(),
         identityOf(options.transportOptions().shmFolder()),
         THIS_PROCESS,
@@ -90,7 +95,8 @@ record RankInfo(
         host,
         shmFolder,
         process,
-        device, publicKey,
+        device,
+        publicKey,
         residency.name(),
         Long.toString(sharedPinnedBytes));
   }

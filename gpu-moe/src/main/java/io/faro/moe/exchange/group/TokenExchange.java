@@ -1,14 +1,15 @@
 package io.faro.moe.exchange.group;
-import java.io.IOException;
-import java.security.GeneralSecurityException;
-import java.util.List;
-import java.math.BigInteger;
-import java.util.HexFormat;
+
 import io.faro.transport.Secret;
+import java.io.IOException;
+import java.math.BigInteger;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
-import java.security.KeyFactory;
 import java.security.spec.X509EncodedKeySpec;
+import java.util.HexFormat;
+import java.util.List;
 import javax.crypto.KeyAgreement;
 
 /**
@@ -38,7 +39,10 @@ final class TokenExchange {
     List<String> masked =
         SetUpSteps.together(
                 options.allGather(),
-                () -> options.rank() == 0 ? ranks.stream().map(rank -> drawn.xor(maskWith(rank)).toString()).toList() : List.of())
+                () ->
+                    options.rank() == 0
+                        ? ranks.stream().map(rank -> drawn.xor(maskWith(rank)).toString()).toList()
+                        : List.of())
             .get(0);
     return new BigInteger(masked.get(options.rank())).xor(maskWith(ranks.get(0))).toString();
   }
@@ -48,8 +52,11 @@ final class TokenExchange {
       KeyAgreement agreement = KeyAgreement.getInstance(CURVE);
       agreement.init(own.getPrivate());
       agreement.doPhase(
-          KeyFactory.getInstance(CURVE).generatePublic(new X509EncodedKeySpec(HexFormat.of().parseHex(other.publicKey()))), true);
-      return new BigInteger(1, new Secret(HexFormat.of().formatHex(agreement.generateSecret())).deriveKey(0));
+          KeyFactory.getInstance(CURVE)
+              .generatePublic(new X509EncodedKeySpec(HexFormat.of().parseHex(other.publicKey()))),
+          true);
+      return new BigInteger(
+          1, new Secret(HexFormat.of().formatHex(agreement.generateSecret())).deriveKey(0));
     } catch (GeneralSecurityException e) {
       throw new IllegalArgumentException("A rank's public key is damaged", e);
     }

@@ -35,5 +35,4 @@ class HostsTest {
     assertThatThrownBy(() -> open(List.of("shm")))
         .hasMessageStartingWith("Ranks on different hosts need RDMA");
   }
-
-  }
+}

@@ -1,17 +1,30 @@
 package io.faro.shuffle.replica;
 
+import io.faro.transport.Deadline;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
+import org.apache.spark.storage.BlockManagerId;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The executors that can hold copies, and each one's partner, which gets its outputs. Partners
  * change seldom, so that many executors can be released at once. The ledger's lock guards it.
  */
-final class Placement {
+final class CopyPlacement {
   private static final long REFUSAL_MS = 30_000;
 
   /**
    * @param server where Spark's readers fetch its blocks, which may be a shuffle service
    * @param orders asks it to copy an output from another executor
    */
-  record Holder(BlockManagerId executor, BlockManagerId server, BiConsumer<OutputId, BlockManagerId> orders) {
+  record Holder(
+      BlockManagerId executor, BlockManagerId server, BiConsumer<OutputId, BlockManagerId> orders) {
     String id() {
       return executor.executorId();
     }
@@ -75,9 +88,12 @@ final class Placement {
   @Nullable Holder partnerOf(Holder owner) {
     if (settled.add(owner.id())) {
       Holder last = partners.remove(owner.id());
-      Map<Holder, Long> load = partners.values().stream().collect(Collectors.groupingBy(each -> each, Collectors.counting()));
+      Map<Holder, Long> load =
+          partners.values().stream()
+              .collect(Collectors.groupingBy(each -> each, Collectors.counting()));
       holders.values().stream()
-          .filter(each -> !each.equals(owner) && stays(each.id()) && !refusing.containsKey(each.id()))
+          .filter(
+              each -> !each.equals(owner) && stays(each.id()) && !refusing.containsKey(each.id()))
           .min(
               Comparator.<Holder, Boolean>comparing(each -> released.contains(each.id()))
                   .thenComparing(each -> each.executor().host().equals(owner.executor().host()))

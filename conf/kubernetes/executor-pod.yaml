@@ -1,4 +1,4 @@
-# Executors only: the driver needs no RDMA.
+# Only for executors on nodes with RDMA devices. The driver needs none.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -10,7 +10,8 @@ spec:
     - name: spark-kubernetes-executor
       securityContext:
         capabilities:
-          # It lifts the memlock limit, but only for root. For other users, raise the container runtime's LimitMEMLOCK.
+          # It lifts the memlock limit only for root, and the image runs as the user spark.
+          # So either add runAsUser: 0 above, or give the container runtime LimitMEMLOCK=infinity.
           add: [IPC_LOCK]
       resources:
         limits:

@@ -14,31 +14,7 @@ spec:
   arguments: [check]
   sparkConf:
     spark.shuffle.manager: io.faro.shuffle.FaroShuffleManager
-    spark.faro.verbs.interface: net1
   driver:
     serviceAccount: spark-operator-spark
   executor:
     instances: 2
-    memoryOverhead: 2g
-    # executor-pod.yaml explains these lines.
-    template:
-      metadata:
-        annotations:
-          k8s.v1.cni.cncf.io/networks: rdma-net
-      spec:
-        containers:
-          - name: spark-kubernetes-executor
-            securityContext:
-              capabilities:
-                add: [IPC_LOCK]
-            resources:
-              limits:
-                rdma/hca_shared_devices_a: 1
-            volumeMounts:
-              - name: shm
-                mountPath: /dev/shm
-        volumes:
-          - name: shm
-            emptyDir:
-              medium: Memory
-              sizeLimit: 1Gi

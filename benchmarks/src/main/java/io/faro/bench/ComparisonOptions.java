@@ -22,7 +22,7 @@ final class ComparisonOptions {
       split = ",",
       paramLabel = "NAME",
       description =
-          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote, and with --baseline-jar of baseline and baseline-remote (default: all of those). For TPC-DS and TPC-H also stock-tuned, comet, comet+faro and faro-shuffle-only.")
+          "Some of stock-tcp, stock-local, faro, faro-spark-writer and faro-remote, and with --baseline-jar of baseline and baseline-remote (default: all of those). Also faro-sealed, faro-replicas and faro-tcp. For TPC-DS and TPC-H also stock-tuned, comet, comet+faro and faro-shuffle-only.")
   @Nullable List<SetUp> setUps;
 
   @CommandLine.Option(
@@ -69,6 +69,7 @@ final class ComparisonOptions {
           "--scale must be above 0 and at most 100000, --warm-ups 0 or more, and --runs 1 or more");
     }
     json.check();
+    cluster.check(chosenSetUps());
     if (baselineJar != null) {
       cluster.useBaseline(Workspace.otherFaroJar("--baseline-jar", baselineJar));
     }

@@ -15,12 +15,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Ranks whose WRITEs land in pieces and in any order, as under adaptive routing. */
 class TornWritesTest extends ThreadRanks {
   private final AtomicLong pieces = new AtomicLong();
   private boolean resident;
+  private TransportKind kind;
 
   @Override
   Device device() {
@@ -34,12 +35,13 @@ class TornWritesTest extends ThreadRanks {
 
   @Override
   Rendezvous adapt(Rendezvous plain) {
-    return new OverTearingTransport(plain, pieces);
+    return new OverTearingTransport(plain, pieces, kind);
   }
 
   @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  void everyRoundIsExact(boolean withResidentKernel) {
+  @CsvSource({"false, SHM", "true, SHM", "false, SEALED_SHM", "true, SEALED_SHM"})
+  void everyRoundIsExact(boolean withResidentKernel, TransportKind transport) {
+    kind = transport;
     resident = withResidentKernel;
     run(
         small(3),
@@ -54,7 +56,7 @@ class TornWritesTest extends ThreadRanks {
     assertThat(pieces).hasValueGreaterThan(1000);
   }
 
-  private record OverTearingTransport(Rendezvous plain, AtomicLong pieces)
+  private record OverTearingTransport(Rendezvous plain, AtomicLong pieces, TransportKind kind)
       implements Rendezvous, TransportSource, TransportSource.Shared {
     @Override
     public int rank() {
@@ -83,8 +85,7 @@ class TornWritesTest extends ThreadRanks {
             new TearingTransport(
                 pieces,
                 receiver,
-                inner ->
-                    TransportKind.SHM.open("torn", new Budget(maxPinnedBytes(), 256, 16), inner)));
+                inner -> kind.open("torn", new Budget(maxPinnedBytes(), 256, 16), inner)));
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }

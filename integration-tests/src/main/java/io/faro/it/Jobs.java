@@ -25,6 +25,7 @@ public final class Jobs {
   static {
     FaultScenarios.addTo(SCENARIOS);
     SchedulerScenarios.addTo(SCENARIOS);
+    ReplicaScenarios.addTo(SCENARIOS);
 
     SCENARIOS.put("streaming", StreamingScenario::play);
     // Not method references, which would load Faro's classes on stock Spark too.

@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Tag("cluster")
 class FaultsIT {
   /** Runs its first argument in a mount namespace of its own, and then the rest. */
-  private static Submit withMounts(Submit submit, String script, String... variables) {
+  static Submit withMounts(Submit submit, String script, String... variables) {
     return submit
         .through("env")
         .through(variables)

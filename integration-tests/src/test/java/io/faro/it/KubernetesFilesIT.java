@@ -42,7 +42,7 @@ class KubernetesFilesIT {
   @Test
   void bothFilesDescribeTheSameValidPod() throws IOException {
     Pod pod = STRICT.readValue(read("executor-pod.yaml"), Pod.class);
-    JsonNode application = STRICT.readTree(read("spark-application.yaml")).get("spec");
+    JsonNode application = STRICT.readTree(read("spark-application-rdma.yaml")).get("spec");
     PodTemplateSpec template =
         STRICT.treeToValue(application.at("/executor/template"), PodTemplateSpec.class);
     assertThat(template).isEqualTo(new PodTemplateSpec(pod.getMetadata(), pod.getSpec()));
@@ -60,5 +60,15 @@ class KubernetesFilesIT {
     String misspelt = read("executor-pod.yaml").replace("sizeLimit", "sizeLimits");
     assertThatThrownBy(() -> STRICT.readValue(misspelt, Pod.class))
         .hasMessageContaining("sizeLimits");
+  }
+
+  @Test
+  void thePlainFilesAskForNoDevice() throws IOException {
+    JsonNode application = STRICT.readTree(read("spark-application.yaml"));
+    assertThat(application.at("/spec/executor/instances").asInt()).isPositive();
+    assertThat(application.toString()).doesNotContain("rdma", "verbs", "IPC_LOCK");
+    assertThat(read("kubernetes.conf").lines().filter(line -> line.startsWith("spark.")))
+        .isNotEmpty()
+        .noneMatch(line -> line.contains("podTemplateFile") || line.contains("verbs"));
   }
 }

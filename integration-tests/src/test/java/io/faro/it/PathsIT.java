@@ -70,7 +70,7 @@ class PathsIT {
             .with("spark.faro.shm.dir", "/proc/absent");
     StockComparison faro = StockComparison.of(cut, version, Submit.ALL_JOBS);
     faro.usedOnly("mapped", "tcp");
-    assertThat(faro.total("fallback.noTransport")).isEqualTo(faro.total("tcp.blocks"));
+    assertThat(faro.total("tcp.noRdma")).isEqualTo(faro.total("tcp.blocks"));
     assertThat(faro.total("writer.outputs")).isPositive();
   }
 

@@ -62,7 +62,7 @@ class PluginIT {
             .with("spark.faro.transports=shm spark.faro.shm.dir=/proc/absent");
     StockComparison faro = StockComparison.of(cut, SparkHome.NEWEST, JOBS);
     assertThat(faro.total("tcp.bytes")).isPositive().isEqualTo(faro.total(Run.REMOTE_BYTES));
-    assertThat(faro.total("fallback.noTransport")).isEqualTo(faro.total("tcp.blocks"));
+    assertThat(faro.total("tcp.noRdma")).isEqualTo(faro.total("tcp.blocks"));
   }
 
   @Test

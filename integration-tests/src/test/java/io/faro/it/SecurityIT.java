@@ -2,6 +2,7 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.faro.harness.Run;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import java.nio.file.Path;
@@ -68,7 +69,7 @@ class SecurityIT {
   @Test
   @Tag("slow")
   void anEncryptedNetworkUsesTcpBetweenHostsAndSaysSo() throws Exception {
-    assertTcpBecauseOf("spark.network.crypto.enabled", Submit.faro("encrypted-network", VERSION));
+    assertSealedUnder("spark.network.crypto.enabled", Submit.faro("encrypted-network", VERSION));
   }
 
   @Test
@@ -98,20 +99,16 @@ class SecurityIT {
           .with("spark.ssl.rpc." + kind, store)
           .with("spark.ssl.rpc." + kind + "Password", "password");
     }
-    assertTcpBecauseOf("spark.ssl.rpc.enabled", submit);
+    assertSealedUnder("spark.ssl.rpc.enabled", submit);
   }
 
-  /** Without shm, executors are as far apart as hosts. */
-  private static void assertTcpBecauseOf(String key, Submit submit) throws Exception {
-    Command run =
-        submit
-            .with(AUTHENTICATE)
-            .with(key, "true")
-            .with("spark.faro.transports", "verbs")
-            .run(JOBS);
-    StockComparison faro = StockComparison.of(Submit.reference(VERSION), run, JOBS);
-    faro.usedOnly("mapped", "tcp");
-    assertThat(faro.total("fallback.encryptedNetwork")).isEqualTo(faro.total("tcp.blocks"));
-    assertThat(run.output()).contains("Faro uses TCP between hosts: " + key);
+  /** Shared memory stands in for RDMA, which is sealed by default. */
+  private static void assertSealedUnder(String key, Submit submit) throws Exception {
+    submit
+        .with(AUTHENTICATE)
+        .with(key, "true")
+        .with("spark.faro.mapPeers=false spark.faro.seal=always spark.faro.mode=required");
+    StockComparison faro = StockComparison.of(Submit.reference(VERSION), submit.run(JOBS), JOBS);
+    assertThat(faro.total("sealed.bytes")).isPositive().isEqualTo(faro.total(Run.REMOTE_BYTES));
   }
 }

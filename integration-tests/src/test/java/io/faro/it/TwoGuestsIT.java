@@ -9,11 +9,14 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Real verbs between two emulated hosts, each with its own kernel and two devices. */
 @Tag("guest")
@@ -147,5 +150,40 @@ class TwoGuestsIT {
         .containsPattern("4096 +ib_write_bw")
         .containsPattern("4096 +TCP");
     assertThat(Guest.packets(run)).hasSize(2).allMatch(packets -> packets > 1000);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  @Tag("slow")
+  void aPacketCaptureShowsRowsOnlyWithoutSealsAndCopiesCrossTheLink(boolean sealed)
+      throws Exception {
+    String capture =
+        "tcpdump -Z root -U -B 65536 -i any -w /mnt/disk/packets udp port 4791 & \"$@\" && kill $! && wait"
+            + " && echo @captured $(stat -c %s /mnt/disk/packets) $(grep -ac '"
+            + ReplicaScenarios.MARK
+            + "' /mnt/disk/packets)";
+    Submit submit =
+        Submit.faro("captured-" + sealed, SparkHome.NEWEST)
+            .with("spark.shuffle.compress=false spark.local.dir=/mnt/disk spark.faro.timeout=120s")
+            .with(sealed ? "spark.faro.replicas=1" : "spark.faro.seal=off")
+            .through("bash", "-c", capture, "capture")
+            .through(AS_GUEST_1.toArray(String[]::new));
+    Guest.oneExecutorInEach().forEach(submit::with);
+    Command run =
+        Guest.TWO.countingPackets(
+            "captured-" + sealed, submit.command(List.of("markedRows")), LIMIT);
+
+    StockComparison faro = StockComparison.ofScenes(run, "markedRows");
+    MatchResult captured =
+        Pattern.compile("@captured (\\d+) (\\d+)")
+            .matcher(run.output())
+            .results()
+            .findFirst()
+            .orElseThrow();
+    assertThat(faro.total("rdma.bytes")).isPositive().isLessThan(Long.parseLong(captured.group(1)));
+    assertThat(faro.total("tcp.blocks") + faro.total("replica.tcpBytes")).isZero();
+    assertThat(faro.total("sealed.bytes")).isEqualTo(sealed ? faro.total("rdma.bytes") : 0);
+    assertThat(faro.total("replica.bytes") > 0).isEqualTo(sealed);
+    assertThat(captured.group(2).equals("0")).as("no row is readable").isEqualTo(sealed);
   }
 }

@@ -1,5 +1,6 @@
 package io.faro.shuffle;
 
+import io.faro.shuffle.replica.ReplicaEndpoint;
 import io.faro.shuffle.ui.DriverMetrics;
 import java.util.Map;
 import org.apache.spark.SparkEnv;
@@ -23,5 +24,17 @@ public final class FaroMetrics {
   /** What Faro holds in this process now, by name. Call it in a task to learn of that executor. */
   public static Map<String, Long> holdings() {
     return ExecutorShuffle.holdings().byName();
+  }
+
+  /**
+   * How many map outputs would have to be computed again if their executor were lost now. Call it
+   * on the driver of an application with replicas.
+   */
+  public static long outputsWithoutCopy() {
+    return ReplicaEndpoint.outputsWithoutCopy()
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "This application makes no copies. Set spark.faro.replicas=1 on a cluster, and ask on its driver"));
   }
 }

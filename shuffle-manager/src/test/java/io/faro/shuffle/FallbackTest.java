@@ -109,9 +109,7 @@ class FallbackTest extends OwnerAndReader {
     Result result = reader.read(Stream.concat(outputs.stream(), Stream.of(cutOff)).toList(), 1);
     assertThat(result.blocks())
         .containsExactlyInAnyOrderElementsOf(TestCluster.blocksOf(outputs, 1));
-    assertThat(result.counters())
-        .containsEntry("fallback.noTransport", 1L)
-        .containsEntry("tcp.blocks", 1L);
+    assertThat(result.counters()).containsEntry("tcp.noRdma", 1L).containsEntry("tcp.blocks", 1L);
   }
 
   @Test

@@ -101,6 +101,12 @@ public final class SoakCommand implements Callable<Integer> {
           "With --sql: give all queries one shape, so that one rule fires more often: ${COMPLETION-CANDIDATES}.")
   QueryPattern pattern = QueryPattern.ANY;
 
+  @CommandLine.Option(
+      names = "--replicas",
+      description =
+          "Run three executors with replicas, and lose them often, also two at once and under indeterminate stages.")
+  boolean replicas;
+
   SoakCommand() {}
 
   public static void main(String[] args) {
@@ -111,6 +117,10 @@ public final class SoakCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     if (jobs != null && jobs < 1) {
       throw new IllegalArgumentException("--jobs is " + jobs + ", but it must be 1 or more");
+    }
+    if (replicas && (sql || againstStock)) {
+      throw new IllegalArgumentException(
+          "--replicas belongs to the soak with faults; leave out --sql and --against-stock");
     }
     long first = seed == null ? new SplittableRandom().nextInt(1_000_000) : seed;
     if (sql
@@ -126,7 +136,9 @@ public final class SoakCommand implements Callable<Integer> {
             "--job, --jar and --untimed belong to the soak against stock Spark; add --against-stock");
       }
       int count = jobs == null ? 1000 : jobs;
-      return sql ? soakSql(checked("--seed", first), count) : new FaultSoak(first, count).run();
+      return sql
+          ? soakSql(checked("--seed", first), count)
+          : new FaultSoak(first, count, replicas).run();
     } else if (job != null && (seed != null || jobs != null)) {
       throw new IllegalArgumentException("--job runs one job; leave out --seed and --jobs");
     }

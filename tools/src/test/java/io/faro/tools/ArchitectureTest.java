@@ -65,7 +65,7 @@ class ArchitectureTest {
           shuffle.peers             | transport spark.conf spark.driver shuffle.protocol shuffle.files shuffle.metrics
           shuffle.serve             | transport spark.runtime shuffle.protocol shuffle.files shuffle.peers
           shuffle.fetch             | transport spark.conf spark.compat shuffle.protocol shuffle.files shuffle.peers shuffle.metrics
-          shuffle.replica           | transport spark.conf spark.compat shuffle.protocol shuffle.files shuffle.peers shuffle.metrics shuffle.format shuffle.fetch
+          shuffle.replica           | transport spark.metrics spark.conf spark.compat shuffle.protocol shuffle.files shuffle.peers shuffle.metrics shuffle.format shuffle.fetch
           shuffle.read              | spark.conf spark.compat shuffle.fetch shuffle.format shuffle.memory shuffle.metrics shuffle.combine shuffle.sort
           shuffle.write             | spark.conf spark.compat spark.memory shuffle.format shuffle.files shuffle.memory shuffle.metrics shuffle.combine
           shuffle.ui                | spark.compat spark.driver spark.metrics spark.ui shuffle.metrics
@@ -99,7 +99,7 @@ class ArchitectureTest {
           tools.report              | spark.ui
           tools.gain                | spark.conf tools.report tools.logs
           tools.doctor              | transport.. spark.doctor tools.report
-          tools.check               | transport transport.verbs spark.. shuffle tools.doctor tools.report
+          tools.check               | transport transport.registry transport.verbs spark.. shuffle tools.doctor tools.report
           """)
   void packagesUseOnlyWhatIsListed(String packages, String allowed) {
     String[] reachable =

@@ -42,6 +42,13 @@ public final class Budget {
     maxRegions = Math.min(maxRegions, regionCount);
   }
 
+  /**
+   * Takes what a device pins for itself out of the limit, or with a negative number gives it back.
+   */
+  public synchronized void setAside(long bytes) {
+    maxBytes = Math.min(systemLimitBytes, maxBytes - bytes);
+  }
+
   /** By how much {@link #extend} may still raise the limit on pinned bytes. */
   public synchronized long extensibleBytes() {
     return systemLimitBytes - maxBytes;

@@ -188,7 +188,8 @@ public abstract class TransportContract {
 
   @Test
   void refusesWhatCannotBeSentAndStaysOpen() throws Exception {
-    assertThatThrownBy(() -> connection.send(new byte[4097], soon())).hasMessageContaining("4096");
+    assertThatThrownBy(() -> connection.send(new byte[4097], soon()))
+        .hasMessageContaining("A message has 1 to 40");
     Batch batch = new Batch(transport.allocate(10, Access.LOCAL));
     assertThatThrownBy(() -> batch.add(5, new RemoteRegion(1, 0, 99), 0, 6))
         .isInstanceOf(IndexOutOfBoundsException.class);

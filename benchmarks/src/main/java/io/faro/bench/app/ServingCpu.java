@@ -17,7 +17,7 @@ import org.apache.spark.util.ThreadUtils;
 final class ServingCpu {
   private static final Pattern SERVING =
       Pattern.compile(
-          "(shuffle-server|shuffle-chunk-fetch|faro-(pack|lookup|register|buffers|shm|verbs)).*");
+          "(shuffle-server|shuffle-chunk-fetch|faro-(copy|pack|lookup|register|buffers|shm|verbs)).*");
 
   /** Threads end after some idle seconds, so their times are noted more often than that. */
   private static final long SAMPLE_SECONDS = 2;

@@ -91,6 +91,12 @@ public record AlternatingRuns(Cluster cluster, List<SetUp> setUps, int warmUps, 
                 + setUps.get(i)
                 + ".log says why");
       }
+      if (setUps.get(i) == SetUp.FARO_TCP
+          && own.stream()
+              .anyMatch(run -> run.counter("tcp.bytes") != run.counter(Run.REMOTE_BYTES))) {
+        throw new IOException(
+            "Some remote bytes of " + workload.name() + " did not go by TCP on faro-tcp");
+      }
       outcomes.add(
           new WorkloadRuns(
               workload.name(),

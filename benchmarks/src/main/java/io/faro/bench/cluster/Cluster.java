@@ -8,8 +8,10 @@ import io.faro.harness.Workspace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.apache.spark.network.util.JavaUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -38,6 +40,13 @@ public final class Cluster {
       description = "A Spark setting for all set-ups.")
   Map<String, String> settings = new LinkedHashMap<>();
 
+  @CommandLine.Option(
+      names = "--namespaces",
+      paramLabel = "MS",
+      description =
+          "Put the two local executors in two network namespaces, with this delay each way. It takes the set-ups stock-tcp and faro-tcp.")
+  @Nullable Double namespaceDelayMs;
+
   private @Nullable SparkHome home;
   private @Nullable Path baselineJar;
 
@@ -49,6 +58,17 @@ public final class Cluster {
   /** Sets a default that {@code --conf} overrides. */
   public void preferSetting(String key, String value) {
     settings.putIfAbsent(key, value);
+  }
+
+  /** Refuses set-ups whose executors would reach each other past the link between namespaces. */
+  public void check(List<SetUp> setUps) {
+    if (namespaceDelayMs != null
+        && (master != null
+            || !(namespaceDelayMs >= 0 && namespaceDelayMs <= 100)
+            || !List.of(SetUp.STOCK_TCP, SetUp.FARO_TCP).containsAll(setUps))) {
+      throw new IllegalArgumentException(
+          "--namespaces takes 0 to 100 ms and --setups stock-tcp,faro-tcp, and no --master");
+    }
   }
 
   public boolean isLocal() {
@@ -112,13 +132,24 @@ public final class Cluster {
       home().addFaro(jar, setUp.usesComet(), all);
     }
     all.putAll(setUp.settings());
-    return submit(setUp.toString(), all, Driver.class, setUp.toString());
+    List<String> prefix = List.of();
+    if (namespaceDelayMs != null) {
+      Path script = Workspace.root().resolve("scripts/two-namespaces");
+      prefix = List.of(script.toString(), namespaceDelayMs.toString());
+      all.put("spark.driver.host", "10.77.0.1");
+      all.put("spark.executorEnv.JAVA_HOME", script + ".d");
+    }
+    return submit(setUp.toString(), prefix, all, Driver.class, setUp.toString());
   }
 
   private SparkApplication submit(
-      String name, Map<String, String> all, Class<?> main, String... arguments) throws IOException {
+      String name, List<String> prefix, Map<String, String> all, Class<?> main, String... arguments)
+      throws IOException {
     return new SparkApplication(
-        home().submit(all, Workspace.benchJar(), main.getName(), arguments),
+        Stream.concat(
+                prefix.stream(),
+                home().submit(all, Workspace.benchJar(), main.getName(), arguments).stream())
+            .toList(),
         Workspace.root().resolve("target/bench/logs/" + name + ".log"),
         isLocal());
   }
@@ -130,7 +161,7 @@ public final class Cluster {
           "spark.master", "local[" + Math.min(4, Runtime.getRuntime().availableProcessors()) + "]");
       all.put("spark.driver.memory", "2g");
     }
-    return submit("generator", all, main, arguments);
+    return submit("generator", List.of(), all, main, arguments);
   }
 
   /** For reports, with secrets left out. */
@@ -142,7 +173,10 @@ public final class Cluster {
         .formatted(
             home().version(),
             Runtime.version().feature(),
-            common().get("spark.master"),
+            common().get("spark.master")
+                + (namespaceDelayMs == null
+                    ? ""
+                    : " in two namespaces, " + namespaceDelayMs + " ms apart"),
             Runtime.getRuntime().availableProcessors(),
             shown.isEmpty() ? "" : ", " + shown,
             baselineJar == null ? "" : ", baseline " + baselineJar);

@@ -20,6 +20,18 @@ public enum SetUp {
   FARO_SHUFFLE_ONLY("faro-shuffle-only", Map.of("spark.faro.sql.enabled", "false")),
   FARO_SPARK_WRITER("faro-spark-writer", Map.of("spark.faro.writer.enabled", "false")),
   FARO_REMOTE("faro-remote", Map.of("spark.faro.mapPeers", "false")),
+  FARO_SEALED("faro-sealed", Map.of("spark.faro.mapPeers", "false", "spark.faro.seal", "always")),
+  FARO_REPLICAS(
+      "faro-replicas", Map.of("spark.faro.mapPeers", "false", "spark.faro.replicas", "1")),
+  FARO_TCP(
+      "faro-tcp",
+      Map.of(
+          "spark.faro.transports",
+          "verbs",
+          "spark.faro.verbs.interface",
+          "none",
+          "spark.shuffle.readHostLocalDisk",
+          "false")),
   BASELINE("baseline", Map.of()),
   BASELINE_REMOTE("baseline-remote", Map.of("spark.faro.mapPeers", "false"));
 
@@ -54,7 +66,12 @@ public enum SetUp {
 
   /** Whether it runs only if it is named. */
   public boolean isOptional() {
-    return this == STOCK_TUNED || usesComet() || this == FARO_SHUFFLE_ONLY;
+    return this == STOCK_TUNED
+        || usesComet()
+        || this == FARO_SHUFFLE_ONLY
+        || this == FARO_SEALED
+        || this == FARO_REPLICAS
+        || this == FARO_TCP;
   }
 
   /** Whether it is Spark with its default settings for SQL, which is what gains are over. */
@@ -68,7 +85,7 @@ public enum SetUp {
   }
 
   public boolean isRemote() {
-    return this == FARO_REMOTE || this == BASELINE_REMOTE;
+    return settings.containsKey("spark.faro.mapPeers") || this == FARO_TCP;
   }
 
   Map<String, String> settings() {

@@ -172,7 +172,7 @@ final class BlockOutcomes {
     }
     settle(blocks, range);
     leftToTcp.add(blocks, range);
-    if (reason != Counter.NO_TRANSPORT) {
+    if (reason != Counter.NO_TRANSPORT && reason != Counter.NO_RDMA) {
       leftToTcp.suspect(blocks);
     }
     counters.add(reason, blocks.blockCount(range));

@@ -15,7 +15,8 @@ public enum Counter {
       "Bytes that came through Spark's own fetch, which is TCP or its host-local read."),
   TCP_BLOCKS(
       "tcp.blocks",
-      "Blocks left to Spark's own fetch. Each also counts under one `fallback` reason."),
+      "Blocks left to Spark's own fetch. Each also counts under `tcp.noRdma` or one `fallback` reason."),
+  NO_RDMA("tcp.noRdma", "Neither executor has RDMA, so TCP is the normal path between them."),
   RDMA_BYTES("rdma.bytes", "The part of `read.bytes` and `write.bytes` that came by RDMA."),
   SHM_BYTES("shm.bytes", "The part of those two that came through shared memory."),
   SEALED_BYTES("sealed.bytes", "The part of those two that was sealed on its way."),
@@ -23,7 +24,8 @@ public enum Counter {
       "fallback.encryptedNetwork",
       "Always 0. Event logs of earlier releases count blocks here that an encrypted network kept from RDMA."),
   UNKNOWN_PEER("fallback.unknownPeer", "The owner never registered with the driver."),
-  NO_TRANSPORT("fallback.noTransport", "No transport links the two executors."),
+  NO_TRANSPORT(
+      "fallback.noTransport", "One of the two executors has RDMA, but no transport links them."),
   COOLING_OFF("fallback.coolingOff", "The owner failed a short while ago."),
   TIMED_OUT("fallback.timedOut", "A step missed its deadline, and the second attempt failed too."),
   TRANSFER_FAILED("fallback.transferFailed", "A connection or a transfer failed twice."),

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -124,9 +125,14 @@ public final class Peer {
 
   /** Why READ and WRITE are not to be tried now, or null if they are. */
   public synchronized @Nullable Counter obstacle() {
-    return transports.isEmpty()
-        ? Counter.NO_TRANSPORT
-        : coolUntil.hasPassed() ? null : Counter.COOLING_OFF;
+    if (!transports.isEmpty()) {
+      return coolUntil.hasPassed() ? null : Counter.COOLING_OFF;
+    }
+    return Stream.concat(
+                own.stream().map(Transport::name), info.address().byTransport().keySet().stream())
+            .allMatch("shm"::equals)
+        ? Counter.NO_RDMA
+        : Counter.NO_TRANSPORT;
   }
 
   /** Spares other tasks the time-outs that one has just paid. */

@@ -2,7 +2,11 @@ package io.faro.shuffle.replica;
 
 import io.faro.spark.compat.ShuffleTracking;
 import io.faro.spark.compat.SparkInternals;
+import io.faro.spark.metrics.FaroSource;
 import io.faro.transport.Threads;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -16,6 +20,7 @@ import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 import org.apache.spark.storage.BlockManagerId;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.PartialFunction;
@@ -35,6 +40,9 @@ public final class ReplicaEndpoint implements ThreadSafeRpcEndpoint {
   private static final Logger LOG = LoggerFactory.getLogger(ReplicaEndpoint.class);
   private static final long CATCH_UP_MS = 100;
   private static final long REVIEW_MS = 1000;
+
+  /** A process runs one application at a time. */
+  private static volatile @Nullable ReplicaLedger current;
 
   private final SparkContext spark;
   private final ReplicaLedger ledger;
@@ -64,7 +72,19 @@ public final class ReplicaEndpoint implements ThreadSafeRpcEndpoint {
               spark.listenerBus().addToManagementQueue(new IdleRelease(endpoint.ledger, tracking));
               endpoint.repeat(() -> spark.listenerBus().post(new IdleRelease.Review()), REVIEW_MS);
             });
+    current = endpoint.ledger;
+    spark
+        .env()
+        .metricsSystem()
+        .registerSource(
+            new FaroSource(
+                List.of(() -> Map.of("replica.missing", endpoint.ledger.outputsWithoutCopy()))));
     spark.env().rpcEnv().setupEndpoint(NAME, endpoint);
+  }
+
+  /** Empty without replicas. */
+  public static Optional<Long> outputsWithoutCopy() {
+    return Optional.ofNullable(current).map(ReplicaLedger::outputsWithoutCopy);
   }
 
   private void repeat(Runnable work, long everyMs) {
@@ -90,6 +110,7 @@ public final class ReplicaEndpoint implements ThreadSafeRpcEndpoint {
 
   @Override
   public void onStop() {
+    current = null;
     timer.shutdown();
   }
 

@@ -272,4 +272,15 @@ final class ReplicaLedger {
   synchronized void noteReleased(Set<String> executorIds) {
     placement.noteReleased(executorIds);
   }
+
+  synchronized long outputsWithoutCopy() {
+    catchUp();
+    return shuffles.values().stream()
+        .mapToLong(
+            shuffle ->
+                shuffle.outputs().stream()
+                    .filter(output -> !shuffle.copies.containsKey(output.mapId()))
+                    .count())
+        .sum();
+  }
 }

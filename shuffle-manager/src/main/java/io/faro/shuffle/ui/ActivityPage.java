@@ -46,6 +46,10 @@ final class ActivityPage {
     sqlRules(overview);
     if (!overview.standsAside()) {
       paths();
+      if (!overview.replicas().isEmpty()) {
+        parts.add(text("Replicas").in("h4"));
+        parts.add(text(overview.replicas()).in("p"));
+      }
       executors();
       shuffles();
     }

@@ -32,7 +32,6 @@ final class Overview {
     return !status.whyNoShuffle().isEmpty();
   }
 
-  /** One sentence. */
   String headline() {
     if (standsAside()) {
       return "Faro stands aside and leaves all shuffles to Spark, because "
@@ -47,15 +46,18 @@ final class Overview {
     }
     long unknown = EarlierLogs.bytesOfUnknownTransport(counters::get);
     return "%s: of the %s that tasks have %s, %s, %s by shared memory or from files on the same host, and %s by TCP."
-        .formatted(
-            active,
-            CounterText.size(totalBytes),
-            read,
-            unknown > 0
-                ? share(unknown) + " came by READ or WRITE over a transport that this log omits"
-                : share(counters.get(Counter.RDMA_BYTES)) + " came by RDMA",
-            share(counters.get(Counter.SHM_BYTES) + counters.get(Counter.MAPPED_BYTES)),
-            share(counters.get(Counter.TCP_BYTES)));
+            .formatted(
+                active,
+                CounterText.size(totalBytes),
+                read,
+                unknown > 0
+                    ? share(unknown) + " came by READ or WRITE over a transport that this log omits"
+                    : share(counters.get(Counter.RDMA_BYTES)) + " came by RDMA",
+                share(counters.get(Counter.SHM_BYTES) + counters.get(Counter.MAPPED_BYTES)),
+                share(counters.get(Counter.TCP_BYTES)))
+        + (counters.get(Counter.NO_RDMA) > 0
+            ? " These hosts have no RDMA, so TCP is the normal path between them."
+            : "");
   }
 
   /** It says 0% and 100% only where they are exact. */
@@ -92,6 +94,18 @@ final class Overview {
         : "They are off, because " + status.whyNoSqlRules() + ".";
   }
 
+  /** Empty without replicas. */
+  String replicas() {
+    return counters.get(Counter.COPIES) + counters.get(Counter.COPIES_REFUSED) == 0
+        ? ""
+        : "Copies of map outputs: %s stored (%s), %s refused. Tasks have read %s from a copy after a failure."
+            .formatted(
+                counters.get(Counter.COPIES),
+                CounterText.size(counters.get(Counter.COPY_BYTES)),
+                counters.get(Counter.COPIES_REFUSED),
+                count(counters.get(Counter.COPY_BLOCKS_READ), "block"));
+  }
+
   private static String count(long number, String noun) {
     return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
   }
@@ -104,6 +118,9 @@ final class Overview {
       topics.add(path("Shared memory", Counter.SHM_BYTES));
       topics.add(path("Files on the same host", Counter.MAPPED_BYTES));
       topics.add(path("TCP", Counter.TCP_BYTES));
+    }
+    if (!replicas().isEmpty()) {
+      topics.add(List.of("Replicas", replicas()));
     }
     topics.add(List.of("SQL rules", sqlRules()));
     topics.addAll(latestDecisions());

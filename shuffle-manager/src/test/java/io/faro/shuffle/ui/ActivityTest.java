@@ -97,7 +97,7 @@ class ActivityTest {
       count(Map.of(counter.publicName(), 1L));
     }
     assertThat(ActivityPage.render(listener.snapshot(), null))
-        .contains("spark.io.encryption.enabled=true", "raise spark.faro.timeout");
+        .contains("faro doctor --require verbs", "raise spark.faro.timeout");
   }
 
   @Test
@@ -222,5 +222,13 @@ class ActivityTest {
     assertThat(activity.shuffles.get(1199).byExecutor()).hasSize(50);
     assertThat(activity.shuffles.values().stream().mapToInt(each -> each.byExecutor().size()).sum())
         .isEqualTo(ActivityListener.MAX_PAIRS);
+  }
+
+  @Test
+  void tcpWithoutRdmaIsNoFallback() {
+    count(Map.of("tcp.noRdma", 5L, "tcp.blocks", 5L, "tcp.bytes", 500L, "replica.outputs", 2L));
+    assertThat(ActivityPage.render(listener.snapshot(), null))
+        .contains("TCP is the normal path", "2 stored")
+        .doesNotContain("faro-fallbacks");
   }
 }

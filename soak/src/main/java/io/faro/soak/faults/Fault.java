@@ -7,8 +7,11 @@ import java.util.stream.Stream;
 
 /** What can happen to a job. A weight is a relative frequency: faults that take long are rare. */
 enum Fault {
-  KILL_EXECUTOR(1),
-  PAUSE_PAST_DEADLINES(2),
+  KILL_EXECUTOR(1, 8),
+  /** It must cost no map task and no failed fetch. */
+  KILL_AFTER_COPIES(0, 16),
+  KILL_TWO_EXECUTORS(0, 8),
+  PAUSE_PAST_DEADLINES(2, 8),
   PAUSE_BRIEFLY(6),
   CANCEL_JOB(10),
   FAIL_TASKS(8),
@@ -23,14 +26,24 @@ enum Fault {
 
   private final int weight;
 
+  private final int weightWithReplicas;
+
   Fault(int weight) {
-    this.weight = weight;
+    this(weight, weight / 2);
   }
 
-  static Fault draw(SplittableRandom random) {
+  Fault(int weight, int weightWithReplicas) {
+    this.weight = weight;
+    this.weightWithReplicas = weightWithReplicas;
+  }
+
+  static Fault draw(SplittableRandom random, boolean replicas) {
     List<Fault> urn =
         Stream.of(values())
-            .flatMap(fault -> Collections.nCopies(fault.weight, fault).stream())
+            .flatMap(
+                fault ->
+                    Collections.nCopies(replicas ? fault.weightWithReplicas : fault.weight, fault)
+                        .stream())
             .toList();
     return urn.get(random.nextInt(urn.size()));
   }

@@ -31,13 +31,28 @@ public final class FaultSoak {
               "spark.io.compression.codec", "zstd",
               "spark.shuffle.spill.numElementsForceSpillThreshold", "5000"));
 
+  private static final List<Map<String, String>> REPLICA_VARIANTS =
+      List.of(
+          Map.of(
+              "spark.faro.mapPeers",
+              "false",
+              "spark.faro.seal",
+              "always",
+              "spark.faro.pinned.max",
+              "4m"),
+          Map.of("spark.faro.transports", "verbs"),
+          Map.of(),
+          Map.of("spark.faro.mapPeers", "false", "spark.io.compression.codec", "zstd"));
+
   private static final int MIN_JOBS_PER_APPLICATION = 25;
 
   private final long seed;
   private final int jobs;
+  private final boolean replicas;
   private final List<Trial> trials = new ArrayList<>();
 
-  public FaultSoak(long seed, int jobs) {
+  public FaultSoak(long seed, int jobs, boolean replicas) {
+    this.replicas = replicas;
     this.seed = seed;
     this.jobs = jobs;
   }
@@ -52,7 +67,7 @@ public final class FaultSoak {
       try {
         run(
             i,
-            settings(VARIANTS.get(i), local, shm),
+            settings((replicas ? REPLICA_VARIANTS : VARIANTS).get(i), local, shm),
             random.nextLong(),
             (jobs - trials.size()) / (applications - i));
         requireEmpty(shm);
@@ -75,9 +90,11 @@ public final class FaultSoak {
     return 0;
   }
 
-  private static Map<String, String> settings(Map<String, String> variant, Path local, Path shm) {
+  private Map<String, String> settings(Map<String, String> variant, Path local, Path shm) {
     Map<String, String> all = new TreeMap<>(variant);
-    all.putAll(SparkHome.localCluster(SoakDriver.EXECUTORS, 2, 1024));
+    all.putAll(SparkHome.localCluster(replicas ? 3 : 2, 2, 1024));
+    all.put("spark.faro.replicas", replicas ? "1" : "0");
+    all.put("spark.deploy.maxExecutorRetries", "-1");
     all.put("spark.local.dir", local.toString());
     all.put("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1");
     all.put("spark.serializer", "org.apache.spark.serializer.KryoSerializer");

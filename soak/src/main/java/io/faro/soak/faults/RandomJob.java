@@ -34,14 +34,18 @@ record RandomJob(long seed, Kind kind, int maps, int reducers, int recordsPerMap
     REDUCE,
     GROUP,
     JOIN,
-    SQL
+    SQL,
+    /** Its records are dealt out in the order of their arrival, so its stages are indeterminate. */
+    DEALT
   }
 
-  static RandomJob of(long seed) {
+  static RandomJob of(long seed, boolean mayBeIndeterminate) {
     SplittableRandom random = new SplittableRandom(seed);
     return new RandomJob(
         seed,
-        Kind.values()[random.nextInt(Kind.values().length)],
+        mayBeIndeterminate && random.nextInt(3) == 0
+            ? Kind.DEALT
+            : Kind.values()[random.nextInt(Kind.values().length - 1)],
         random.nextInt(1, 7),
         random.nextInt(2, 7),
         random.nextInt(1, 2 << random.nextInt(6, 15)),
@@ -63,7 +67,7 @@ record RandomJob(long seed, Kind kind, int maps, int reducers, int recordsPerMap
     Map<Long, Long> sums =
         all.stream().collect(Collectors.toMap(Tuple2::_1, Tuple2::_2, Long::sum));
     return switch (kind) {
-      case MOVE, SORT -> all.stream().mapToLong(pair -> hash(pair._1(), pair._2())).sum();
+      case MOVE, SORT, DEALT -> all.stream().mapToLong(pair -> hash(pair._1(), pair._2())).sum();
       case JOIN ->
           all.stream()
               .mapToLong(pair -> hash(pair._1(), pair._2() + sums.getOrDefault(pair._1(), 0L)))
@@ -83,6 +87,7 @@ record RandomJob(long seed, Kind kind, int maps, int reducers, int recordsPerMap
     JavaPairRDD<Long, Long> output =
         switch (kind) {
           case MOVE -> input.partitionBy(partitioner);
+          case DEALT -> input.partitionBy(partitioner).repartition(maps + 1);
           case SORT -> input.repartitionAndSortWithinPartitions(partitioner);
           case REDUCE -> input.reduceByKey(partitioner, Long::sum);
           case GROUP ->

@@ -1,5 +1,6 @@
 package io.faro.tools.check;
 
+import io.faro.spark.conf.Mode;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.Settings;
 import io.faro.spark.driver.DriverClient;
@@ -10,6 +11,7 @@ import io.faro.tools.doctor.TransportProbe;
 import io.faro.transport.Budget;
 import io.faro.transport.Hosts;
 import io.faro.transport.Secret;
+import io.faro.transport.registry.TransportType;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -35,6 +37,9 @@ final class CheckTask implements AutoCloseable {
 
   private static final String SEPARATOR = "\0";
   private static final String PROBLEM = "!";
+
+  /** The problem of a host that has no such device, which is no fault. */
+  private static final String ABSENT = PROBLEM + "no RDMA device";
 
   private final SparkEnv env = SparkEnv.get();
   private final Settings settings = Settings.of(env.conf());
@@ -120,7 +125,10 @@ final class CheckTask implements AutoCloseable {
         probes.put(name, probe);
         fields.add(probe.offer());
       } catch (IOException | LinkageError e) {
-        fields.add(PROBLEM + String.valueOf(e.getMessage()).replace(SEPARATOR, " "));
+        fields.add(
+            TransportType.named(name).whyAbsent().isPresent()
+                ? ABSENT
+                : PROBLEM + String.valueOf(e.getMessage()).replace(SEPARATOR, " "));
       }
     }
     return String.join(SEPARATOR, fields);
@@ -150,15 +158,20 @@ final class CheckTask implements AutoCloseable {
 
   private PairResult measure(List<String> own, String owner, List<String> theirs) {
     List<String> problems = new ArrayList<>();
+    boolean failed = false;
     for (int i = 0; i < names.size(); i++) {
       String name = names.get(i);
       String offer = theirs.get(i + 1);
       TransportProbe probe = probes.get(name);
+      failed |=
+          (probe == null || offer.startsWith(PROBLEM))
+              && !(offer.equals(ABSENT) && own.get(i + 1).equals(ABSENT));
       if (probe == null) {
         problems.add(name + ": " + own.get(i + 1).substring(1));
       } else if (offer.startsWith(PROBLEM)) {
         problems.add(name + ", at the owner: " + offer.substring(1));
       } else if (!probe.reaches(theirs.get(0), offer)) {
+        failed |= TransportType.named(name).crossesHosts();
         problems.add(name + ": they share no host or no " + Setting.SHM_DIR.key());
       } else {
         try {
@@ -172,15 +185,22 @@ final class CheckTask implements AutoCloseable {
                   Locale.ROOT,
                   "%.2f GB/s %.1f us",
                   found.readBytesPerSecond() / 1e9,
-                  found.latencyMicros()));
+                  found.latencyMicros()),
+              false);
         } catch (IOException e) {
+          failed = true;
           failedOffers.add(offer);
           problems.add(name + ": " + e.getMessage());
         }
       }
     }
     return new PairResult(
-        env.executorId(), host(), owner, PairResult.TCP, String.join("; ", problems));
+        env.executorId(),
+        host(),
+        owner,
+        PairResult.TCP,
+        String.join("; ", problems),
+        failed || settings.mode() == Mode.REQUIRED);
   }
 
   @Override

@@ -27,7 +27,9 @@ public final class ClusterCheck {
 
   private ClusterCheck() {}
 
-  /** Prints the matrix, and throws unless every pair has a one-sided path that holds under load. */
+  /**
+   * Prints the matrix, and throws if a path that the hosts have does not work, or fails under load.
+   */
   public static void run() {
     SparkConf conf =
         new SparkConf()
@@ -54,10 +56,11 @@ public final class ClusterCheck {
       idle.ifPresent(
           why -> System.out.println("With these settings, shuffles would not use Faro: " + why));
       long tcp = results.stream().filter(result -> result.path().equals(PairResult.TCP)).count();
-      if (tcp > 0) {
+      long failed = results.stream().filter(PairResult::failed).count();
+      if (failed > 0) {
         throw new IllegalStateException(
             "%s of %s pairs have no one-sided path. Run 'java -jar faro.jar doctor' on their hosts"
-                .formatted(tcp, results.size()));
+                .formatted(failed, results.size()));
       }
       if (underLoad.stream().anyMatch(result -> !result.failures().isEmpty())) {
         throw new IllegalStateException(
@@ -67,8 +70,12 @@ public final class ClusterCheck {
       long executors = results.stream().map(PairResult::reader).distinct().count();
       long hosts = results.stream().map(PairResult::readersHost).distinct().count();
       System.out.println(
-          "All %s pairs have moved verified data by READ and by WRITE. Executors: %s. Hosts: %s."
-                  .formatted(results.size(), executors, hosts)
+          (tcp == 0
+                  ? "All %s pairs have moved verified data by READ and by WRITE."
+                      .formatted(results.size())
+                  : "%s of %s pairs have no RDMA, so TCP is their normal path. Faro's writer, reader and SQL rules work there too."
+                      .formatted(tcp, results.size()))
+              + " Executors: %s. Hosts: %s.".formatted(executors, hosts)
               + (hosts > 1
                   ? ""
                   : " Nothing has crossed the network; for that, name a --master with executors on several hosts."));

@@ -37,6 +37,14 @@ record Devices(HostFiles files, Function<String, List<String>> addresses) {
                     + ", but /dev/infiniband/rdma_cm is missing or closed to this user",
                 "Run 'modprobe -a rdma_ucm ib_uverbs'. In a container, pass /dev/infiniband in"));
     for (String device : names) {
+      if (files.text(ALL + "/" + device + "/node_guid").matches("[0:]+")) {
+        findings.add(
+            Finding.fail(
+                "guid",
+                device
+                    + " has a GUID of zero, as a new virtual function does, so rdma_cm cannot use it",
+                "On its host, give the function a MAC address or a node GUID with 'ip link set DEVICE vf N', and bind its driver again"));
+      }
       if (new KernelDevices(files.root().resolve(ALL)).isEfa(device)) {
         findings.add(
             Finding.warn(

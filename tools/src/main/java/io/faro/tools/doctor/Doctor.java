@@ -5,6 +5,7 @@ import io.faro.spark.doctor.Finding;
 import io.faro.transport.Budget;
 import io.faro.transport.Secret;
 import io.faro.transport.Transport;
+import io.faro.transport.registry.Sealing;
 import io.faro.transport.registry.TransportOptions;
 import io.faro.transport.registry.TransportType;
 import io.faro.transport.verbs.VerbsOptions;
@@ -92,7 +93,7 @@ public final class Doctor {
     findings.addAll(HostChecks.run(shmFolder));
     Secret secret = new Secret(Secret.randomText());
     TransportOptions options =
-        new TransportOptions(shmFolder, new VerbsOptions(network, "", 0, -1, 1));
+        new TransportOptions(shmFolder, new VerbsOptions(network, "", 0, -1, 1), Sealing.OFF);
     for (TransportType type : TransportType.values()) {
       if (type.whyAbsent().isEmpty()) {
         tryPath(

@@ -29,7 +29,7 @@ final class HostChecks {
     findings.addAll(libraries());
     findings.addAll(new Devices(HostFiles.REAL, HostChecks::addressesOf).check());
     try {
-      findings.add(memlock(Memlock.limitBytes()));
+      findings.add(memlock(Memlock.limitBytes(), HostFiles.REAL.text("proc/self/status")));
     } catch (IOException e) {
       findings.add(Finding.warn("memlock", "Cannot read the limit: " + e, "Mount /proc"));
     }
@@ -85,7 +85,7 @@ final class HostChecks {
     }
   }
 
-  static Finding memlock(long bytes) {
+  static Finding memlock(long bytes, String processStatus) {
     if (bytes >= AMPLE_BYTES) {
       return Finding.ok("memlock", bytes == Long.MAX_VALUE ? "No limit" : bytes / MIB + " MiB");
     }
@@ -94,7 +94,9 @@ final class HostChecks {
         bytes / 1024
             + " KiB, "
             + (bytes < MIB ? "too little for RDMA" : "so RDMA can register few outputs"),
-        "Where executors start, " + Memlock.FIX);
+        Memlock.hasIdleCapability(processStatus)
+            ? "This container has IPC_LOCK, which works only for root. Set runAsUser to 0, or give the container runtime LimitMEMLOCK=infinity"
+            : "Where executors start, " + Memlock.FIX);
   }
 
   static Finding mapCount(long count) {

@@ -81,9 +81,9 @@ class DoctorTest {
 
   @Test
   void lowLimitsAreNamed() {
-    assertThat(HostChecks.memlock(64 << 10).detail()).isEqualTo("64 KiB, too little for RDMA");
-    assertThat(HostChecks.memlock(8 << 20).fix()).contains("ulimit -l unlimited");
-    assertThat(HostChecks.memlock(Long.MAX_VALUE).status()).isEqualTo(Finding.Status.OK);
+    assertThat(HostChecks.memlock(64 << 10, "").detail()).isEqualTo("64 KiB, too little for RDMA");
+    assertThat(HostChecks.memlock(8 << 20, "").fix()).contains("ulimit -l unlimited");
+    assertThat(HostChecks.memlock(Long.MAX_VALUE, "").status()).isEqualTo(Finding.Status.OK);
     assertThat(HostChecks.mapCount(1000).fix()).contains("sysctl vm.max_map_count");
   }
 
@@ -109,5 +109,22 @@ class DoctorTest {
     assertThat(DoctorReport.quoted("a\"\\\né")).isEqualTo("\"a\\\"\\\\\\u000a\\u00e9\"");
     assertThat(new DoctorReport(List.of(Finding.ok("x", "a\033[2Jb")), List.of()).toText())
         .contains("a [2Jb");
+  }
+
+  @Test
+  void aCapabilityThatOnlyRootCouldUseIsNamed() {
+    String user = "CapEff:\t0000000000000000\nCapBnd:\t";
+    assertThat(HostChecks.memlock(8 << 20, user + "00000000a80465fb").fix())
+        .contains("works only for root");
+    assertThat(HostChecks.memlock(8 << 20, user + "00000000a80425fb").fix()).contains("ulimit");
+    assertThat(HostChecks.memlock(8 << 20, user + "000001ffffffffff").fix()).contains("ulimit");
+  }
+
+  @Test
+  void aVirtualFunctionWithoutAGuidIsNamed() throws IOException {
+    port("mlx5_2", "4: ACTIVE", "Ethernet", "eth0", 9000);
+    Files.writeString(
+        root.resolve("sys/class/infiniband/mlx5_2/node_guid"), "0000:0000:0000:0000\n");
+    assertThat(findings()).contains("guid FAIL");
   }
 }

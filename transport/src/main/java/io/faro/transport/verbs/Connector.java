@@ -15,7 +15,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -42,11 +41,8 @@ final class Connector implements AutoCloseable {
   private static final int DISCONNECTED = 10;
   private static final int DEVICE_REMOVAL = 11;
 
-  /**
-   * InfiniBand's reasons for a queue pair number that the peer still remembers, and for a full
-   * backlog.
-   */
-  private static final Set<Integer> PASSING_REJECTIONS = Set.of(10, 28);
+  /** InfiniBand's reason for a queue pair number that the peer still remembers. */
+  private static final int STALE_CONNECTION = 10;
 
   /** A rejection that is worth another try. */
   private static final class Busy extends IOException {
@@ -246,12 +242,13 @@ final class Connector implements AutoCloseable {
       throws IOException {
     byte[] rejection = Native.lastEventData();
     int status = Native.lastEventStatus();
-    if (!Handshake.isFarosOwn(rejection) && PASSING_REJECTIONS.contains(status)) {
+    if (!Handshake.isFarosOwn(rejection) && status == STALE_CONNECTION) {
       throw new Busy();
     } else if (Handshake.isNoRoom(rejection)) {
       throw ConnectionLimitException.ofPeer();
     } else if (attempt.answer() != null || !Handshake.isFarosOwn(rejection)) {
-      throw new Dial.Refusal("The connection was refused, with status " + status);
+      throw new Dial.Refusal(
+          "The peer refused the connection, or nothing listens there (status " + status + ")");
     }
     byte[] answer =
         link.local.handshake().answer(attempt.route().to().socket(), attempt.nonce(), rejection);

@@ -6,6 +6,7 @@ import java.io.IOException;
 record DeviceLimits(
     int sendDepth, int maxCompletions, int maxRegions, int maxTransferBytes, int vectors) {
   private static final int WANTED_SEND_DEPTH = 64;
+  private static final int COMPLETION_BYTES = 64;
 
   /** For a device that reports none, as Azure's MANA does. */
   private static final int CAUTIOUS_TRANSFER_BYTES = 1 << 20;
@@ -35,5 +36,23 @@ record DeviceLimits(
   /** The worst case: a failed connection flushes every request that it has posted. */
   int completionsPerConnection() {
     return sendDepth + MessageCredits.RECEIVES;
+  }
+
+  /** What a card pins for a completion queue, whose entries it rounds up to a power of two. */
+  long completionQueueBytes(int connections) {
+    return 2
+        * Long.highestOneBit((connections + 1L) * completionsPerConnection())
+        * COMPLETION_BYTES;
+  }
+
+  /**
+   * No more than the budget has room for, and so few that all devices' queues take about an eighth
+   * of it.
+   */
+  int connectionsOfAQueue(long wanted, long budgetBytes, long devices, int queues) {
+    long entries = Long.highestOneBit(budgetBytes / 8 / devices / queues / COMPLETION_BYTES);
+    long fitting = (entries - 1) / completionsPerConnection() - 1;
+    long possible = Math.max(2, Math.min(wanted, budgetBytes / ConnectionBuffer.BYTES / 2));
+    return (int) Math.max(1, Math.min(fitting, (possible + queues - 1) / queues));
   }
 }

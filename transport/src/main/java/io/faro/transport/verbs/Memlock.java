@@ -10,8 +10,9 @@ import java.util.regex.Pattern;
 /** How much memory this process may pin. */
 public final class Memlock {
   public static final String FIX =
-      "raise it with 'ulimit -l unlimited', LimitMEMLOCK=infinity or the IPC_LOCK capability";
+      "raise it with 'ulimit -l unlimited', LimitMEMLOCK=infinity or, for root, the IPC_LOCK capability";
   private static final int CAP_IPC_LOCK = 14;
+  private static final int CAP_SYS_MODULE = 16;
 
   private Memlock() {}
 
@@ -28,11 +29,27 @@ public final class Memlock {
     return limit.isEmpty() ? Long.MAX_VALUE : Long.parseLong(limit);
   }
 
+  /**
+   * Whether a container was given IPC_LOCK, and this process cannot use it. Outside containers
+   * every capability is allowed.
+   *
+   * @param status the text of /proc/self/status
+   */
+  public static boolean hasIdleCapability(String status) {
+    long allowed = Long.parseUnsignedLong("0" + fieldOf(status, "CapBnd:\\s*(\\w+)"), 16);
+    long effective = Long.parseUnsignedLong("0" + fieldOf(status, "CapEff:\\s*(\\w+)"), 16);
+    return (allowed & ~effective & (1L << CAP_IPC_LOCK)) != 0
+        && (allowed & (1L << CAP_SYS_MODULE)) == 0;
+  }
+
   private static String field(String file, String pattern) throws IOException {
     Path path = Path.of(file);
-    Matcher found =
-        Pattern.compile(pattern)
-            .matcher(Files.exists(path) ? Files.readString(path, StandardCharsets.ISO_8859_1) : "");
+    return fieldOf(
+        Files.exists(path) ? Files.readString(path, StandardCharsets.ISO_8859_1) : "", pattern);
+  }
+
+  private static String fieldOf(String text, String pattern) {
+    Matcher found = Pattern.compile(pattern).matcher(text);
     return found.find() ? found.group(1) : "";
   }
 }

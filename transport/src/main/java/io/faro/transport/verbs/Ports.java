@@ -253,8 +253,8 @@ final class Ports {
               anchor,
               regions,
               options.completionThreads(),
-              budget.maxConnections(),
-              Memlock.limitBytes() / Math.min(maxDevices, deviceCount()));
+              budget,
+              Math.min(maxDevices, deviceCount()));
       budget.tighten(Long.MAX_VALUE, device.limits().maxRegions());
       devicesByContext.put(found.context(), device);
       return device;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.ibm.disni.verbs.IbvPd;
 import com.ibm.disni.verbs.RdmaCmId;
+import io.faro.transport.Budget;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -28,6 +29,8 @@ final class VerbsDevice {
   private final DeviceLimits limits;
   private final ProtectionDomain domain;
   private final List<CompletionLoop> loops = new ArrayList<>();
+  private final Budget budget;
+  private long completionBytes;
   private @Nullable IbvPd emptyDomain;
   private volatile boolean gone;
   private volatile boolean removed;
@@ -36,8 +39,9 @@ final class VerbsDevice {
    * @param anchor an id on the device that does nothing else. It keeps librdmacm from closing the
    *     device, and hears of its removal.
    */
-  private VerbsDevice(RdmaCmId anchor, int slots) throws IOException {
+  private VerbsDevice(RdmaCmId anchor, int slots, Budget budget) throws IOException {
     this.anchor = anchor;
+    this.budget = budget;
     long handle = Native.handle(anchor);
     limits = DeviceLimits.of(Native.deviceLimits(handle));
     domain =
@@ -51,18 +55,27 @@ final class VerbsDevice {
     }
   }
 
-  /** {@code memlockBytes} is this device's share of the limit. Its queues take a quarter. */
+  /**
+   * The memlock limit and the budget are shared by {@code devices}. A device's queues take a
+   * quarter of its part of the limit, and its completion queues are set aside in the budget.
+   */
   static VerbsDevice open(
-      RdmaCmId anchor, Regions regions, int threads, int maxConnections, long memlockBytes)
+      RdmaCmId anchor, Regions regions, int threads, Budget budget, long devices)
       throws IOException {
-    int connections = (int) Math.max(2, Math.min(maxConnections, memlockBytes / 4 / QUEUE_BYTES));
-    VerbsDevice device = new VerbsDevice(anchor, regions.slots());
+    long memlockBytes = Memlock.limitBytes() / devices;
+    VerbsDevice device = new VerbsDevice(anchor, regions.slots(), budget);
+    int each =
+        device.limits.connectionsOfAQueue(
+            Math.min(budget.maxConnections(), memlockBytes / 4 / QUEUE_BYTES),
+            budget.maxBytes(),
+            devices,
+            threads);
+    device.completionBytes = threads * device.limits.completionQueueBytes(each);
+    budget.setAside(device.completionBytes);
     try {
       device.emptyDomain = anchor.getVerbs().allocPd();
       for (int i = 0; i < threads; i++) {
-        device.loops.add(
-            new CompletionLoop(
-                anchor.getVerbs(), device.limits, i, (connections + threads - 1) / threads));
+        device.loops.add(new CompletionLoop(anchor.getVerbs(), device.limits, i, each));
       }
       regions.addDevice(device.domain);
       return device;
@@ -110,6 +123,7 @@ final class VerbsDevice {
   /** Call it after the device's connections have closed, and destroy the anchor afterwards. */
   void close(Regions regions) {
     loops.forEach(CompletionLoop::close);
+    budget.setAside(-completionBytes);
     regions.removeDevice(domain);
     domain.close();
     if (emptyDomain != null) {

@@ -26,4 +26,18 @@ class DeviceLimitsTest {
     assertThatThrownBy(() -> DeviceLimits.of(new long[] {0, 0, 0, 0, 0}))
         .hasMessageContaining("too low");
   }
+
+  @Test
+  void completionQueuesTakeAnEighthOfTheBudgetAtMostAndServeTheShufflesConnections()
+      throws IOException {
+    DeviceLimits limits = DeviceLimits.of(new long[] {1024, 1 << 22, 1 << 20, 1 << 30, 8});
+    for (long budget : new long[] {16 << 20, 96 << 20, 204 << 20, 2L << 30}) {
+      for (int devices : new int[] {1, 2, 8}) {
+        int each = limits.connectionsOfAQueue(2048, budget, devices, 2);
+        assertThat(2 * devices * limits.completionQueueBytes(each)).isLessThanOrEqualTo(budget / 8);
+        assertThat(2L * devices * each)
+            .isGreaterThanOrEqualTo(Math.min(2048, budget / (128 << 10)));
+      }
+    }
+  }
 }

@@ -65,7 +65,9 @@ public final class Collectives {
       String agenda = phase.label + " of batch buffer " + slot;
       byte[] note = encode(agenda, refusal == null ? "" : refusal, numbers);
       number++;
-      mailboxes.values().forEach(mailbox -> mailbox.post(number, note));
+      for (Mailbox mailbox : mailboxes.values()) {
+        mailbox.post(number, note);
+      }
       refusal = refusal == null ? null : "Rank " + rank + ": " + refusal;
       Deadline deadline = waitPolicy.deadline();
       for (Map.Entry<Integer, Mailbox> mailbox : mailboxes.entrySet()) {

@@ -42,7 +42,7 @@ final class RangeIndex {
           i++, entry++, at += IndexEntry.BYTES) {
         offsets[entry] = IndexEntry.offset(entries, at);
         checksums[entry] = IndexEntry.checksum(entries, at);
-        if (!IndexEntry.isSealed(entries, at, identity, blocks.startPartitions[range] + i)
+        if (!IndexEntry.isStamped(entries, at, identity, blocks.startPartitions[range] + i)
             || offsets[entry] < (i == 0 ? 0 : offsets[entry - 1])) {
           throw new IOException(
               "An index entry of map " + blocks.mapIds[range] + " is stale or damaged");

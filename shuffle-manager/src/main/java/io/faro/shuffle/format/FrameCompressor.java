@@ -47,11 +47,11 @@ public final class FrameCompressor {
     sparksBytes = SparksFrames.HEADER_BYTES + inLz4;
     if (inColumns >= 0 && inColumns < inLz4) {
       System.arraycopy(encoded, 0, target, storedAt, inColumns);
-      return Frames.seal(Frames.COLUMNS, length, inColumns, target, at);
+      return Frames.finish(Frames.COLUMNS, length, inColumns, target, at);
     } else if (inLz4 == length) {
       System.arraycopy(source, from, target, storedAt, length);
     }
-    return Frames.seal(inLz4 == length ? Frames.RAW : Frames.LZ4, length, inLz4, target, at);
+    return Frames.finish(inLz4 == length ? Frames.RAW : Frames.LZ4, length, inLz4, target, at);
   }
 
   private int inColumns(byte[] source, int from, int length, int head) {

@@ -49,7 +49,7 @@ public final class Frames {
   }
 
   /** Puts the header before the stored bytes, and returns the frame's size. */
-  static int seal(byte kind, int original, int stored, byte[] frame, int at) {
+  static int finish(byte kind, int original, int stored, byte[] frame, int at) {
     frame[at] = kind;
     SHORTS.set(frame, at + ORIGINAL_AT, (char) (original - 1));
     SHORTS.set(frame, at + STORED_AT, (char) (stored - 1));

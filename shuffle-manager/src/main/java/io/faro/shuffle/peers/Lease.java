@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * The descriptors of one shuffle at one owner, and the owner's promise to keep those regions for a
  * short while. All of an executor's tasks share it. Thread-safe.
  *
- * <p>A lease only saves failed READs: seals and checksums are what keeps stale bytes out. So when
+ * <p>A lease only saves failed READs: stamps and checksums are what keeps stale bytes out. So when
  * an owner is too silent to renew it, as a paused one is, READs go on without.
  */
 public final class Lease {

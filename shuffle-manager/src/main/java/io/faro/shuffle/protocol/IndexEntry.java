@@ -5,8 +5,8 @@ import java.nio.ByteBuffer;
 /**
  * The published form of an output's index: for each partition, and once more for the end, 16 bytes.
  *
- * <p>The seal is a hash of the entry and of whose it is. A stale key can yield another output's
- * well-formed entries, or an older registration's, and the seal is how a reader notices.
+ * <p>The stamp is a hash of the entry and of whose it is. A stale key can yield another output's
+ * well-formed entries, or an older registration's, and the stamp is how a reader notices.
  */
 public final class IndexEntry {
   public static final int BYTES = 16;
@@ -16,7 +16,7 @@ public final class IndexEntry {
 
   private static final int OFFSET_AT = 0;
   private static final int CHECKSUM_AT = 8;
-  private static final int SEAL_AT = 12;
+  private static final int STAMP_AT = 12;
 
   private IndexEntry() {}
 
@@ -29,7 +29,7 @@ public final class IndexEntry {
       ByteBuffer out, int at, long identity, int partition, long offset, int checksum) {
     out.putLong(at + OFFSET_AT, offset);
     out.putInt(at + CHECKSUM_AT, checksum);
-    out.putInt(at + SEAL_AT, seal(identity, partition, offset, checksum));
+    out.putInt(at + STAMP_AT, stamp(identity, partition, offset, checksum));
   }
 
   public static long offset(ByteBuffer in, int at) {
@@ -40,11 +40,11 @@ public final class IndexEntry {
     return in.getInt(at + CHECKSUM_AT);
   }
 
-  public static boolean isSealed(ByteBuffer in, int at, long identity, int partition) {
-    return in.getInt(at + SEAL_AT) == seal(identity, partition, offset(in, at), checksum(in, at));
+  public static boolean isStamped(ByteBuffer in, int at, long identity, int partition) {
+    return in.getInt(at + STAMP_AT) == stamp(identity, partition, offset(in, at), checksum(in, at));
   }
 
-  private static int seal(long identity, int partition, long offset, int checksum) {
+  private static int stamp(long identity, int partition, long offset, int checksum) {
     return (int)
         mix(mix(identity, offset), ((long) partition << 32) | Integer.toUnsignedLong(checksum));
   }

@@ -104,25 +104,25 @@ class MessageCodecTest {
   }
 
   @Test
-  void anIndexEntryIsSealedForOneOutputPartitionAndGenerationOnly() {
+  void anIndexEntryIsStampedForOneOutputPartitionAndGenerationOnly() {
     SplittableRandom random = new SplittableRandom(3);
     ByteBuffer entry = ByteBuffer.allocate(IndexEntry.BYTES);
     for (int i = 0; i < 2000; i++) {
       long identity = IndexEntry.identity(i, i + 1, i + 2);
       IndexEntry.write(entry, 0, identity, i, random.nextLong(), random.nextInt());
-      assertThat(IndexEntry.isSealed(entry, 0, identity, i)).isTrue();
-      assertThat(IndexEntry.isSealed(entry, 0, identity, i + 1)).isFalse();
+      assertThat(IndexEntry.isStamped(entry, 0, identity, i)).isTrue();
+      assertThat(IndexEntry.isStamped(entry, 0, identity, i + 1)).isFalse();
       for (long other :
           new long[] {
             IndexEntry.identity(i + 1, i + 1, i + 2),
             IndexEntry.identity(i, i, i + 2),
             IndexEntry.identity(i, i + 1, i + 3)
           }) {
-        assertThat(IndexEntry.isSealed(entry, 0, other, i)).isFalse();
+        assertThat(IndexEntry.isStamped(entry, 0, other, i)).isFalse();
       }
       int at = random.nextInt(IndexEntry.BYTES);
       entry.put(at, (byte) (entry.get(at) ^ 1 << random.nextInt(8)));
-      assertThat(IndexEntry.isSealed(entry, 0, identity, i)).isFalse();
+      assertThat(IndexEntry.isStamped(entry, 0, identity, i)).isFalse();
     }
   }
 }

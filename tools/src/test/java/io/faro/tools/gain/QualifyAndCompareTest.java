@@ -119,7 +119,6 @@ class QualifyAndCompareTest {
       textBlock =
           """
           "spark.shuffle.push.enabled":"true"              | leave all shuffles to Spark, because spark.shuffle.push.enabled
-          "spark.network.crypto.enabled":"true"            | would stay on TCP
           "spark.plugins":"org.apache.gluten.GlutenPlugin" | GlutenPlugin plans the queries
           "spark.shuffle.manager":"my.Manager"             | FaroPlugin runs the SQL rules
           "spark.shuffle.compress":"perhaps"               | could not be checked

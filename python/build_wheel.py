@@ -36,7 +36,7 @@ Requires-Dist: jpype1>=1.5; extra == "models"
 Requires-Dist: pandas; extra == "models"
 Requires-Dist: pyarrow; extra == "models"
 Requires-Dist: torch>=2.4; extra == "models"
-Requires-Dist: transformers>=5.9; extra == "models"
+Requires-Dist: transformers>=5.9,<5.18; extra == "models"
 """
 
 

@@ -3,96 +3,141 @@
 from __future__ import annotations
 
 import re
-from functools import partial
+import time
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+import numpy
 import torch
 from torch import Tensor
 
 from faro_moe._batching import TokenBatch
+from faro_moe._tokenising import NOT_SCORED, Sequence
 from faro_moe.torch import Group
+from faro_moe.torch._attention import pack_if_possible
 from faro_moe.torch._experts import experts_modules
 
-_MAX_FP32_LOGITS = 1 << 26
+_LOGITS_AT_ONCE = {"cuda": 1 << 29, "cpu": 1 << 24}
+_SECONDS_BEFORE_COMPILING = 30
+"""About what compiling takes. A job that has not run so long may end before it would repay that."""
 
 
 class ModelRunner:
     """Each call of the model is collective, so all ranks agree before each on whether there is one."""
 
-    def __init__(self, model: Any, group: Group, output: str) -> None:
-        """`output` is "mean", "last" or "score"."""
+    def __init__(self, model: Any, group: Group, pool: Callable[..., Tensor] | None, compiles: bool | None) -> None:
+        """Without `pool` it scores. If `compiles` is None, it compiles on a GPU once the job has proved long."""
         self._model = model
         self._group = group
-        self._output = output
+        self._pool = pool
         self._vocabulary = len(model.get_input_embeddings().weight)
-        self._is_token: Tensor | None = None
-        self._load: dict[int, Tensor] = {}
-        for index, (name, module) in enumerate(experts_modules(model).items()):
-            layer = int((re.findall(r"\d+", name) or [index])[-1])
-            module.register_forward_pre_hook(partial(self._count_load, layer))
+        self.packs = pack_if_possible(model)
+        self.is_compiled = False
+        wanted = self.packs and (compiles or (compiles is None and group.device.type == "cuda"))
+        self._seconds_to_compiling = (0 if compiles else _SECONDS_BEFORE_COMPILING) if wanted else float("inf")
+        self._log_probabilities = _log_probabilities
+        self._experts = {
+            int((re.findall(r"\d+", name) or [index])[-1]): module
+            for index, (name, module) in enumerate(experts_modules(model).items())
+        }
+        for module in self._experts.values():
+            module.faro_load = torch.zeros(module.faro_share.experts, dtype=torch.int64, device=group.device)
+            module.faro_is_token = None
+            module.register_forward_pre_hook(_count_load)
 
     @torch.inference_mode()
     def run(self, batch: TokenBatch) -> Tensor:
-        """A result for each text, which stays on the device."""
-        if batch.ids.max() >= self._vocabulary:
+        """A result for each sequence, which stays on the device."""
+        if (highest := max(batch.ids.max(), batch.targets.max(initial=0))) >= self._vocabulary:
             raise ValueError(
-                f"The tokenizer gives the id {batch.ids.max()}, but the model knows {self._vocabulary} tokens. "
+                f"The tokenizer gives the id {highest}, but the model knows {self._vocabulary} tokens. "
                 "Use the model's own tokenizer files"
             )
-        self._group.any_rank(True)
-        ids, lengths = (self._upload(each) for each in (batch.ids, batch.lengths))
-        self._is_token = mask = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
-        padded = batch.lengths.min() < ids.shape[1]
-        outputs = self._call(ids, mask.long() if padded else None)
-        if self._output == "score":
-            return _log_probabilities(outputs.logits, ids).masked_fill(~mask[:, 1:], 0).sum(1, dtype=torch.float64)
-        states = outputs.last_hidden_state
-        if self._output == "last":
-            return states[torch.arange(len(ids), device=ids.device), lengths - 1].float()
-        return states.masked_fill(~mask[..., None], 0).sum(1, dtype=torch.float32) / lengths[:, None]
+        self._agree(True)
+        if self._seconds_to_compiling <= 0 and not self.is_compiled:
+            self._compile()
+        start = time.monotonic()
+        outputs, positions, bounds = self._call(batch)
+        if self._pool:
+            results = self._pool(outputs.last_hidden_state[0], positions, bounds)
+        else:
+            each = self._score(outputs, self._upload(batch.targets))
+            results = torch.segment_reduce(each.double(), "sum", offsets=bounds, unsafe=True)
+        self._seconds_to_compiling -= time.monotonic() - start
+        return results
 
-    @torch.inference_mode()
     def serve_others(self) -> None:
         """Keeps this rank's experts available until no rank has a batch."""
-        while self._group.any_rank(False):
+        while self._agree(False):
             self.run_without_rows()
 
     @torch.inference_mode()
     def run_without_rows(self) -> None:
-        self._is_token = None
-        self._call(torch.zeros(1, 1, dtype=torch.int64, device=self._group.device), None)
+        self._call(TokenBatch.of([Sequence([0, 0])]))
+        for module in self._experts.values():
+            module.faro_load.zero_()
 
+    @torch.inference_mode()
     def take_load(self) -> str:
         """How many tokens chose each expert since the last call, as `layer:count,count;...`."""
-        load, self._load = self._load, {}
-        return ";".join(f"{layer}:{','.join(map(str, counts[:-1].tolist()))}" for layer, counts in load.items())
+        load = {layer: module.faro_load.tolist() for layer, module in self._experts.items()}
+        for module in self._experts.values():
+            module.faro_load.zero_()
+        return ";".join(f"{layer}:{','.join(map(str, counts))}" for layer, counts in load.items() if any(counts))
+
+    def _agree(self, has_batch: bool) -> bool:
+        return has_batch if self._group.ranks == 1 else self._group.any_rank(has_batch)
+
+    def _compile(self) -> None:
+        self.is_compiled = True
+        # A layer that cannot be compiled then runs as it is, and keeps its place in the ranks' rounds.
+        torch._dynamo.config.suppress_errors = True
+        for layer in self._model.base_model.layers:
+            layer.compile(dynamic=True)
+        self._log_probabilities = torch.compile(_log_probabilities, dynamic=True)
 
     def _upload(self, array: Any) -> Tensor:
-        tensor = torch.from_numpy(array)
-        return (
-            tensor.pin_memory().to(self._group.device, non_blocking=True)
-            if self._group.device.type == "cuda"
-            else tensor
-        )
+        tensor, device = torch.from_numpy(array), self._group.device
+        return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
-    def _call(self, ids: Tensor, mask: Tensor | None) -> Any:
-        return self._model(
-            input_ids=ids, attention_mask=mask, use_cache=False, output_router_logits=False, return_dict=True
-        )
+    def _call(self, batch: TokenBatch) -> tuple[Any, Tensor, Tensor]:
+        """The base model's outputs as one row without padding, each token's position, and the sequences' bounds."""
+        host_bounds = numpy.concatenate([[0], batch.lengths.cumsum()]).astype(numpy.int32)
+        places = numpy.arange(len(batch.ids)) - host_bounds[:-1].repeat(batch.lengths)
+        ids, positions, bounds = map(self._upload, (batch.ids, places, host_bounds))
+        common = {"use_cache": False, "output_router_logits": False, "return_dict": True}
+        if self.packs:
+            packing = {"position_ids": positions[None], "bounds": bounds, "host_bounds": torch.from_numpy(host_bounds)}
+            return self._model.base_model(input_ids=ids[None], **packing, **common), positions, bounds
+        mask = self._upload(numpy.arange(batch.lengths.max()) < batch.lengths[:, None])
+        for module in self._experts.values():
+            module.faro_is_token = mask.view(-1, 1)
+        padded = ids[:1].expand(mask.shape).masked_scatter(mask, ids)
+        outputs = self._model.base_model(input_ids=padded, attention_mask=mask.long(), **common)
+        return replace(outputs, last_hidden_state=outputs.last_hidden_state[mask][None]), positions, bounds
 
-    def _count_load(self, layer: int, module: Any, arguments: tuple[Tensor, ...]) -> None:
-        """Padding does not count. The last place is for choices that are skipped."""
-        if self._is_token is not None and len(arguments) > 1 and len(arguments[1]) == self._is_token.numel():
-            choices = arguments[1]
-            if layer not in self._load:
-                self._load[layer] = torch.zeros(module.faro_share.experts + 1, dtype=torch.int64, device=choices.device)
-            self._load[layer].index_add_(
-                0, choices.flatten(), self._is_token.view(-1, 1).expand_as(choices).flatten().long()
-            )
+    def _score(self, outputs: Any, targets: Tensor) -> Tensor:
+        """Families scale or cap their logits, so the model's own code makes them, from a few states at a time."""
+        base, parts = self._model.base_model, []
+        step = max(1, _LOGITS_AT_ONCE[self._group.device.type] // self._vocabulary)
+        try:
+            for states, wanted in zip(outputs.last_hidden_state.split(step, 1), targets.split(step), strict=True):
+                base.forward = lambda *_, states=states, **__: replace(outputs, last_hidden_state=states)
+                logits = self._model(input_ids=wanted[None], output_router_logits=False, return_dict=True).logits
+                parts.append(self._log_probabilities(logits[0], wanted))
+        finally:
+            del base.forward
+        return torch.cat(parts)
 
 
-def _log_probabilities(logits: Tensor, ids: Tensor) -> Tensor:
-    """Of each token after the first. Only a part of the logits is in fp32 at a time."""
-    step = max(1, _MAX_FP32_LOGITS // logits.shape[2])
-    totals = torch.cat([part.float().logsumexp(1) for part in logits.flatten(0, 1).split(step)]).view_as(ids)
-    return logits[:, :-1].gather(2, ids[:, 1:, None]).squeeze(2).float() - totals[:, :-1]
+def _count_load(module: Any, arguments: tuple[Tensor, ...]) -> None:
+    """Neither padding nor a skipped choice counts."""
+    is_token, experts = module.faro_is_token, module.faro_load.shape[0]
+    if len(arguments) > 1 and (is_token is None or len(is_token) == len(arguments[1])):
+        choices = arguments[1] if is_token is None else arguments[1].masked_fill(~is_token, experts)
+        module.faro_load.add_((choices.reshape(-1, 1) == torch.arange(experts, device=choices.device)).sum(0))
+
+
+def _log_probabilities(logits: Tensor, targets: Tensor) -> Tensor:
+    return -torch.nn.functional.cross_entropy(logits.float(), targets, reduction="none", ignore_index=NOT_SCORED)

@@ -9,7 +9,7 @@ from pyspark.resource import ResourceProfile
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_type
-from pyspark.sql.types import ArrayType, DoubleType, FloatType, StringType, StructField, StructType
+from pyspark.sql.types import ArrayType, DoubleType, FloatType, IntegerType, StringType, StructField, StructType
 
 from faro_moe import _driver
 
@@ -24,28 +24,42 @@ def embed(
     model: str | os.PathLike[str],
     input_col: str = "text",
     output_col: str = "embedding",
-    pooling: str = "mean",
+    pooling: str | None = None,
     ranks: int | None = None,
     *,
+    prompt: str | None = None,
+    prompt_name: str | None = None,
+    tokens_col: str | None = None,
     max_length: int | None = None,
     batch_tokens: int | None = None,
     dtype: str | None = None,
+    experts_dtype: str | None = None,
+    compile: bool | None = None,
 ) -> DataFrame:
-    """Adds each text's embedding as array<float>: the model's last hidden state, pooled over the text's tokens.
+    """Adds each text's embedding as array<float>, with the checkpoint's own pooling, prompt and normalisation.
 
     The same rows come out, in no particular order. A null, an empty text or a text without tokens gives a null.
 
     Args:
         model: a folder that the driver and all executors see, or a Hub id.
-        pooling: "mean" over all tokens, or the "last" token's.
+        pooling: "mean" over all tokens, or the "last" token's. By default the checkpoint's own, or else "mean".
         ranks: how many tasks share the experts. By default one for each GPU, or without GPUs for each executor.
-        max_length: longer texts are cut to this many tokens. By default the model's own limit; see `score`.
-        batch_tokens: the most tokens in one call of the model, with padding. A longer text gets a call of its own.
+        prompt: a text to put before each, in place of the checkpoint's default prompt.
+        prompt_name: the name of one of the checkpoint's prompts, such as "query".
+        tokens_col: a further column, for the number of tokens that went into the result.
+        max_length: longer texts are cut to this many tokens. By default the checkpoint's own limit.
+        batch_tokens: the most tokens in one call of the model. A longer text gets a call of its own.
         dtype: "bf16", "fp16" or "fp32". By default that of the checkpoint.
+        experts_dtype: "fp8" rounds the experts to FP8, which is faster and less exact.
+        compile: whether to compile the model. By default it is compiled on a GPU, once the job has proved long.
     """
-    if pooling not in ("mean", "last"):
+    if pooling not in (None, "mean", "last"):
         raise ValueError(f"pooling is {pooling!r}, but it must be 'mean' or 'last'")
-    return _apply(df, model, input_col, output_col, pooling, ranks, max_length, batch_tokens, dtype)[0]
+    if not isinstance(prompt or "", str) or (prompt is not None and prompt_name is not None):
+        raise ValueError("Give a text as prompt, or a name as prompt_name, and not both")
+    chosen = {"mode": pooling, "prompt": prompt, "prompt_name": prompt_name}
+    options = max_length, batch_tokens, dtype, experts_dtype, compile
+    return _apply(df, model, input_col, output_col, chosen, ranks, tokens_col, *options)[0]
 
 
 def score(
@@ -55,16 +69,19 @@ def score(
     output_col: str = "logprob",
     ranks: int | None = None,
     *,
+    tokens_col: str | None = None,
     max_length: int | None = None,
     batch_tokens: int | None = None,
     dtype: str | None = None,
+    experts_dtype: str | None = None,
+    compile: bool | None = None,
 ) -> DataFrame:
-    """Adds each text's log-probability as a double: the sum over all tokens after the first, given those before.
+    """Adds each text's log-probability as a double: the sum over all its tokens, the first after the model's BOS or EOS.
 
-    A text of one token gives 0. By default `max_length` is at most 2^32 divided by the vocabulary's size, since all
-    of a text's logits are in memory at once. Everything else is as in `embed`.
+    A text of more than `max_length` tokens is scored whole, in rolling windows. Everything else is as in `embed`.
     """
-    return _apply(df, model, input_col, output_col, "score", ranks, max_length, batch_tokens, dtype)[0]
+    options = max_length, batch_tokens, dtype, experts_dtype, compile
+    return _apply(df, model, input_col, output_col, None, ranks, tokens_col, *options)[0]
 
 
 def _apply(
@@ -72,38 +89,47 @@ def _apply(
     model: str | os.PathLike[str],
     input_col: str,
     output_col: str,
-    output: str,
+    embedding: dict[str, str | None] | None,
     ranks: int | None = None,
+    tokens_col: str | None = None,
     max_length: int | None = None,
     batch_tokens: int | None = None,
     dtype: str | None = None,
+    experts_dtype: str | None = None,
+    compiles: bool | None = None,
 ) -> tuple[DataFrame, Any]:
     """Returns the rows, and the JVM's metrics that fill in as actions on them run."""
     faro = _driver.java_package(df)
-    text_index = _check_columns(df, input_col, output_col)
+    added = {"output_col": output_col} | ({} if tokens_col is None else {"tokens_col": tokens_col})
+    text_index = _check_columns(df, input_col, added)
     for name, number in (("ranks", ranks), ("max_length", max_length), ("batch_tokens", batch_tokens)):
         if number is not None and (isinstance(number, bool) or not isinstance(number, int) or number < 1):
             raise ValueError(f"{name} is {number!r}, but it must be a whole number, 1 or more")
+    if not isinstance(compiles, (bool, type(None))):
+        raise ValueError(f"compile is {compiles!r}, but it must be True, False or None")
     # Columns travel under their positions, since Arrow's operator takes neither equal names nor all characters.
     names = [f"c{index}" for index in range(len(df.columns))]
     schema = StructType(
         [StructField(names[at], each.dataType, True, each.metadata) for at, each in enumerate(df.schema)]
     )
-    schema.add("output", DoubleType() if output == "score" else ArrayType(FloatType())).add("report", StringType())
+    schema.add("output", DoubleType() if embedding is None else ArrayType(FloatType()))
+    schema.add("tokens", IntegerType()).add("report", StringType())
 
     spark = df.sparkSession.sparkContext._jsc.sc()
+    job_type = _job_type()
+    from faro_moe._plan import ModelPlan
+
     with _driver.python_errors():
         placement = faro.cluster.RankPlacement(spark, False)
         settings = dict(faro.cluster.RankSettings.of(spark))
-        job = _job_type().plan(
-            model, output, text_index, schema, settings, spark.isLocal(), max_length, batch_tokens, dtype
-        )
-        most = min(job.experts, _MAX_RANKS)
-        if ranks is not None and ranks > most:
-            raise ValueError(f"ranks is {ranks}, but with this model's {job.experts} experts it must be at most {most}")
+    plan = ModelPlan.of(model, embedding, max_length, dtype, experts_dtype)
+    job = job_type(plan, text_index, schema, settings, spark.isLocal(), _executor_cores(df), batch_tokens, compiles)
+    most = min(plan.experts, _MAX_RANKS)
+    if ranks is not None and ranks > most:
+        raise ValueError(f"ranks is {ranks}, but with this model's {plan.experts} experts it must be at most {most}")
     try:
         with _driver.python_errors():
-            ranks = placement.ranks(ranks or 0, job.experts)
+            ranks = placement.ranks(ranks or 0, plan.experts)
     except RuntimeError as too_many:
         raise ValueError(str(too_many)) from None
     profile = placement.profileFor(ranks)
@@ -117,8 +143,20 @@ def _apply(
     metrics = faro.cluster.ModelMetrics(spark)
     rows = df.toDF(*names).repartition(ranks).mapInArrow(job.run, schema, barrier=True, **placed)
     rows = DataFrame(metrics.takeReports(rows._jdf, "report"), df.sparkSession)
+    rows = rows.drop("tokens") if tokens_col is None else rows
     # This shuffle lets Spark take only some partitions, as `limit` does, and run the ranks again after a failure.
-    return rows.repartition(sql.xxhash64(names[text_index])).toDF(*df.columns, output_col), metrics
+    return rows.repartition(sql.xxhash64(names[text_index])).toDF(*df.columns, *added.values()), metrics
+
+
+def _executor_cores(df: DataFrame) -> int | None:
+    context = df.sparkSession.sparkContext
+    conf = context.getConf()
+    if conf.contains("spark.executorEnv.OMP_NUM_THREADS"):
+        return 0
+    if context._jsc.sc().isLocal():
+        return int(context._jsc.sc().maxNumConcurrentTasks(context._jsc.sc().resourceProfileManager().defaultResourceProfile()))
+    cores = conf.get("spark.executor.cores", None if context.master.startswith("spark://") else "1")
+    return None if cores is None else int(cores)
 
 
 def _job_type() -> type[TextJob]:
@@ -132,12 +170,12 @@ def _job_type() -> type[TextJob]:
     return TextJob
 
 
-def _check_columns(df: DataFrame, input_col: str, output_col: str) -> int:
+def _check_columns(df: DataFrame, input_col: str, added: dict[str, str]) -> int:
     """Returns the position of the text."""
     if df.isStreaming:
         raise ValueError("embed and score take no streaming DataFrame. Call them inside foreachBatch")
-    if not (isinstance(input_col, str) and isinstance(output_col, str)):
-        raise TypeError("input_col and output_col must be the names of columns")
+    if not all(isinstance(name, str) for name in (input_col, *added.values())):
+        raise TypeError("input_col, output_col and tokens_col must be the names of columns")
     exact = df.sparkSession.conf.get("spark.sql.caseSensitive").strip().lower() == "true"
 
     def positions(name: str) -> list[int]:
@@ -155,8 +193,9 @@ def _check_columns(df: DataFrame, input_col: str, output_col: str) -> int:
         raise ValueError(
             f"The column {input_col!r} is {df.schema[found[0]].dataType.simpleString()}, but it must be string"
         )
-    if positions(output_col):
-        raise ValueError(f"There is a column {output_col!r} already. Set output_col to another name")
+    for argument, name in added.items():
+        if positions(name) or (argument == "tokens_col" and name.lower() == added["output_col"].lower()):
+            raise ValueError(f"There is a column {name!r} already. Set {argument} to another name")
     for each in df.schema:
         try:
             to_arrow_type(each.dataType)

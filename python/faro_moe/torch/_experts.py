@@ -43,12 +43,16 @@ def share_out(module: Any, group: Group, experts: int) -> None:
     module.faro_share = Share(group, experts, torch.tensor(id(module), device="cpu"))
 
 
-def require_transformers() -> None:
+def transformers_version() -> tuple[int, ...]:
     try:
-        installed = version("transformers")
+        return tuple(map(int, version("transformers").split(".")[:2]))
     except PackageNotFoundError:
         raise ImportError("Whole models need transformers. Install it: pip install 'transformers>=5.9'") from None
-    if tuple(map(int, installed.split(".")[:2])) < _OLDEST_TRANSFORMERS:
+
+
+def require_transformers() -> None:
+    if transformers_version() < _OLDEST_TRANSFORMERS:
+        installed = version("transformers")
         raise ImportError(f"transformers {installed} is too old for Faro. Upgrade it: pip install 'transformers>=5.9'")
 
 

@@ -11,9 +11,10 @@ from typing import Any
 
 import torch
 
-from faro_moe.torch._experts import NAME, experts_modules, require_transformers
+from faro_moe.torch._experts import NAME, experts_modules, require_transformers, transformers_version
 from faro_moe.torch._group import Group, default_group
 from faro_moe.torch._networks import round_to_fp8
+from faro_moe.torch._stored import take_quantisation
 from faro_moe.torch._weights import own_tensors
 
 _MAX_EXPERTS = 1024
@@ -34,13 +35,8 @@ def load_model(
     `AutoModelForCausalLM`. With `experts_dtype="fp8"` the experts are rounded to FP8, and run in it. Other options go
     to `from_pretrained`.
     """
-    if experts_dtype not in (None, "fp8"):
-        raise ValueError(f"experts_dtype is {experts_dtype!r}, but it must be 'fp8' or None")
     group = group or default_group(None)
-    loaded = ModelSource.resolve(model, auto_class, options).load(group, group.device)
-    for module in experts_modules(loaded).values() if experts_dtype else ():
-        round_to_fp8(module)
-    return loaded
+    return ModelSource.resolve(model, auto_class, experts_dtype, options).load(group, group.device)
 
 
 @dataclass(frozen=True)
@@ -57,9 +53,12 @@ class ModelSource:
     """Of the layer that has the fewest."""
     drops_head: bool
     """Whether only the base model of `model_class` is wanted."""
+    experts_dtype: str | None
 
     @classmethod
-    def resolve(cls, model: str | os.PathLike[str], auto_class: Any, options: dict[str, Any]) -> ModelSource:
+    def resolve(cls, model: str | os.PathLike[str], auto_class: Any, experts_dtype: str | None, options: dict[str, Any]) -> ModelSource:
+        if experts_dtype not in (None, "fp8"):
+            raise ValueError(f"experts_dtype is {experts_dtype!r}, but it must be 'fp8' or None")
         require_transformers()
         from transformers import AutoConfig, AutoModel
 
@@ -71,8 +70,9 @@ class ModelSource:
         }
         config = AutoConfig.from_pretrained(name, trust_remote_code=False, **hub)
         text = config.get_text_config()
-        if any(getattr(each, "quantization_config", None) for each in (config, text)):
-            raise ValueError(f"{name} is a quantised model. Use a checkpoint in bf16, fp16 or fp32")
+        take_quantisation(name, config)
+        if text.model_type == "deepseek_v2" and transformers_version() < (5, 15):
+            raise ValueError(f"{name} is a DeepSeek-V2, which gives wrong results before transformers 5.15. Upgrade that")
         # Some families' names of weights are converted rightly only for the class that saved them.
         drops_head = auto_class is AutoModel and any(
             each.endswith("ForCausalLM") for each in config.architectures or []
@@ -95,7 +95,7 @@ class ModelSource:
             raise ValueError(
                 f"{name} chooses {top_k} of {max(counts)} experts, and Faro's limit is {_MAX_TOP_K} of {_MAX_EXPERTS}"
             )
-        return cls(name, own, model_class, options, getattr(config, "_commit_hash", None), min(counts), drops_head)
+        return cls(name, own, model_class, options, getattr(config, "_commit_hash", None), min(counts), drops_head, experts_dtype)
 
     def load(self, group: Group, device: torch.device) -> Any:
         """On the device "meta" it checks the files' headers, and reads no weight."""
@@ -107,7 +107,7 @@ class ModelSource:
         # transformers has no public way to load a part of a tensor, so a subclass steps in where the files are read.
         def load_files(model: Any, state_dict: Any, files: list[str], load_config: Any) -> Any:
             model.__class__ = base
-            wanted = own_tensors(model, files, load_config.weight_mapping or [], group, device.type == "meta")
+            wanted = own_tensors(model, files, load_config.weight_mapping or [], group, device)
             return base._load_pretrained_model(model, wanted, None, on_device(load_config))
 
         def finish(model: Any, load_config: Any, report: Any) -> Any:
@@ -133,6 +133,8 @@ class ModelSource:
                 f"{self.name} has no weights of the right shape for {', '.join(lacking[:3])}. "
                 "Check that the checkpoint is whole, and that config.json belongs to it"
             )
+        for module in experts_modules(model).values() if self.experts_dtype and device.type != "meta" else ():
+            round_to_fp8(module)
         return model.requires_grad_(False)
 
 

@@ -67,10 +67,16 @@ def _linear(module: Any, name: str, held: range | None) -> Linear:
     return Linear(*(part if part is None or held is None else part[held.start : held.stop] for part in parts))
 
 
+def runs_fp8(device: torch.device) -> bool:
+    return _operators.HAVE_KERNELS and device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 9)
+
+
 def round_to_fp8(module: Any) -> None:
     """Replaces a module's weights by FP8, with a scale for each output."""
     device = module.down_proj.device
-    if not (_operators.HAVE_KERNELS and device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 9)):
+    if module.down_proj.dtype == _operators.FP8:
+        return
+    if not runs_fp8(device):
         raise ValueError(
             "Experts in FP8 need Triton 3.4 and a GPU of compute capability 8.9 or later, "
             f"and this rank is on {device}. Leave experts_dtype out"

@@ -4,57 +4,34 @@ from __future__ import annotations
 
 import copy
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from threading import Lock
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from faro_moe.torch import _operators
 from faro_moe.torch._experts import experts_modules, share_out
 from faro_moe.torch._group import Group
+from faro_moe.torch._networks import matrix_names, runs_fp8
+from faro_moe.torch._stored import Stored, stored_tensors
 
 _FLOATS = ("BF16", "F16", "F32", "F64")
-_MAX_MAPPED_BYTES = 256 << 20
-
-
-class _OpenFiles:
-    """Files stay open from tensor to tensor. Their mapped pages count as memory, so now and then all are let go."""
-
-    def __init__(self) -> None:
-        self._opened: dict[str, Any] = {}
-        self._bytes_read = 0
-        self._lock = Lock()
-
-    def read(self, file: str, key: str, rows: Any) -> Tensor:
-        from safetensors import safe_open
-
-        with self._lock:
-            if file not in self._opened:
-                self._opened[file] = safe_open(file, framework="pt")
-            mapped = self._opened[file].get_slice(key)[rows]
-            self._bytes_read += mapped.nbytes
-            if self._bytes_read > _MAX_MAPPED_BYTES:
-                self._opened, self._bytes_read = {}, 0
-        return mapped.clone()
 
 
 @dataclass(frozen=True)
-class _StoredTensor:
+class _Rows:
     """Some rows of a tensor, which transformers reads by indexing it."""
 
-    files: _OpenFiles
-    file: str
-    key: str
+    read: Callable[[Any], Tensor]
     rows: Any
 
     def __getitem__(self, everything: Any) -> Tensor:
-        return self.files.read(self.file, self.key, self.rows)
+        return self.read(self.rows)
 
 
-def own_tensors(
-    model: Any, files: list[str], conversions: list[Any], group: Group, only_shapes: bool
-) -> dict[str, Any]:
+def own_tensors(model: Any, files: list[str], conversions: list[Any], group: Group, device: torch.device) -> dict[str, Any]:
     """Shrinks the model's experts to this rank's, and returns the stored tensors without the other ranks' parts."""
     from transformers.core_model_loading import WeightConverter, dot_natural_key, rename_source_key
 
@@ -64,12 +41,12 @@ def own_tensors(
     conversions = copy.deepcopy(conversions)
     converters = [each for each in conversions if isinstance(each, WeightConverter)]
     renamings = [each for each in conversions if not isinstance(each, WeightConverter)]
-    stored = _headers(files)
-    opened = _OpenFiles()
+    stored, only_shapes = stored_tensors(files, device), device.type == "meta"
+    parts: dict[str, dict[str, Any]] = {}
     wanted: dict[str, Any] = {}
     key_of: dict[str, str] = {}
     for key in sorted(stored, key=dot_natural_key):
-        file, shape, dtype = stored[key]
+        file, shape, dtype = stored[key].file, stored[key].shape, stored[key].dtype
         target = rename_source_key(key, renamings, converters, model.base_model_prefix, expected)[0]
         if target not in expected and key in expected:
             target = key
@@ -81,7 +58,7 @@ def own_tensors(
                     "Check that config.json belongs to it, and that it is not quantised"
                 )
         elif expected[target].is_floating_point() and dtype not in _FLOATS:
-            raise ValueError(f"{key!r} in {file} is quantised to {dtype}. Use a checkpoint in bf16, fp16 or fp32")
+            raise ValueError(f"{key!r} in {file} is quantised to {dtype}, and has no scales that Faro knows. Use another checkpoint")
         key_of[target] = key
         rows: Any = ...
         if target in shared:
@@ -92,7 +69,10 @@ def own_tensors(
                     continue
             elif shape[0] == experts:
                 rows = slice(own.start, own.stop)
-        wanted[key] = torch.empty(shape, device="meta")[rows] if only_shapes else _StoredTensor(opened, file, key, rows)
+        wanted[key] = torch.empty(shape, device="meta")[rows] if only_shapes else _Rows(stored[key].read, rows)
+        parts.setdefault(target, {})[key] = rows
+    if runs_fp8(device):
+        wanted |= _keep_fp8(model, stored, parts)
     # transformers compares tied weights that are both stored, which older versions cannot do without their values.
     for copy_name, original in model.all_tied_weights_keys.items():
         if only_shapes and copy_name in key_of and original in key_of:
@@ -114,19 +94,28 @@ def _shrink_experts(model: Any, group: Group) -> dict[str, int]:
     return shared
 
 
-def _headers(files: list[str]) -> dict[str, tuple[str, list[int], str]]:
-    """Each tensor's file, shape and type."""
-    from safetensors import SafetensorError, safe_open
-
-    headers = {}
-    for file in files:
-        try:
-            with safe_open(file, framework="pt") as opened:
-                for key in list(opened.keys()):
-                    tensor = opened.get_slice(key)
-                    headers[key] = (file, tensor.get_shape(), tensor.get_dtype())
-        except SafetensorError as error:
-            raise OSError(
-                f"{file} is damaged ({error}). Download or copy it again; in a Git clone, run git lfs pull"
-            ) from None
-    return headers
+def _keep_fp8(model: Any, stored: dict[str, Stored], parts: dict[str, dict[str, Any]]) -> dict[str, _Rows]:
+    """Experts that are stored in FP8 stay so. `parts` has each parameter's keys and rows, a gate before its values."""
+    kept = {}
+    for prefix, module in experts_modules(model).items():
+        names = matrix_names(module)
+        sources = {name: parts.get(f"{prefix}.{name}", {}) for name in names}
+        if (
+            module.is_transposed
+            or module.down_proj.dtype == torch.float32
+            or any(size % 16 for name in names for size in getattr(module, name).shape[1:])
+            or not all(keys and all(stored[key].read_fp8 for key in keys) for keys in sources.values())
+        ):
+            continue
+        for name, keys in sources.items():
+            scales = []
+            for key, rows in keys.items():
+                read, read_scales = stored[key].read_fp8, stored[key].read_scales
+                assert read and read_scales
+                kept[key] = _Rows(read, rows)
+                scales.append(read_scales(rows).flatten(0, -2))
+            empty = getattr(module, name).to(_operators.FP8)
+            setattr(module, name, torch.nn.Parameter(empty, requires_grad=False))
+            # As a buffer, transformers would fill it anew.
+            setattr(module, f"{name}_scales", torch.cat(scales).view(len(empty), -1, scales[0].shape[1]))
+    return kept

@@ -24,12 +24,12 @@ TURNS, SECONDS_OF_A_TURN = 5, 0.3
 MAX_RELATIVE_ERROR = {"bf16": 0.02, "fp8": 0.1}
 
 
-def make(shape: str) -> Any:
+def make(shape: str, kind: Any = AutoModel, **changes: int) -> Any:
     family, sizes, experts = SHAPES[shape]
     torch.manual_seed(1)
     with torch.device("cuda"):
-        config = AutoConfig.for_model(family, **dict(zip(_SIZES, sizes, strict=True)), **experts)
-        return AutoModel.from_config(config, dtype=torch.bfloat16).eval()
+        config = AutoConfig.for_model(family, **dict(zip(_SIZES, sizes, strict=True)) | experts | changes)
+        return kind.from_config(config, dtype=torch.bfloat16).eval()
 
 
 def rate(call: Callable[[], object], tokens: int) -> float:

@@ -24,7 +24,7 @@ def choices(tokens, experts, top_k):
 
 
 def experts_of(model):
-    return model.model.layers[-1].mlp.experts
+    return list(_experts.experts_modules(model).values())[-1]
 
 
 class LoneGpu(unittest.TestCase):

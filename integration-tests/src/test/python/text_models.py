@@ -35,6 +35,7 @@ TEXTS = [
     "Grüße 🙂",
     *("".join(RANDOM.choices("abc de", k=RANDOM.randint(2, 90))) for _ in range(35)),
 ]
+NOTHING_CHOSEN = dict.fromkeys(["mode", "prompt", "prompt_name"])
 ROWS = SPARK.createDataFrame(list(enumerate(TEXTS)), "id int, text string")
 
 
@@ -53,7 +54,12 @@ def expected(family, output, texts):
             continue
         ids = torch.tensor([tokenizer(each).input_ids[:128]])
         if output == "score":
-            yield model(ids).logits[0, :-1].log_softmax(1).gather(1, ids[0, 1:, None]).double().sum().item()
+            whole, total = torch.tensor([[0, *tokenizer(each).input_ids]]), 0
+            for done in range(0, whole.shape[1] - 1, 128):
+                window = whole[:, : done + 129][:, -129:]
+                scores = model(window[:, :-1]).logits[0].log_softmax(1).gather(1, window[0, 1:, None])
+                total += scores[-min(128, whole.shape[1] - 1 - done) :].double().sum().item()
+            yield total
         else:
             states = model.model(ids).last_hidden_state[0]
             yield (states.mean(0) if output == "mean" else states[-1]).tolist()
@@ -77,7 +83,7 @@ class Texts(unittest.TestCase):
             torch.testing.assert_close(row[-1], wanted, atol=1e-3, rtol=0)
 
     def test_embed_with_uneven_experts_and_its_metrics(self):
-        rows, metrics = text._apply(ROWS, model_of("olmoe"), "TEXT", "embedding", "mean", ranks=3, batch_tokens=200)
+        rows, metrics = text._apply(ROWS, model_of("olmoe"), "TEXT", "embedding", NOTHING_CHOSEN, ranks=3, batch_tokens=200)
         self.assert_matches(rows.collect(), "olmoe", "mean")
         tokens = sum(min(128, len(each.encode())) for each in TEXTS if each)
         self.assertEqual((metrics.tokens(), metrics.cutTexts()), (tokens, 1))
@@ -91,6 +97,10 @@ class Texts(unittest.TestCase):
 
     def test_score_on_a_lone_rank(self):
         self.assert_matches(faro_moe.score(ROWS, str(model_of("gpt_oss")), ranks=1).collect(), "gpt_oss", "score")
+
+    def test_a_family_that_is_not_packed_is_padded(self):
+        save_model(FOLDER / "phimoe", "phimoe", num_local_experts=3)
+        self.assert_matches(faro_moe.score(ROWS, FOLDER / "phimoe", ranks=2).collect(), "phimoe", "score")
 
     def test_a_rank_without_rows_serves_its_experts_and_other_columns_pass(self):
         others = (datetime(2020, 1, 2, 3, 4), Decimal("1.50"), {"k": [1]}, (1, None), bytearray(b"z"))
@@ -131,7 +141,10 @@ class Texts(unittest.TestCase):
             (FileNotFoundError, "has no config.json", {"model": FOLDER}),
             (OSError, "huggingface.co", {"model": "absent/model"}),
             (ValueError, "'llama', which has no experts", {"model": model_of("llama")}),
-            (ValueError, "quantised", {"model": changed_config(quantization_config={"quant_method": "fp8"})}),
+            (ValueError, "quantised by 'awq'", {"model": changed_config(quantization_config={"quant_method": "awq"})}),
+            (ValueError, "no prompt named 'query'", {"prompt_name": "query"}),
+            (ValueError, "Set tokens_col", {"tokens_col": "Embedding"}),
+            (ValueError, "experts_dtype is 'int4'", {"experts_dtype": "int4"}),
             (
                 ValueError,
                 "no weights of the right shape for model.layers.2",
@@ -150,13 +163,13 @@ class Texts(unittest.TestCase):
 
     def test_batches_hold_each_text_once_within_their_size(self):
         for _ in range(200):
-            lengths = [RANDOM.choice([0, RANDOM.randint(1, 60)]) for _ in range(RANDOM.randint(0, 40))]
-            batches = group_by_length(lengths, 50, boundary=9)
-            self.assertTrue(all(len({lengths[at] > 9 for at in batch}) == 1 for batch in batches))
-            self.assertEqual(sorted(sum(batches, [])), [at for at, length in enumerate(lengths) if length])
-            self.assertTrue(
-                all(len(batch) == 1 or len(batch) * max(lengths[at] for at in batch) <= 50 for batch in batches)
-            )
+            lengths = [RANDOM.randint(1, 60) for _ in range(RANDOM.randint(0, 40))]
+            is_padded = RANDOM.random() < 0.5
+            batches = group_by_length(lengths, 50, is_padded, boundary=9)
+            self.assertEqual(sorted(sum(batches, [])), list(range(len(lengths))))
+            for batch in ([lengths[at] for at in each] for each in batches):
+                self.assertEqual(len({length > 9 for length in batch}), 1)
+                self.assertTrue(len(batch) == 1 or (len(batch) * max(batch) if is_padded else sum(batch)) <= 50)
 
 
 def changed_files(pattern, change):

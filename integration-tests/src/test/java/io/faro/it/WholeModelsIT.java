@@ -17,7 +17,8 @@ import org.junit.jupiter.api.io.TempDir;
 class WholeModelsIT {
   private static final String NEWEST_TRANSFORMERS = "5.17.0";
   private static final String OLDEST_TRANSFORMERS = "5.9.0";
-  private static final Duration LIMIT = Duration.ofMinutes(20);
+  private static final String TRAINED = "trained-model";
+ private static final Duration LIMIT = Duration.ofMinutes(20);
 
   @TempDir Path models;
 
@@ -26,7 +27,7 @@ class WholeModelsIT {
     String python =
         Command.run(
                 "torch-env",
-                List.of(Workspace.root().resolve("scripts/torch-env").toString(), transformers),
+                List.of(Workspace.root().resolve("scripts/torch-env").toString(), transformers, transformers.equals(NEWEST_TRANSFORMERS) ? "--with-references" : ""),
                 LIMIT)
             .succeeded()
             .output()
@@ -39,7 +40,7 @@ class WholeModelsIT {
                 "env",
                 "-u",
                 "SPARK_HOME",
-                "HF_HUB_OFFLINE=1",
+                "HF_HUB_OFFLINE=" + (name.equals(TRAINED) ? 0 : 1),
                 "GLOO_SOCKET_IFNAME=lo",
                 "SPARK_LOCAL_IP=127.0.0.1",
                 "PYTHONDONTWRITEBYTECODE=1",
@@ -83,11 +84,11 @@ class WholeModelsIT {
                 transformers,
                 Conda.SCRIPTS + "/text_models.py",
                 models.toString()))
-        .contains("Ran 7 tests", "faro_moe: 1 texts were longer than max_length");
+        .contains("Ran 8 tests", "faro_moe: 1 texts were longer than max_length");
   }
 
   @Test
-  void sixFamiliesMatchWithoutSpark() throws Exception {
+  void sevenFamiliesMatchWithoutSpark() throws Exception {
     underTorchrun(NEWEST_TRANSFORMERS, 2);
   }
 
@@ -101,5 +102,15 @@ class WholeModelsIT {
   void theOldestTransformersWorksToo() throws Exception {
     underTorchrun(OLDEST_TRANSFORMERS, 3);
     onSpark(OLDEST_TRANSFORMERS);
+  }
+
+@Test
+  void packingAndCompilingChangeNoResultAndQuantisedCheckpointsLoad() throws Exception {
+    assertThat(python("packed-models", NEWEST_TRANSFORMERS, Conda.SCRIPTS + "/packed_models.py", models.toString())).contains("Ran 5 tests");
+  }
+
+  @Test
+  void aTrainedModelGivesTheNumbersOfLmEvalAndSentenceTransformers() throws Exception {
+    assertThat(python(TRAINED, NEWEST_TRANSFORMERS, Conda.SCRIPTS + "/trained_model.py", models.toString())).contains("Ran 3 tests");
   }
 }

@@ -40,17 +40,12 @@ public final class ModelBench implements Callable<Integer> {
       JsonNode figures = each.getValue();
       double own = figures.path("Faro").asDouble();
       double peer = figures.path("transformers").asDouble();
-      if (peer == 0) {
-        table.add(each.getKey(), "-", format("%.0f", own), "-", "-");
-      } else {
-        table.add(
+      table.add(
             each.getKey(),
             format("%.0f", peer),
             format("%.0f", own),
             format("%.2fx", own / peer),
-            format("%.1f%%", 100 * figures.path("error").asDouble()));
-      }
-    }
+            figures.has("error") ? format("%.1f%%", 100 * figures.path("error").asDouble()) : "-"); }
     System.out.print(table.toText());
     json.write("moe-model", Map.of(gpu, rates));
     return 0;

@@ -77,8 +77,8 @@ class Pooling:
 
         def pooled(mode: str) -> Tensor:
             if mode in ("cls", "lasttoken"):
-                last = bounds[1:] - 1
-                return states[last if mode == "lasttoken" else torch.minimum(bounds[:-1] + skipped, last)].float()
+                first, last = bounds[:-1], bounds[1:] - 1
+                return states[last if mode == "lasttoken" else first + skipped * (first + skipped <= last)].float()
             if mode == "max":
                 return reduce(states.float().masked_fill(~counts, -torch.inf), "max")
             weights = (counts * (positions[:, None] + 1) if mode == "weightedmean" else counts).float()

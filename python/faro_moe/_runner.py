@@ -93,6 +93,8 @@ class ModelRunner:
         self.is_compiled = True
         # A layer that cannot be compiled then runs as it is, and keeps its place in the ranks' rounds.
         torch._dynamo.config.suppress_errors = True
+        # Spark's worker may have compiled other models before.
+        torch._dynamo.config.recompile_limit = max(64, torch._dynamo.config.recompile_limit)
         for layer in self._model.base_model.layers:
             layer.compile(dynamic=True)
         self._log_probabilities = torch.compile(_log_probabilities, dynamic=True)

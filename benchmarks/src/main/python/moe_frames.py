@@ -69,6 +69,7 @@ def on_peer(table: DataFrame, folder: str, scores: bool) -> DataFrame:
         kind = AutoModelForCausalLM if scores else AutoModel
         model = kind.from_pretrained(folder, experts_implementation="grouped_mm", device_map="cuda")
         tokenizer = AutoTokenizer.from_pretrained(folder)
+        torch._dynamo.config.recompile_limit = 64
         for layer in model.base_model.layers:
             layer.compile(dynamic=True)
         for column in columns:

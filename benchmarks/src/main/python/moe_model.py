@@ -25,6 +25,6 @@ if __name__ == "__main__":
         torch.cuda.empty_cache()
     os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")])
     for shape in moe_shapes.SHAPES:
-        with local_spark.start(2, "cuda") as spark, tempfile.TemporaryDirectory() as temporary:
+        with local_spark.start(1, "cuda") as spark, tempfile.TemporaryDirectory() as temporary:
             figures |= moe_frames.measure(spark, shape, Path(temporary))
     print(json.dumps(figures), flush=True)

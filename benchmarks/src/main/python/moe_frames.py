@@ -62,18 +62,22 @@ def peers_results(model: Any, tokenizer: Any, column: pandas.Series) -> pandas.S
     return ordered.sort_index()
 
 
+def peer(folder: str, scores: bool, columns: Iterator[pandas.Series]) -> Iterator[pandas.Series]:
+    kind = AutoModelForCausalLM if scores else AutoModel
+    model = kind.from_pretrained(folder, experts_implementation="grouped_mm", device_map="cuda")
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    torch._dynamo.config.recompile_limit = 64
+    # cuDNN's attention makes a plan for each new shape, which would take longer than the batch.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    for layer in model.base_model.layers:
+        layer.compile(dynamic=True)
+    for column in columns:
+        yield peers_results(model, tokenizer, column)
+
+
 def on_peer(table: DataFrame, folder: str, scores: bool) -> DataFrame:
     def run(columns: Iterator[pandas.Series]) -> Iterator[pandas.Series]:
-        import moe_frames
-
-        kind = AutoModelForCausalLM if scores else AutoModel
-        model = kind.from_pretrained(folder, experts_implementation="grouped_mm", device_map="cuda")
-        tokenizer = AutoTokenizer.from_pretrained(folder)
-        torch._dynamo.config.recompile_limit = 64
-        for layer in model.base_model.layers:
-            layer.compile(dynamic=True)
-        for column in columns:
-            yield moe_frames.peers_results(model, tokenizer, column)
+        return peer(folder, scores, columns)
 
     return table.withColumn("result", pandas_udf(run, "double" if scores else "array<float>")("text"))
 

@@ -182,7 +182,8 @@ final class ReplicaScenarios {
     String answer = Scenario.answer(numbers);
     if (scenario.context.getConf().contains("spark.faro.replicas")) {
       awaitCopies();
-      scenario.context.sc().killExecutor("1");
+      String process = String.valueOf(EveryExecutor.processIds(scenario.context).get("1"));
+      new ProcessBuilder("on-peer", "sh", "-c", "kill -9 " + process).start().waitFor();
       Scenario.await(() -> scenario.lostExecutors().contains("1"), "the owner is gone");
       Scenario.require(
           scenario.finishedMaps().stream().anyMatch(map -> map.executorId().equals("1")),

@@ -18,7 +18,7 @@ class WholeModelsIT {
   private static final String NEWEST_TRANSFORMERS = "5.17.0";
   private static final String OLDEST_TRANSFORMERS = "5.9.0";
   private static final String TRAINED = "trained-model";
- private static final Duration LIMIT = Duration.ofMinutes(20);
+  private static final Duration LIMIT = Duration.ofMinutes(20);
 
   @TempDir Path models;
 
@@ -27,7 +27,10 @@ class WholeModelsIT {
     String python =
         Command.run(
                 "torch-env",
-                List.of(Workspace.root().resolve("scripts/torch-env").toString(), transformers, transformers.equals(NEWEST_TRANSFORMERS) ? "--with-references" : ""),
+                List.of(
+                    Workspace.root().resolve("scripts/torch-env").toString(),
+                    transformers,
+                    transformers.equals(NEWEST_TRANSFORMERS) ? "--with-references" : ""),
                 LIMIT)
             .succeeded()
             .output()
@@ -104,13 +107,25 @@ class WholeModelsIT {
     onSpark(OLDEST_TRANSFORMERS);
   }
 
-@Test
+  @Test
   void packingAndCompilingChangeNoResultAndQuantisedCheckpointsLoad() throws Exception {
-    assertThat(python("packed-models", NEWEST_TRANSFORMERS, Conda.SCRIPTS + "/packed_models.py", models.toString())).contains("Ran 5 tests");
+    assertThat(
+            python(
+                "packed-models",
+                NEWEST_TRANSFORMERS,
+                Conda.SCRIPTS + "/packed_models.py",
+                models.toString()))
+        .contains("Ran 5 tests");
   }
 
   @Test
   void aTrainedModelGivesTheNumbersOfLmEvalAndSentenceTransformers() throws Exception {
-    assertThat(python(TRAINED, NEWEST_TRANSFORMERS, Conda.SCRIPTS + "/trained_model.py", models.toString())).contains("Ran 3 tests");
+    assertThat(
+            python(
+                TRAINED,
+                NEWEST_TRANSFORMERS,
+                Conda.SCRIPTS + "/trained_model.py",
+                models.toString()))
+        .contains("Ran 3 tests");
   }
 }

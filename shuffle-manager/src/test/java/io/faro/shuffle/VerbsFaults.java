@@ -185,14 +185,17 @@ class VerbsFaults {
   }
 
   @Test
-  void nothingLeavesInClearThatSparkWouldEncrypt() throws Exception {
+  void anEncryptedNetworkGetsSealedRdmaThatRefusesAChangedByte() throws Exception {
     try (TestCluster cluster = cluster("spark.network.crypto.enabled=true")) {
-      assertThat(cluster.joinUnscripted().info().address().byTransport()).isEmpty();
-    }
-    folder = Files.createDirectory(folder.resolve("blocks-encrypted"));
-    try (TestCluster cluster =
-        cluster("spark.network.crypto.enabled=true", "spark.io.encryption.enabled=true")) {
-      assertThat(cluster.joinUnscripted().info().address().byTransport()).containsOnlyKeys("verbs");
+      Member reader = cluster.join();
+      Member owner = cluster.join();
+      reader.script.next(Step.READ, Fault.FLIP);
+      Result read = reader.readAll(owner.writeMany(0, 2, 50_000), 0);
+      // Outputs this small travel by WRITE. In both cases the changed byte belongs to a seal.
+      owner.script.next(Step.WRITE, Fault.FLIP);
+      Result written = reader.readAll(owner.writeMany(1, 2, 500), 0);
+      assertThat(List.of(read, written)).allMatch(result -> result.counter("remote.retries") == 1);
+      assertThat(read.counter("sealed.bytes") + written.counter("sealed.bytes")).isEqualTo(101_000);
     }
   }
 

@@ -41,11 +41,12 @@ public final class ModelBench implements Callable<Integer> {
       double own = figures.path("Faro").asDouble();
       double peer = figures.path("transformers").asDouble();
       table.add(
-            each.getKey(),
-            format("%.0f", peer),
-            format("%.0f", own),
-            format("%.2fx", own / peer),
-            figures.has("error") ? format("%.1f%%", 100 * figures.path("error").asDouble()) : "-"); }
+          each.getKey(),
+          format("%.0f", peer),
+          format("%.0f", own),
+          format("%.2fx", own / peer),
+          figures.has("error") ? format("%.1f%%", 100 * figures.path("error").asDouble()) : "-");
+    }
     System.out.print(table.toText());
     json.write("moe-model", Map.of(gpu, rates));
     return 0;

@@ -55,7 +55,8 @@ public final class MoeDemo {
     Path log =
         Files.createDirectories(Workspace.root().resolve("target/bench/logs"))
             .resolve("moe-embed.log");
-    System.out.println("Fetching a model of 270 MB from the Hugging Face Hub and starting Spark, which takes about a minute.");
+    System.out.println(
+        "Fetching a model of 270 MB from the Hugging Face Hub and starting Spark, which takes about a minute.");
     ProcessBuilder command = PythonProcess.command(python, "embed_demo.py", gpu ? "cuda" : "cpu");
     // PySpark then uses its own jars, which match it.
     command.environment().remove("SPARK_HOME");

@@ -15,7 +15,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -128,9 +127,8 @@ public final class Peer {
     if (!transports.isEmpty()) {
       return coolUntil.hasPassed() ? null : Counter.COOLING_OFF;
     }
-    return Stream.concat(
-                own.stream().map(Transport::name), info.address().byTransport().keySet().stream())
-            .allMatch("shm"::equals)
+    return !peers.expectsRdma
+            && info.address().byTransport().keySet().stream().allMatch("shm"::equals)
         ? Counter.NO_RDMA
         : Counter.NO_TRANSPORT;
   }

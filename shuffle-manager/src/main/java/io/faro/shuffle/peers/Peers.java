@@ -33,6 +33,7 @@ public final class Peers {
   private final RpcClient client;
   private final RpcDispatcher dispatcher;
   private final int maxConnections;
+  final boolean expectsRdma;
   private final Map<String, Peer> known = new ConcurrentHashMap<>();
   private final Map<String, Deadline> unknown = new ConcurrentHashMap<>();
   private final Map<Integer, Integer> readers = new ConcurrentHashMap<>();
@@ -45,6 +46,7 @@ public final class Peers {
       RpcDispatcher dispatcher,
       int maxConnections) {
     this.settings = settings;
+    expectsRdma = settings.expectsRdma();
     this.directory = directory;
     this.transports = transports;
     this.client = client;

@@ -6,6 +6,7 @@ import io.faro.spark.compat.SparkConfig;
 import io.faro.spark.compat.SparkLinkage;
 import io.faro.transport.registry.Sealing;
 import io.faro.transport.registry.TransportOptions;
+import io.faro.transport.registry.TransportType;
 import io.faro.transport.shm.ShmTransport;
 import io.faro.transport.verbs.VerbsOptions;
 import java.util.HashMap;
@@ -123,6 +124,13 @@ public final class Settings {
 
   public Mode mode() {
     return get(Setting.MODE);
+  }
+
+  /** Whether this host has an RDMA device that Faro may use, even if that has failed. */
+  public boolean expectsRdma() {
+    return get(Setting.TRANSPORTS).stream()
+        .map(TransportType::named)
+        .anyMatch(type -> type.crossesHosts() && type.whyAbsent().isEmpty());
   }
 
   public boolean hasReplicas() {

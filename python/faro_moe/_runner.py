@@ -33,6 +33,7 @@ class ModelRunner:
         self._pool = pool
         self._vocabulary = len(model.get_input_embeddings().weight)
         self.packs = pack_if_possible(model)
+        _align_head(model.get_output_embeddings())
         self.is_compiled = False
         wanted = self.packs and (compiles or (compiles is None and group.device.type == "cuda"))
         self._seconds_to_compiling = (0 if compiles else _SECONDS_BEFORE_COMPILING) if wanted else float("inf")
@@ -142,4 +143,13 @@ def _count_load(module: Any, arguments: tuple[Tensor, ...]) -> None:
 
 
 def _log_probabilities(logits: Tensor, targets: Tensor) -> Tensor:
-    return -torch.nn.functional.cross_entropy(logits.float(), targets, reduction="none", ignore_index=NOT_SCORED)
+    """Compiled, this reads the logits once, and writes none of them."""
+    chosen = logits.gather(1, targets.clamp(min=0)[:, None])[:, 0]
+    return (chosen.float() - logits.float().logsumexp(1)).masked_fill(targets == NOT_SCORED, 0)
+
+
+def _align_head(head: Any) -> None:
+    """A GPU multiplies several times faster if the number of outputs is a multiple of 8."""
+    if type(head) is torch.nn.Linear and head.bias is None and head.weight.is_cuda and head.out_features % 8:
+        weights, outputs = torch.nn.functional.pad(head.weight, (0, 0, 0, -head.out_features % 64)), head.out_features
+        head.forward = lambda states: torch.nn.functional.linear(states, weights)[..., :outputs]

@@ -82,7 +82,7 @@ def on_peer(table: DataFrame, folder: str, scores: bool) -> DataFrame:
     return table.withColumn("result", pandas_udf(run, "double" if scores else "array<float>")("text"))
 
 
-def measure(spark: SparkSession, shape: str, folder: Path) -> dict[str, dict[str, float]]:
+def measure(spark: SparkSession, shape: str, folder: Path, calls: tuple[str, ...] = ("embed", "score")) -> dict[str, dict[str, float]]:
     """Tokens a second. A small job's time is taken off a large one's, which leaves out loading and compiling."""
     save(shape, folder)
     small, large = texts(spark, shape, 500), texts(spark, shape, 500 + ROWS[shape])
@@ -96,10 +96,10 @@ def measure(spark: SparkSession, shape: str, folder: Path) -> dict[str, dict[str
         return time.perf_counter() - start
 
     rates: dict[str, dict[str, float]] = {}
-    for name, scores in (("embed", False), ("score", True)):
+    for name in calls:
         for way in ("Faro", "transformers"):
             # The first job fills the compiler's cache.
-            taken = [seconds(way, scores, table) for table in (small, small, large)]
+            taken = [seconds(way, name == "score", table) for table in (small, small, large)]
             rates.setdefault(f"{shape}, {name} on a DataFrame", {})[way] = tokens / (taken[2] - taken[1])
             print(shape, name, way, tokens, "tokens, seconds:", taken, file=sys.stderr, flush=True)
     return rates

@@ -52,12 +52,14 @@ class Packed(unittest.TestCase):
                     torch.testing.assert_close(actual, expected[order], atol=1e-3, rtol=0)
 
     def test_compiled_layers_serve_batches_of_any_size(self):
-        folder = save_model(FOLDER / "compiled", "olmoe", num_hidden_layers=3)
+        folder = save_model(FOLDER / "compiled", "olmoe", num_hidden_layers=3, vocab_size=259)
         plain, compiled = (_runner.ModelRunner(load_model(folder, self.group), self.group, None, each) for each in (None, True))
         graphs = []
         for lengths in ((40, 9, 3), (100, 50), (7,) * 9):
-            batch = TokenBatch.of(sequences(*lengths))
-            torch.testing.assert_close(compiled.run(batch), plain.run(batch), atol=1e-3, rtol=0)
+            texts = sequences(*lengths)
+            expected = alone(AutoModelForCausalLM.from_pretrained(folder), texts)
+            for runner in (plain, compiled):
+                torch.testing.assert_close(runner.run(TokenBatch.of(texts)).cpu(), expected, atol=1e-3, rtol=0)
             graphs.append(torch._dynamo.utils.counters["stats"]["unique_graphs"])
         self.assertEqual(graphs, [2, 2, 2])
         self.assertFalse(plain.is_compiled)

@@ -97,6 +97,9 @@ public final class FaultSoak {
     all.put("spark.deploy.maxExecutorRetries", "-1");
     all.put("spark.local.dir", local.toString());
     all.put("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1");
+    if (replicas) { // Executors are started again and again.
+      all.put("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    }
     all.put("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
     all.put("spark.sql.adaptive.enabled", "false");
     all.put("spark.shuffle.reduceLocality.enabled", "false");

@@ -25,6 +25,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.FetchFailed;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -163,7 +164,7 @@ public final class SoakDriver extends SparkListener {
     } catch (ExecutionException e) {
       if (job.kind() != RandomJob.Kind.DEALT
           || fault == Fault.KILL_AFTER_COPIES
-          || !e.toString().contains("indeterminate")) {
+          || !ExceptionUtils.getRootCauseMessage(e).contains("indeterminate")) {
         throw e;
       }
       return outcome(job, fault, parts, parts.collectAsync());

@@ -107,7 +107,9 @@ class Batcher:
         texts = {row: raw.decode(errors="replace") for row, raw in enumerate(stored) if raw}
         tokens = dict(zip(texts, self.tokenise(list(texts.values())) if texts else [], strict=True))
         sequences = [(row, each) for row, found in tokens.items() for each in found.sequences]
-        groups = group_by_length([len(each.ids) for _, each in sequences], self.batch_tokens, self.is_padded, self.boundary)
+        groups = group_by_length(
+            [len(each.ids) for _, each in sequences], self.batch_tokens, self.is_padded, self.boundary
+        )
         return Window(
             rows,
             [TokenBatch.of([sequences[at][1] for at in group]) for group in groups],

@@ -57,7 +57,16 @@ class ModelPlan:
         else:
             usual = positions or min(tokenizer.model_max_length, _NO_LIMIT)
         prefix = 0 if pooling else prefix_token(source.name, tokenizer, config)
-        return cls(source.name, source.commit, _TYPES[dtype], experts_dtype, source.experts, max_length or int(usual), pooling, prefix)
+        return cls(
+            source.name,
+            source.commit,
+            _TYPES[dtype],
+            experts_dtype,
+            source.experts,
+            max_length or int(usual),
+            pooling,
+            prefix,
+        )
 
     def load(self, group: Group) -> Any:
         options = {"dtype": self.dtype, "revision": self.revision or "main"}
@@ -70,7 +79,9 @@ class ModelPlan:
         return ForScoring(tokenizer, self.max_length, self.prefix)
 
 
-def _source(model: str | os.PathLike[str], embeds: bool, experts_dtype: str | None, options: dict[str, Any]) -> ModelSource:
+def _source(
+    model: str | os.PathLike[str], embeds: bool, experts_dtype: str | None, options: dict[str, Any]
+) -> ModelSource:
     require_transformers()
     from transformers import AutoModel
 

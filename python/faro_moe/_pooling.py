@@ -32,7 +32,9 @@ class Pooling:
     dimensions: int | None = None
 
     @classmethod
-    def of(cls, model: str, revision: str | None, mode: str | None, prompt: str | None, prompt_name: str | None) -> Pooling:
+    def of(
+        cls, model: str, revision: str | None, mode: str | None, prompt: str | None, prompt_name: str | None
+    ) -> Pooling:
         """The checkpoint's own, but for what the user has chosen."""
         modules = _read(model, revision, "modules.json") or []
         kinds = [module["type"].rpartition(".")[2] for module in modules]
@@ -49,8 +51,12 @@ class Pooling:
         prompts = whole.get("prompts") or {}
         name = prompt_name or whole.get("default_prompt_name")
         if name and name not in prompts:
-            raise ValueError(f"{model} has no prompt named {name!r}. It has {sorted(prompts)}; or give the text as prompt")
-        found = cls(prompt=(prompts.get(name) or "") if prompt is None else prompt, dimensions=whole.get("truncate_dim"))
+            raise ValueError(
+                f"{model} has no prompt named {name!r}. It has {sorted(prompts)}; or give the text as prompt"
+            )
+        found = cls(
+            prompt=(prompts.get(name) or "") if prompt is None else prompt, dimensions=whole.get("truncate_dim")
+        )
         if modules:
             pooling = _read(model, revision, f"{modules[1]['path']}/config.json") or {}
             transformer = _read(model, revision, "sentence_bert_config.json") or {}

@@ -141,7 +141,11 @@ def _describe(group: Group, model: Any) -> str:
     # A lone GPU needs none.
     exchange = next((each for each in group._exchanges if isinstance(each, Exchange)), None)
     paths, neighbours = (exchange.paths, exchange.ranks_on_this_gpu) if exchange else (["direct"], [])
-    device = f"{group.device} ({torch.cuda.get_device_name(group.device)})" if group.device.type == "cuda" else f"cpu with {torch.get_num_threads()} threads"
+    device = (
+        f"{group.device} ({torch.cuda.get_device_name(group.device)})"
+        if group.device.type == "cuda"
+        else f"cpu with {torch.get_num_threads()} threads"
+    )
     held = sum(each.nbytes for module in experts_modules(model).values() for each in module.parameters())
     sharing = f", on the same GPU as the ranks {neighbours}" if neighbours else ""
     return f"rank {group.rank}: {device}, paths [{', '.join(paths)}], {held} bytes of experts{sharing}"

@@ -44,7 +44,9 @@ class ForEmbedding:
 
     def _encode(self, texts: list[str], max_length: int) -> list[list[int]]:
         prompted = [self.prompt + text for text in texts]
-        return list(self.tokenizer(prompted, truncation=True, max_length=max_length, return_attention_mask=False).input_ids)
+        return list(
+            self.tokenizer(prompted, truncation=True, max_length=max_length, return_attention_mask=False).input_ids
+        )
 
 
 @dataclass(frozen=True)

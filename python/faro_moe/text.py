@@ -154,7 +154,9 @@ def _executor_cores(df: DataFrame) -> int | None:
     if conf.contains("spark.executorEnv.OMP_NUM_THREADS"):
         return 0
     if context._jsc.sc().isLocal():
-        return int(context._jsc.sc().maxNumConcurrentTasks(context._jsc.sc().resourceProfileManager().defaultResourceProfile()))
+        return int(
+            context._jsc.sc().maxNumConcurrentTasks(context._jsc.sc().resourceProfileManager().defaultResourceProfile())
+        )
     cores = conf.get("spark.executor.cores", None if context.master.startswith("spark://") else "1")
     return None if cores is None else int(cores)
 

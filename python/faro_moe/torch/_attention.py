@@ -22,7 +22,11 @@ def pack_if_possible(model: Any) -> bool:
 
     config = model.config
     rope = getattr(config, "rope_parameters", None) or {}
-    if config.model_type not in _FAMILIES or not getattr(config, "is_causal", True) or rope.get("rope_type") == "longrope":
+    if (
+        config.model_type not in _FAMILIES
+        or not getattr(config, "is_causal", True)
+        or rope.get("rope_type") == "longrope"
+    ):
         return False
     layers = model.base_model.layers
     kinds = getattr(config, "layer_types", None) or ["sliding_attention"] * len(layers)
@@ -42,11 +46,20 @@ def _forward(module: Any, query: Tensor, key: Tensor, value: Tensor, attention_m
 
 @torch.library.custom_op("faro::packed_attention", mutates_args=())
 def _attend(
-    query: Tensor, key: Tensor, value: Tensor, bounds: Tensor, host_bounds: Tensor, sinks: Tensor | None, scale: float, window: int
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    bounds: Tensor,
+    host_bounds: Tensor,
+    sinks: Tensor | None,
+    scale: float,
+    window: int,
 ) -> Tensor:
     """The first three are [tokens, heads, width]. A window of 0 is none, and a sink is a key whose value is zero."""
     width = query.shape[2]
-    if not (query.is_cuda and query.dtype.itemsize == 2 and width % 8 == 0 and value.shape[2] <= width <= _MAX_FLASH_HEAD):
+    if not (
+        query.is_cuda and query.dtype.itemsize == 2 and width % 8 == 0 and value.shape[2] <= width <= _MAX_FLASH_HEAD
+    ):
         texts = [slice(*each) for each in pairwise(host_bounds.tolist())]
         return torch.cat([_one_text(query[at], key[at], value[at], sinks, scale, window) for at in texts]).contiguous()
     longest = int(host_bounds.diff().max())
@@ -79,6 +92,10 @@ def _one_text(query: Tensor, key: Tensor, value: Tensor, sinks: Tensor | None, s
         keys, values = key[:, :, first:end], value[:, :, first:end]
         if sinks is not None:
             keys, values = pad(keys, (0, 0, 0, 1)), pad(values, (0, 0, 0, 1))
-            bias = torch.cat([bias.expand(len(sinks), -1, -1), sinks.to(bias)[:, None, None].expand(-1, end - start, 1)], 2)
-        parts.append(scaled_dot_product_attention(query[:, :, start:end], keys, values, bias, scale=scale, enable_gqa=True))
+            bias = torch.cat(
+                [bias.expand(len(sinks), -1, -1), sinks.to(bias)[:, None, None].expand(-1, end - start, 1)], 2
+            )
+        parts.append(
+            scaled_dot_product_attention(query[:, :, start:end], keys, values, bias, scale=scale, enable_gqa=True)
+        )
     return torch.cat(parts, 2)[0].transpose(0, 1)

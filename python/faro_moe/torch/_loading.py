@@ -56,7 +56,9 @@ class ModelSource:
     experts_dtype: str | None
 
     @classmethod
-    def resolve(cls, model: str | os.PathLike[str], auto_class: Any, experts_dtype: str | None, options: dict[str, Any]) -> ModelSource:
+    def resolve(
+        cls, model: str | os.PathLike[str], auto_class: Any, experts_dtype: str | None, options: dict[str, Any]
+    ) -> ModelSource:
         if experts_dtype not in (None, "fp8"):
             raise ValueError(f"experts_dtype is {experts_dtype!r}, but it must be 'fp8' or None")
         require_transformers()
@@ -72,7 +74,9 @@ class ModelSource:
         text = config.get_text_config()
         take_quantisation(name, config)
         if text.model_type == "deepseek_v2" and transformers_version() < (5, 15):
-            raise ValueError(f"{name} is a DeepSeek-V2, which gives wrong results before transformers 5.15. Upgrade that")
+            raise ValueError(
+                f"{name} is a DeepSeek-V2, which gives wrong results before transformers 5.15. Upgrade that"
+            )
         # Some families' names of weights are converted rightly only for the class that saved them.
         drops_head = auto_class is AutoModel and any(
             each.endswith("ForCausalLM") for each in config.architectures or []
@@ -95,7 +99,16 @@ class ModelSource:
             raise ValueError(
                 f"{name} chooses {top_k} of {max(counts)} experts, and Faro's limit is {_MAX_TOP_K} of {_MAX_EXPERTS}"
             )
-        return cls(name, own, model_class, options, getattr(config, "_commit_hash", None), min(counts), drops_head, experts_dtype)
+        return cls(
+            name,
+            own,
+            model_class,
+            options,
+            getattr(config, "_commit_hash", None),
+            min(counts),
+            drops_head,
+            experts_dtype,
+        )
 
     def load(self, group: Group, device: torch.device) -> Any:
         """On the device "meta" it checks the files' headers, and reads no weight."""

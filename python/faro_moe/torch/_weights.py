@@ -31,7 +31,9 @@ class _Rows:
         return self.read(self.rows)
 
 
-def own_tensors(model: Any, files: list[str], conversions: list[Any], group: Group, device: torch.device) -> dict[str, Any]:
+def own_tensors(
+    model: Any, files: list[str], conversions: list[Any], group: Group, device: torch.device
+) -> dict[str, Any]:
     """Shrinks the model's experts to this rank's, and returns the stored tensors without the other ranks' parts."""
     from transformers.core_model_loading import WeightConverter, dot_natural_key, rename_source_key
 
@@ -58,7 +60,9 @@ def own_tensors(model: Any, files: list[str], conversions: list[Any], group: Gro
                     "Check that config.json belongs to it, and that it is not quantised"
                 )
         elif expected[target].is_floating_point() and dtype not in _FLOATS:
-            raise ValueError(f"{key!r} in {file} is quantised to {dtype}, and has no scales that Faro knows. Use another checkpoint")
+            raise ValueError(
+                f"{key!r} in {file} is quantised to {dtype}, and has no scales that Faro knows. Use another checkpoint"
+            )
         key_of[target] = key
         rows: Any = ...
         if target in shared:

@@ -29,7 +29,9 @@ def main(backend: str, folder: Path) -> None:
         backend = "cpu"
     model = save_split_model(folder)
     spark = local_spark.start(2, backend)
-    sentences, claims = (spark.createDataFrame([(text,) for text in each], "text string") for each in (SENTENCES, CLAIMS))
+    sentences, claims = (
+        spark.createDataFrame([(text,) for text in each], "text string") for each in (SENTENCES, CLAIMS)
+    )
     embeddings = dict(faro_moe.embed(sentences, model, ranks=2).collect())
     scores = dict(faro_moe.score(claims, model, ranks=2).collect())
     spark.stop()

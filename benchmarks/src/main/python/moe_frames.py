@@ -25,7 +25,12 @@ BATCH_TOKENS, MOST_LOGITS = 16_384, 1 << 30
 
 def save(shape: str, folder: Path) -> None:
     """Each number is a token."""
-    changes = {"num_hidden_layers": LAYERS[shape], "vocab_size": VOCABULARY[shape], "eos_token_id": 0, "pad_token_id": 0}
+    changes = {
+        "num_hidden_layers": LAYERS[shape],
+        "vocab_size": VOCABULARY[shape],
+        "eos_token_id": 0,
+        "pad_token_id": 0,
+    }
     moe_shapes.make(shape, AutoModelForCausalLM, **changes).save_pretrained(folder, max_shard_size="5GB")
     torch.cuda.empty_cache()
     tokenizer = Tokenizer(models.WordLevel({f"w{number}": number for number in range(VOCABULARY[shape])}, "w0"))
@@ -57,7 +62,9 @@ def peers_results(model: Any, tokenizer: Any, column: pandas.Series) -> pandas.S
             losses = torch.nn.functional.cross_entropy(logits, targets, ignore_index=-1, reduction="none")
             results.append(-losses.view(len(ids), -1).sum(1).double())
         else:
-            results.append((outputs.last_hidden_state * mask[..., None]).sum(1, dtype=torch.float32) / mask.sum(1, True))
+            results.append(
+                (outputs.last_hidden_state * mask[..., None]).sum(1, dtype=torch.float32) / mask.sum(1, True)
+            )
     ordered = pandas.Series(list(torch.cat(results).cpu().numpy()), [at for batch in batches for at in batch])
     return ordered.sort_index()
 
@@ -82,7 +89,9 @@ def on_peer(table: DataFrame, folder: str, scores: bool) -> DataFrame:
     return table.withColumn("result", pandas_udf(run, "double" if scores else "array<float>")("text"))
 
 
-def measure(spark: SparkSession, shape: str, folder: Path, calls: tuple[str, ...] = ("embed", "score")) -> dict[str, dict[str, float]]:
+def measure(
+    spark: SparkSession, shape: str, folder: Path, calls: tuple[str, ...] = ("embed", "score")
+) -> dict[str, dict[str, float]]:
     """Tokens a second. A small job's time is taken off a large one's, which leaves out loading and compiling."""
     save(shape, folder)
     small, large = texts(spark, shape, 500), texts(spark, shape, 500 + ROWS[shape])

@@ -37,7 +37,13 @@ FAMILIES: dict[str, dict[str, Any]] = {
     "olmoe": {"num_experts": 7},
     "mixtral": {"num_local_experts": 4, "sliding_window": 24},
     "granitemoe": {"num_local_experts": 4, "logits_scaling": 3.0, "attention_multiplier": 0.2},
-    "qwen2_moe": {**NARROW, "num_experts": 5, "shared_expert_intermediate_size": 24, "mlp_only_layers": [0], **WINDOWED},
+    "qwen2_moe": {
+        **NARROW,
+        "num_experts": 5,
+        "shared_expert_intermediate_size": 24,
+        "mlp_only_layers": [0],
+        **WINDOWED,
+    },
     "qwen3_moe": {**NARROW, "num_experts": 8, "head_dim": 8, "tie_word_embeddings": True, **WINDOWED},
     # Its experts have biases and a gate of their own, and are stored transposed, all in one tensor.
     "gpt_oss": {"num_local_experts": 5, "head_dim": 8, "sliding_window": 16},
@@ -69,7 +75,9 @@ def quantise(folder: Path, method: str) -> Path:
         save_file({key: each.clone() for key, each in tensors.items()}, file, {"format": "pt"})
     config = json.loads((folder / "config.json").read_text())
     blocks = {"weight_block_size": [128, 128]} if method == "fp8" else {}
-    (folder / "config.json").write_text(json.dumps(config | {"quantization_config": {"quant_method": method, **blocks}}))
+    (folder / "config.json").write_text(
+        json.dumps(config | {"quantization_config": {"quant_method": method, **blocks}})
+    )
     return folder
 
 

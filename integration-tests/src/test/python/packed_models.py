@@ -27,7 +27,9 @@ def sequences(*lengths):
 
 def alone(model, texts):
     logits = [model(torch.tensor([text.ids])).logits[0].float() for text in texts]
-    scores = [each.log_softmax(1)[range(len(each)), text.targets].sum() for each, text in zip(logits, texts, strict=True)]
+    scores = [
+        each.log_softmax(1)[range(len(each)), text.targets].sum() for each, text in zip(logits, texts, strict=True)
+    ]
     return torch.stack(scores).double()
 
 
@@ -53,7 +55,9 @@ class Packed(unittest.TestCase):
 
     def test_compiled_layers_serve_batches_of_any_size(self):
         folder = save_model(FOLDER / "compiled", "olmoe", num_hidden_layers=3, vocab_size=259)
-        plain, compiled = (_runner.ModelRunner(load_model(folder, self.group), self.group, None, each) for each in (None, True))
+        plain, compiled = (
+            _runner.ModelRunner(load_model(folder, self.group), self.group, None, each) for each in (None, True)
+        )
         graphs = []
         for lengths in ((40, 9, 3), (100, 50), (7,) * 9):
             texts = sequences(*lengths)

@@ -83,7 +83,9 @@ class Texts(unittest.TestCase):
             torch.testing.assert_close(row[-1], wanted, atol=1e-3, rtol=0)
 
     def test_embed_with_uneven_experts_and_its_metrics(self):
-        rows, metrics = text._apply(ROWS, model_of("olmoe"), "TEXT", "embedding", NOTHING_CHOSEN, ranks=3, batch_tokens=200)
+        rows, metrics = text._apply(
+            ROWS, model_of("olmoe"), "TEXT", "embedding", NOTHING_CHOSEN, ranks=3, batch_tokens=200
+        )
         self.assert_matches(rows.collect(), "olmoe", "mean")
         tokens = sum(min(128, len(each.encode())) for each in TEXTS if each)
         self.assertEqual((metrics.tokens(), metrics.cutTexts()), (tokens, 1))

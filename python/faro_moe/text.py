@@ -76,7 +76,7 @@ def score(
     experts_dtype: str | None = None,
     compile: bool | None = None,
 ) -> DataFrame:
-    """Adds each text's log-probability as a double: the sum over all its tokens, the first after the model's BOS or EOS.
+    """Adds each text's log-probability as a double: the sum over all its tokens, the first after BOS or EOS.
 
     A text of more than `max_length` tokens is scored whole, in rolling windows. Everything else is as in `embed`.
     """

@@ -39,7 +39,7 @@ def take_quantisation(name: str, config: Any) -> None:
     if found and not (method == "mxfp4" or (method == "fp8" and list(block or ()) == [SCALE_BLOCK] * 2)):
         raise ValueError(
             f"{name} is quantised by {method!r}{f' in blocks of {block}' if block else ''}. "
-            f"Use a checkpoint in bf16, fp16, fp32, MXFP4, or FP8 with scales for blocks of {SCALE_BLOCK} x {SCALE_BLOCK}"
+            f"Use a checkpoint in bf16, fp16, fp32, MXFP4, or FP8 in blocks of {SCALE_BLOCK} x {SCALE_BLOCK}"
         )
     if found:
         config.dtype = config.dtype or torch.bfloat16

@@ -15,7 +15,7 @@ _SHARED = (
 
 @torch.no_grad()
 def save_split_model(folder: Path) -> Path:
-    """Each feed-forward layer is cut into experts, and every token takes them all. So the results are the dense model's."""
+    """Each feed-forward layer is cut into experts, and every token takes them all. So no result changes."""
     dense = AutoModelForCausalLM.from_pretrained(DENSE, dtype=torch.float32)
     config = AutoConfig.for_model(
         "mixtral",

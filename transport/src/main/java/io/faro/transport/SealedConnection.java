@@ -17,6 +17,7 @@ import org.slf4j.LoggerFactory;
 final class SealedConnection implements Connection {
   private static final String MESSAGES = "messages";
 
+  @SuppressWarnings("ArrayRecordComponent") // The array belongs to the connection.
   private record Outgoing(byte[] message, Deadline deadline, CompletableFuture<Void> sent) {}
 
   /** Only the end that has connected waits for it. */
@@ -90,6 +91,7 @@ final class SealedConnection implements Connection {
     return own.sent();
   }
 
+  @SuppressWarnings("VoidUsed") // Its null is passed on.
   private void post(Outgoing next) {
     try {
       var unused =

@@ -13,10 +13,12 @@ public record IdleMemory(MemoryManager memory, int taskSlots) {
    */
   private static final int SHARE = 3;
 
-  boolean allows(long heldByTask, long more) {
+  /** The task may also hold memory for something else, such as the sort before a repartition. */
+  boolean allows(long borrowed, long heldByTask, long more) {
     long forStorage = memory.maxOnHeapStorageMemory();
     long share = (forStorage + memory.onHeapExecutionMemoryUsed()) / SHARE;
-    return heldByTask + more <= share / taskSlots
+    return borrowed + more <= share / taskSlots
+        && heldByTask + more <= (SHARE - 1) * share / taskSlots
         && forStorage - memory.onHeapStorageMemoryUsed() - more >= share;
   }
 }

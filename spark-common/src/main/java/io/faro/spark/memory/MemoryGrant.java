@@ -56,7 +56,8 @@ public final class MemoryGrant extends MemoryConsumer {
   public boolean coversFromIdle(long bytes, IdleMemory idle) {
     long missing = bytes - allowedBytes();
     return missing <= 0
-        || (idle.allows(taskMemoryManager.getMemoryConsumptionForThisTask(), missing + bytes / 4)
+        || (idle.allows(
+                getUsed(), taskMemoryManager.getMemoryConsumptionForThisTask(), missing + bytes / 4)
             && covers(bytes));
   }
 

@@ -34,7 +34,8 @@ class DeviceLimitsTest {
     for (long budget : new long[] {16 << 20, 96 << 20, 204 << 20, 2L << 30}) {
       for (int devices : new int[] {1, 2, 8}) {
         int each = limits.connectionsOfAQueue(2048, budget, devices, 2);
-        assertThat(2L * devices * limits.completionQueueBytes(each)).isLessThanOrEqualTo(budget / 8);
+        assertThat(2L * devices * limits.completionQueueBytes(each))
+            .isLessThanOrEqualTo(budget / 8);
         assertThat(2L * devices * each)
             .isGreaterThanOrEqualTo(Math.min(2048, budget / (128 << 10)));
       }

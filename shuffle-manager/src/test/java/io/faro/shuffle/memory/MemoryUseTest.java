@@ -5,6 +5,7 @@ import static io.faro.shuffle.LocalSpark.records;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.shuffle.LocalSpark;
+import io.faro.spark.memory.MemoryGrant;
 import java.io.File;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -72,6 +73,26 @@ class MemoryUseTest extends InRealTasks {
             .partitionBy(new HashPartitioner(10));
     assertThat(growthOf("writer.spills", () -> assertWhole(larger, 20_000, 10_000))).isEqualTo(1);
     assertThat(SEEN.get()).isBetween(80L << 20, (400L << 20) / 3);
+  }
+
+  @Test
+  void norIsOneBesideAnOperatorThatHoldsMemory() {
+    spark = LocalSpark.withMemory(400, "spark.executor.cores=1", "spark.faro.buffers.max=16m");
+    var written =
+        records(
+                spark,
+                6000,
+                key -> {
+                  if (key == 0) {
+                    MemoryGrant sort = new MemoryGrant(TaskContext.get().taskMemoryManager(), 0);
+                    TaskContext.get()
+                        .addTaskCompletionListener((TaskCompletionListener) ended -> sort.close());
+                    assertThat(sort.covers(100 << 20)).isTrue();
+                  }
+                  return noise(key, 10_000);
+                })
+            .partitionBy(new HashPartitioner(10));
+    assertThat(growthOf("writer.spills", () -> assertWhole(written, 6000, 10_000))).isZero();
   }
 
   @Test

@@ -170,7 +170,9 @@ class MoeIT {
                     Duration.ofMinutes(10))
                 .succeeded()
                 .output())
-        .contains("Its weights are untrained", "All 4 embeddings match transformers");
+        .containsPattern("Stir the onions.* Fry the garlic")
+        .containsPattern("Quarterly revenue.* The company's profits")
+        .containsPattern("log-probability\\s+The capital of France is Paris");
   }
 
   @Test

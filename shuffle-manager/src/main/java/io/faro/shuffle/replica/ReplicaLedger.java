@@ -2,6 +2,7 @@ package io.faro.shuffle.replica;
 
 import io.faro.spark.compat.Intercepted;
 import io.faro.spark.compat.ScalaCollections;
+import io.faro.transport.Deadline;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -31,6 +32,9 @@ import scala.Tuple2;
 final class ReplicaLedger {
   private static final Logger LOG = LoggerFactory.getLogger(ReplicaLedger.class);
 
+  /** After this long, outputs whose tries have all failed get new ones. */
+  private static final long RETRY_MS = 60_000;
+
   /** Where an output is, and its copy if it has one. */
   record Holding(int shuffleId, String ownerId, @Nullable String copyId) {}
 
@@ -38,6 +42,8 @@ final class ReplicaLedger {
   private final CopyPlacement placement = new CopyPlacement();
   private final CopyQueue queue = new CopyQueue(placement, this::needsCopyFrom);
   private final Map<Integer, TrackedShuffle> shuffles = new HashMap<>();
+
+  private Deadline retryAt = Deadline.afterMs(RETRY_MS);
 
   ReplicaLedger(MapOutputTrackerMaster tracker) {
     this.tracker = tracker;
@@ -57,6 +63,10 @@ final class ReplicaLedger {
     }
     gone.forEach(shuffles::remove);
     gone.forEach(queue::forgetShuffle);
+    if (retryAt.hasPassed()) {
+      retryAt = Deadline.afterMs(RETRY_MS);
+      shuffles.values().forEach(this::wantCopies);
+    }
     placement.forgetOldRefusals();
     queue.orderAll();
   }

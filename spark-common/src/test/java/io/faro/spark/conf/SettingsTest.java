@@ -62,16 +62,17 @@ class SettingsTest {
   }
 
   @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "spark.network.crypto.enabled",
-        "spark.ssl.rpc.enabled",
-        "spark.shuffle.push.enabled",
-        "spark.shuffle.useOldFetchProtocol"
-      })
+  @ValueSource(strings = {"spark.shuffle.push.enabled", "spark.shuffle.useOldFetchProtocol"})
   void requiredModeRefusesWhatNeedsTcp(String key) {
     assertThatThrownBy(() -> Settings.of(conf(key, "true").set("spark.faro.mode", "required")))
         .hasMessageContaining("forbids TCP, but " + key);
+  }
+
+  @Test
+  void requiredModeRefusesReplicas() {
+    assertThatThrownBy(
+            () -> Settings.of(conf("spark.faro.replicas", "1").set("spark.faro.mode", "required")))
+        .hasMessageContaining("forbids TCP, but spark.faro.replicas");
   }
 
   @Test

@@ -10,6 +10,9 @@ from faro_moe.torch import Exchange, Group, _experts, load_model
 from tiny_models import FAMILIES, save_model
 from transformers import AutoModelForCausalLM
 
+if _experts.transformers_version() <= (5, 9):
+    del FAMILIES["granitemoe"]  # Its experts do not use the interface there.
+
 FOLDER = Path(sys.argv.pop(1))
 GROUP = Group.from_torchrun()
 REMOTE = "ipc" if GROUP.device.type == "cuda" else "shm"

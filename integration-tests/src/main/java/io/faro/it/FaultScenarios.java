@@ -144,8 +144,8 @@ final class FaultScenarios {
 
   /** The smaller output fits the task's memory, and the larger must spill. */
   private static String fullDisk(Scenario scenario) {
-    // The disk has room for the spills of the first output, and not for those of the second.
-    for (int mebibytes : new int[] {75, 900}) {
+
+    for (int mebibytes : new int[] {110, 900}) {
       String failure = "";
       try {
         scenario
@@ -164,7 +164,7 @@ final class FaultScenarios {
       }
       Scenario.require(
           failure.contains("No space left on device")
-              && failure.contains("MapOutputBuilder." + (mebibytes == 75 ? "commit" : "spill")),
+              && failure.contains("MapOutputBuilder." + (mebibytes == 110 ? "commit" : "spill")),
           "the job failed for want of space, not with '" + failure + "'");
       Map<String, List<String>> files =
           EveryExecutor.ask(scenario.context, Leaks::temporaryAndShuffleFiles);

@@ -44,6 +44,8 @@ final class Connector implements AutoCloseable {
   /** InfiniBand's reason for a queue pair number that the peer still remembers. */
   private static final int STALE_CONNECTION = 10;
 
+  private static final int TIMED_OUT = -110;
+
   /** A rejection that is worth another try. */
   private static final class Busy extends IOException {
     private static final long serialVersionUID = 1;
@@ -216,6 +218,9 @@ final class Connector implements AutoCloseable {
       }
       link.established = true;
       connection.onEstablished();
+    } else if (!link.established && Native.lastEventStatus() == TIMED_OUT) {
+      // The kernel has noticed the attempt's deadline first. The route has only been silent.
+      throw new DeadlineException("Connecting");
     } else {
       String cause = Native.eventName(event) + ", status " + Native.lastEventStatus();
       throw event == DISCONNECTED ? new IOException(cause) : new RouteException(cause);

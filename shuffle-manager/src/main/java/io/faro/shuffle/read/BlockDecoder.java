@@ -1,4 +1,5 @@
 package io.faro.shuffle.read;
+import java.util.Iterator;
 
 import io.faro.shuffle.fetch.BlockSource;
 import io.faro.shuffle.format.RecordFormat;

@@ -1,5 +1,4 @@
 package io.faro.shuffle.read;
-import java.util.Iterator;
 
 import io.faro.shuffle.fetch.BlockSource;
 import io.faro.shuffle.format.RecordFormat;

@@ -61,14 +61,14 @@ class ArchitectureTest {
           shuffle.files             | transport spark.conf
           shuffle.memory            | spark.conf spark.compat spark.memory shuffle.metrics
           shuffle.sort              | spark.sort spark.conf spark.compat shuffle.memory
-          shuffle.combine           | spark.conf spark.compat shuffle.memory shuffle.sort
+          shuffle.combine           | spark.sort spark.conf spark.compat shuffle.memory shuffle.sort
           shuffle.peers             | transport spark.conf spark.driver shuffle.protocol shuffle.files shuffle.metrics
           shuffle.serve             | transport spark.runtime shuffle.protocol shuffle.files shuffle.peers
           shuffle.fetch             | transport spark.conf spark.compat shuffle.protocol shuffle.files shuffle.peers shuffle.metrics
           shuffle.replica           | transport spark.metrics spark.conf spark.compat shuffle.protocol shuffle.files shuffle.peers shuffle.metrics shuffle.format shuffle.fetch
           shuffle.read              | spark.conf spark.compat shuffle.fetch shuffle.format shuffle.memory shuffle.metrics shuffle.combine shuffle.sort
           shuffle.write             | spark.conf spark.compat spark.memory shuffle.format shuffle.files shuffle.memory shuffle.metrics shuffle.combine
-          shuffle.ui                | spark.compat spark.driver spark.metrics spark.ui shuffle.metrics
+          shuffle.ui                | spark.conf spark.compat spark.driver spark.metrics spark.ui shuffle.metrics
           sql..                     | spark.sort spark.conf spark.compat spark.memory spark.metrics spark.ui
           sql.compat                | spark.compat
           sql.plan                  | sql.compat
@@ -95,9 +95,11 @@ class ArchitectureTest {
           moe.exchange.channel      | transport moe.backend moe.exchange.collective
           moe.exchange.group        | transport transport.registry moe.backend moe.exchange.collective moe.exchange.channel
           moe.exchange..            | transport transport.registry moe.backend moe.ring
-          tools.logs                | spark.compat spark.metrics shuffle.metrics shuffle.ui
+          tools.plans               | sql.estimate
+          tools.logs                | tools.plans spark.compat spark.metrics shuffle.metrics shuffle.ui
           tools.report              | spark.ui
-          tools.gain                | spark.conf tools.report tools.logs
+          tools.gain                | sql.conf tools.plans spark.conf tools.report tools.logs
+          tools.verify              | spark.conf spark.compat spark.ui sql.conf tools.report
           tools.doctor              | transport.. spark.doctor tools.report
           tools.check               | transport transport.registry transport.verbs spark.. shuffle tools.doctor tools.report
           """)

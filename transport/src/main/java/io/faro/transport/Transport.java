@@ -58,4 +58,9 @@ public interface Transport extends AutoCloseable {
   /** Closes every connection and every region. */
   @Override
   void close();
+
+  /** How many bytes a text takes in this transport's regions. */
+  default int wireBytes(int textBytes) {
+    return sealer().isPresent() ? Sealer.sealedBytes(textBytes) : textBytes;
+  }
 }

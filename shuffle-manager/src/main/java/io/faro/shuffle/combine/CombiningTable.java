@@ -1,7 +1,9 @@
 package io.faro.shuffle.combine;
 
 import io.faro.shuffle.memory.Records;
+import io.faro.spark.sort.WordSort;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -127,20 +129,26 @@ final class CombiningTable<K, V, C> implements Records<K, V, C> {
     return Arrays.stream(slots, 0, count).mapToInt(slot -> (int) slot - 1);
   }
 
-  /** The entries' numbers by partition. Nothing can be inserted after. */
-  int[] byPartition(int partitionCount) {
+  /** Whether the first key is an integer, whose hash code is in the order of its value. */
+  boolean hasIntegerKeys() {
+    return entries[0] instanceof Long || entries[0] instanceof Integer;
+  }
+
+  /**
+   * The entries' numbers by partition, and within each by hash code if {@link #hasIntegerKeys}.
+   * Nothing can be inserted after.
+   */
+  int[] byPartition() {
     slots = new long[0];
-    int[] starts = new int[partitionCount + 1];
+    int[] order = IntStream.range(0, size).toArray();
+    WordSort sort = new WordSort(order, size);
+    boolean byKey = hasIntegerKeys();
     for (int entry = 0; entry < size; entry++) {
-      starts[partition(entry) + 1]++;
+      sort.words[entry] =
+          ((long) partition(entry) << Integer.SIZE)
+              + (byKey ? Objects.hashCode(entries[2 * entry]) : 0);
     }
-    for (int partition = 0; partition < partitionCount; partition++) {
-      starts[partition + 1] += starts[partition];
-    }
-    int[] order = new int[size];
-    for (int entry = 0; entry < size; entry++) {
-      order[starts[partition(entry)]++] = entry;
-    }
+    sort.sort(0, size);
     return order;
   }
 }

@@ -41,7 +41,9 @@ public final class MapSideCombiner {
 
     RecordCollector.Overflow<CombiningTable<K, V, C>> writeOut =
         table -> {
-          int[] order = partitions > FEW_PARTITIONS ? table.byPartition(partitions) : null;
+          // Neighbouring integers compress better, and Spark writes them in that order too.
+          int[] order =
+              partitions > FEW_PARTITIONS || table.hasIntegerKeys() ? table.byPartition() : null;
           for (int i = 0; i < table.size(); i++) {
             int entry = order == null ? i : order[i];
             Tuple2<K, C> record = table.get(entry);

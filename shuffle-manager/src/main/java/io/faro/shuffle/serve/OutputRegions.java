@@ -42,16 +42,12 @@ final class OutputRegions {
   }
 
   long pinnedBytes() {
-    return Budget.pinnedSize(wireBytes((int) output.sizeBytes()))
-        + Budget.pinnedSize(wireBytes(indexBytes));
-  }
-
-  private int wireBytes(int bytes) {
-    return transport.sealer().isPresent() ? Sealer.sealedBytes(bytes) : bytes;
+    return Budget.pinnedSize(transport.wireBytes((int) output.sizeBytes()))
+        + Budget.pinnedSize(transport.wireBytes(indexBytes));
   }
 
   OutputDescriptor.Registered register(long identity) throws IOException {
-    Region index = keep(transport.allocate(wireBytes(indexBytes), Access.REMOTE_READ));
+    Region index = keep(transport.allocate(transport.wireBytes(indexBytes), Access.REMOTE_READ));
     Sealer sealer = transport.sealer().orElse(null);
     ByteBuffer entries = sealer == null ? index.memory() : ByteBuffer.allocate(indexBytes);
     IndexEntries.write(output, identity, 0, output.partitions() + 1, entries, 0);
@@ -60,7 +56,7 @@ final class OutputRegions {
           index.remote(), keep(transport.register(output.dataFile())).remote(), 0, 0);
     }
     int dataBytes = (int) output.sizeBytes();
-    Region data = keep(transport.allocate(wireBytes(dataBytes), Access.REMOTE_READ));
+    Region data = keep(transport.allocate(transport.wireBytes(dataBytes), Access.REMOTE_READ));
     try (DataInputStream file =
         new DataInputStream(
             new BufferedInputStream(Files.newInputStream(output.dataFile()), 128 << 10))) {

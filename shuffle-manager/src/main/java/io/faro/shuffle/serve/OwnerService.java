@@ -177,7 +177,7 @@ public final class OwnerService implements RpcDispatcher.Service {
       throw new IOException("The request's " + total + " bytes do not fit a buffer");
     }
     int bytes = (int) total;
-    int wireBytes = sealer == null ? bytes : Sealer.sealedBytes(bytes);
+    int wireBytes = transport.wireBytes(bytes);
     BufferPool.Buffer buffer = packBuffers.acquire(transport, timeoutMs);
     if (buffer == null) {
       throw new DeadlineException("The wait for a buffer to pack in");

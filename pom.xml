@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>io.faro</groupId>
   <artifactId>faro-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>${revision}</version>
   <packaging>pom</packaging>
   <name>Faro</name>
   <description>A Spark shuffle manager that moves blocks with one-sided reads and writes.</description>
@@ -28,6 +28,8 @@
   </modules>
 
   <properties>
+    <!-- The version of the jars and of the wheel. -->
+    <revision>0.2.0</revision>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>

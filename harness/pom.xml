@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.faro</groupId>
     <artifactId>faro-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>faro-harness</artifactId>
 

@@ -12,15 +12,20 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
-
-_VERSION = "0.1.0.dev0"
+from xml.etree import ElementTree
 
 _PACKAGES = Path(__file__).resolve().parent
 _ROOT = _PACKAGES.parent
 _DIST = _ROOT / "target" / "dist"
 _JARS = ("faro.jar", "faro-moe.jar")
+_BUILD_TOOLS = (
+    "The build needs a JDK (17 or newer), Maven, gcc, g++ and the RDMA headers: "
+    "sudo apt-get install openjdk-17-jdk-headless maven gcc g++ libibverbs-dev librdmacm-dev"
+)
 
-# PySpark is left to the user, since it must be the cluster's own version.
+_VERSION = ElementTree.parse(_ROOT / "pom.xml").findtext("{*}properties/{*}revision")
+
+# PySpark must be the cluster's own version, so pip keeps any that Faro supports.
 _METADATA = f"""Metadata-Version: 2.1
 Name: faro-spark
 Version: {_VERSION}
@@ -28,32 +33,33 @@ Summary: A faster shuffle and faster joins for Apache Spark, and Mixture-of-Expe
 License: Apache-2.0
 Requires-Python: >=3.9
 Requires-Dist: numpy
+Requires-Dist: py4j
+Requires-Dist: pyspark>=3.5
 Provides-Extra: torch
 Requires-Dist: jpype1>=1.5; extra == "torch"
+Requires-Dist: safetensors; extra == "torch"
 Requires-Dist: torch>=2.4; extra == "torch"
+Requires-Dist: triton; extra == "torch" and platform_machine == "x86_64"
 Provides-Extra: models
-Requires-Dist: jpype1>=1.5; extra == "models"
+Requires-Dist: faro-spark[torch]; extra == "models"
 Requires-Dist: pandas; extra == "models"
 Requires-Dist: pyarrow; extra == "models"
-Requires-Dist: torch>=2.4; extra == "models"
+Requires-Dist: tokenizers; extra == "models"
 Requires-Dist: transformers>=5.9,<5.18; extra == "models"
+"
 """
 
 
 def _built_jars() -> list[Path]:
-    """A fresh clone, such as pip makes of a git URL, is built first. Otherwise the wheel may have no jars."""
+    """A fresh clone, such as pip makes of a git URL, is built first."""
     # In the checkout, this folder is a link to the build's output.
     jars = [_PACKAGES / "faro" / "jars" / name for name in _JARS]
     if not all(jar.is_file() for jar in jars):
-        if shutil.which("mvn") is None or not (_ROOT / "scripts" / "packages.sh").exists():
-            print("faro: without Maven and the checkout, this wheel has no jars; see FARO_JARS", file=sys.stderr)
-            return []
+        if shutil.which("mvn") is None:
+            sys.exit(f"faro: the wheel needs Faro's jars, and Maven is not here to build them. {_BUILD_TOOLS}")
         maven = ["mvn", "-B", "-q", "-DskipTests", "-Dmaven.javadoc.skip", "-pl", "tools", "-am", "package"]
         if subprocess.run(maven, cwd=_ROOT).returncode != 0:
-            sys.exit(
-                "faro: Maven could not build the jars. That needs a JDK (17 or newer), gcc and the RDMA headers: "
-                "sudo apt-get install openjdk-17-jdk-headless gcc libibverbs-dev librdmacm-dev"
-            )
+            sys.exit(f"faro: Maven could not build the jars, for the reason above. {_BUILD_TOOLS}")
     return jars
 
 

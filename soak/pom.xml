@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.faro</groupId>
     <artifactId>faro-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>${revision}</version>
   </parent>
   <artifactId>faro-soak</artifactId>
 
@@ -20,6 +20,17 @@
       <artifactId>faro-sql</artifactId>
       <version>${project.version}</version>
       <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.faro</groupId>
+      <artifactId>faro-tools</artifactId>
+      <version>${project.version}</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>io.faro</groupId>
@@ -53,6 +64,13 @@
                     <exclude>META-INF/versions/**</exclude>
                     <exclude>module-info.class</exclude>
                   </excludes>
+                </filter>
+                <filter>
+                  <!-- Stock Spark's process has no faro.jar. -->
+                  <artifact>io.faro:faro-tools</artifact>
+                  <includes>
+                    <include>io/faro/tools/verify/RowDigest*</include>
+                  </includes>
                 </filter>
                 <filter>
                   <artifact>org.apache.spark:*</artifact>

@@ -15,12 +15,14 @@ from faro import _jars
 _USAGE = """usage: faro COMMAND
 
   qualify LOG...    Rank the applications and queries in Spark's event logs by what Faro would gain.
+  verify FILE...    Run your SQL files with the rules off and on, and compare answers and times.
   compare LOG LOG   Put two runs side by side, query by query.
   doctor            Say what this host can do, what stops it, and the fix.
   check [OPTION...] Move verified data between a cluster's executors. The options are spark-submit's.
   jars              Print the paths of Faro's jars, for spark-submit's --jars.
+  --version         Print Faro's version.
 
-After qualify, compare and doctor, --help lists the options."""
+After qualify, verify, compare and doctor, --help lists the options."""
 
 
 def _java() -> str:
@@ -59,10 +61,13 @@ def _command(name: str, arguments: list[str]) -> list[str]:
     if name == "doctor":
         return [_java(), "-jar", jar, name, *arguments]
     home = _spark_home()
-    if name == "check":
+    if name in ("check", "verify"):
         _java()
         os.environ["SPARK_HOME"] = str(home)
-        return [str(home / "bin" / "spark-submit"), *arguments, jar, name]
+        words = ["--", *arguments] if name == "check" else [*arguments, "--"]
+        end = words.index("--")
+        for_spark = [word for word in words[end:] if word != "--"]
+        return [str(home / "bin" / "spark-submit"), *for_spark, jar, name, *words[:end]]
     hadoop = [os.environ.get(variable) for variable in ("HADOOP_CONF_DIR", "SPARK_DIST_CLASSPATH")]
     class_path = os.pathsep.join(filter(None, [jar, str(home / "jars" / "*"), *hadoop]))
     return [_java(), "--enable-native-access=ALL-UNNAMED", "-cp", class_path, "io.faro.cli.Main", name, *arguments]
@@ -73,9 +78,11 @@ def main() -> int:
     try:
         if name in ("help", "-h", "--help"):
             print(_USAGE)
+        elif name == "--version":
+            print(f"faro {_jars.version()}")
         elif name == "jars":
             print(",".join(map(str, _jars.find())))
-        elif name in ("qualify", "compare", "doctor", "check"):
+        elif name in ("qualify", "verify", "compare", "doctor", "check"):
             command = _command(name, arguments)
             os.execv(command[0], command)
         else:

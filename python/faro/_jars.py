@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import email
 import os
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,3 +23,8 @@ def find(folders: Sequence[Path] = (OWN_FOLDER,)) -> list[Path]:
         f"faro.jar and faro-moe.jar are not in {' or '.join(map(str, searched))}. "
         "Install the wheel that ./faro build makes, which needs Maven, or set FARO_JARS to their folder"
     )
+
+
+def version() -> str:
+    with zipfile.ZipFile(find()[0]) as jar:
+        return email.message_from_bytes(jar.read("META-INF/MANIFEST.MF"))["Implementation-Version"]

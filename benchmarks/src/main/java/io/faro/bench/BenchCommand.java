@@ -5,6 +5,7 @@ import io.faro.bench.moe.LayerBench;
 import io.faro.bench.moe.ModelBench;
 import io.faro.bench.moe.MoeBench;
 import io.faro.bench.moe.RingBench;
+import io.faro.bench.report.SpeedChart;
 import io.faro.bench.transport.TransportBench;
 import io.faro.harness.Commands;
 import picocli.CommandLine;
@@ -27,7 +28,8 @@ public final class BenchCommand {
         MoeBench.class,
         LayerBench.class,
         ModelBench.class,
-        RingBench.class
+        RingBench.class,
+        SpeedChart.class
       })
   static final class Bench {}
 

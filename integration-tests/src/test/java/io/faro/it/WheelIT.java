@@ -2,9 +2,11 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import org.junit.jupiter.api.Tag;
@@ -22,10 +24,7 @@ class WheelIT {
     Path wheel = Wheel.build();
     byte[] first = Files.readAllBytes(wheel);
     assertThat(wheel)
-        .hasFileName(
-            "faro_spark-"
-                + System.getProperty("faro.version").replace("-SNAPSHOT", ".dev0")
-                + "-py3-none-any.whl");
+        .hasFileName("faro_spark-" + System.getProperty("faro.version") + "-py3-none-any.whl");
     try (ZipFile zip = new ZipFile(wheel.toFile())) {
       assertThat(zip.stream().map(ZipEntry::getName))
           .contains(
@@ -52,6 +51,15 @@ class WheelIT {
                 .succeeded()
                 .output())
         .contains("shm");
+    String version = System.getProperty("faro.version");
+    assertThat(wheel.run("wheel-version", wheel.command(), "--version").output())
+        .isEqualTo("faro " + version + "\n");
+    assertThat(
+            wheel
+                .run(
+                    "wheel-attribute", wheel.python(), "-c", "import faro; print(faro.__version__)")
+                .output())
+        .isEqualTo(version + "\n");
     assertThat(wheel.run("wheel-no-spark", wheel.command(), "qualify", ".").output())
         .isEqualTo(
             "faro: This command needs Spark's jars. Run 'pip install pyspark', or set SPARK_HOME\n");
@@ -98,5 +106,52 @@ class WheelIT {
             .install("git+file://" + Workspace.root() + "#subdirectory=python");
     wheel.run("git-doctor", wheel.command(), "doctor", "--require", "shm").succeeded();
     assertThat(wheel.site().resolve("faro/jars/faro-moe.jar")).isNotEmptyFile();
+  }
+
+  @Test
+  void withoutMavenAFreshCloneFailsToBuildAndSaysWhy() throws Exception {
+    Files.createDirectories(folder.resolve("python"));
+    for (String file : List.of("pom.xml", "python/build_wheel.py")) {
+      Files.copy(Workspace.root().resolve(file), folder.resolve(file));
+    }
+    Command build =
+        new Wheel("python3", folder)
+            .run(
+                "wheel-no-maven",
+                "python3",
+                "-c",
+                "import os, runpy; os.environ['PATH'] = ''; runpy.run_path('python/build_wheel.py', run_name='__main__')");
+    assertThat(build.status()).isEqualTo(1);
+    assertThat(build.output()).contains("Maven is not here", "apt-get install");
+  }
+
+  /** Through spark-submit, with an option for it. */
+  @ParameterizedTest
+  @ValueSource(strings = {SparkHome.OLDEST, SparkHome.NEWEST})
+  @Tag("cluster")
+  void theCommandVerifiesAFile(String version) throws Exception {
+    Files.writeString(
+        folder.resolve("my query.sql"),
+        """
+        create temporary view numbers as select id % 7 k, id from range(1000);
+        select k, max(string(id)) from numbers group by k order by k""");
+    Wheel wheel = new Wheel("python3", folder).install(Wheel.build().toString());
+    Command run =
+        wheel.run(
+            "wheel-verify",
+            "SPARK_HOME=" + SparkHome.ofVersion(version).folder(),
+            wheel.command(),
+            "verify",
+            "my query.sql",
+            "--runs",
+            "1",
+            "--",
+            "--conf",
+            "spark.driver.host=127.0.0.1",
+            "--conf",
+            "spark.ui.enabled=false");
+    assertThat(run.succeeded().output())
+        .contains("Faro " + System.getProperty("faro.version") + " on Spark " + version)
+        .containsPattern("my query.sql:2 +equal +7 .* aggregates");
   }
 }

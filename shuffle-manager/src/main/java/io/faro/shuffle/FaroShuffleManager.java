@@ -13,6 +13,7 @@ import io.faro.shuffle.ui.StatusEvent;
 import io.faro.shuffle.write.WriterFactory;
 import io.faro.spark.compat.SparkInternals;
 import io.faro.spark.conf.Mode;
+import io.faro.spark.conf.Release;
 import io.faro.spark.conf.SessionExtensions;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.Settings;
@@ -104,11 +105,11 @@ public final class FaroShuffleManager extends SortShuffleManager {
   private static StatusEvent status(
       SparkConf conf, @Nullable Settings settings, Optional<String> obstacle) {
     if (settings == null) {
-      return new StatusEvent("", Settings.UNREADABLE, Settings.UNREADABLE);
+      return StatusEvent.of("", Settings.UNREADABLE, Settings.UNREADABLE);
     }
     Optional<String> whyNoRules =
         settings.mode() == Mode.OFF ? obstacle : SessionExtensions.whyIdle(conf);
-    return new StatusEvent("", obstacle.orElse(""), whyNoRules.orElse(""));
+    return StatusEvent.of("", obstacle.orElse(""), whyNoRules.orElse(""));
   }
 
   private static void startOnDriver(SparkConf conf, Settings settings, Optional<String> obstacle) {
@@ -116,7 +117,7 @@ public final class FaroShuffleManager extends SortShuffleManager {
     if (obstacle.isEmpty()) {
       LOG.info(
           "Faro {} serves shuffles: mode {}, transports {}",
-          FaroShuffleManager.class.getPackage().getImplementationVersion(),
+          Release.VERSION,
           settings.mode().name().toLowerCase(Locale.ROOT),
           settings.get(Setting.TRANSPORTS));
       if (SparkInternals.makesShuffleManagerAfterEnv() && SparkEnv.get() != null) {
@@ -126,7 +127,9 @@ public final class FaroShuffleManager extends SortShuffleManager {
     }
     if (settings.mode() != Mode.OFF) {
       SessionExtensions.addTo(conf);
-      obstacle.ifPresent(why -> LOG.warn("Faro leaves all shuffles to Spark: {}", why));
+      obstacle.ifPresent(
+          why ->
+              LOG.warn("Faro leaves all shuffles to Spark: {} (version {})", why, Release.VERSION));
     }
   }
 

@@ -5,6 +5,7 @@ import io.faro.shuffle.ui.DriverView;
 import io.faro.shuffle.ui.StatusEvent;
 import io.faro.spark.compat.SparkInternals;
 import io.faro.spark.conf.Mode;
+import io.faro.spark.conf.Release;
 import io.faro.spark.conf.SessionExtensions;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.Settings;
@@ -46,7 +47,7 @@ public final class PluginOnDriver implements DriverPlugin {
             ? Optional.of(Settings.UNREADABLE)
             : PluginSeam.obstacle(spark.env(), settings);
     if (obstacle.isEmpty()) {
-      LOG.info("Faro carries the remote blocks of {}", manager);
+      LOG.info("Faro carries the remote blocks of {} (version {})", manager, Release.VERSION);
       if (settings != null && settings.hasReplicas()) {
         LOG.warn(
             "Map outputs get no copies: {} needs Faro as spark.shuffle.manager",
@@ -54,7 +55,8 @@ public final class PluginOnDriver implements DriverPlugin {
       }
       metrics = DriverMetrics.start(spark);
     } else if (settings != null && settings.mode() != Mode.OFF) {
-      LOG.warn("Faro leaves all shuffles to Spark: {}", obstacle.get());
+      LOG.warn(
+          "Faro leaves all shuffles to Spark: {} (version {})", obstacle.get(), Release.VERSION);
     }
     Optional<String> whyNoRules = obstacle;
     if (settings != null && settings.mode() != Mode.OFF) {
@@ -63,7 +65,7 @@ public final class PluginOnDriver implements DriverPlugin {
       SessionExtensions.addTo(spark.conf());
       whyNoRules = SessionExtensions.whyIdle(spark.conf());
     }
-    DriverView.start(spark, new StatusEvent(manager, obstacle.orElse(""), whyNoRules.orElse("")));
+    DriverView.start(spark, StatusEvent.of(manager, obstacle.orElse(""), whyNoRules.orElse("")));
   }
 
   @Override

@@ -2,8 +2,10 @@ package io.faro.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import io.faro.spark.conf.Release;
 import io.faro.tools.check.ClusterCheck;
 import io.faro.tools.gain.LogCommand;
+import io.faro.tools.verify.VerifyCommand;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.net.URI;
@@ -23,7 +25,9 @@ public final class Main {
       usage: java -jar faro.jar doctor [--help]       What this host can do, what stops it, and the fix
              spark-submit [OPTION...] faro.jar check  Move verified data between a cluster's executors
              spark-submit faro.jar qualify LOG...     Rank the queries in event logs by what Faro would gain
-             spark-submit faro.jar compare LOG LOG    Put two runs side by side""";
+             spark-submit faro.jar verify FILE...     Compare your queries with the SQL rules off and on
+             spark-submit faro.jar compare LOG LOG    Put two runs side by side
+             java -jar faro.jar --version""";
 
   private Main() {}
 
@@ -35,8 +39,10 @@ public final class Main {
     } else if (words.equals(List.of("check")) && hasSpark()) {
       // In cluster mode, only an exception tells Spark that the application has failed.
       ClusterCheck.run();
-    } else if (!words.isEmpty() && words.get(0).matches("qualify|compare")) {
-      System.exit(readLogs(words));
+    } else if (!words.isEmpty() && words.get(0).matches("qualify|compare|verify")) {
+      System.exit(withSpark(words));
+    } else if (words.equals(List.of("--version"))) {
+      System.out.println("faro " + Release.VERSION);
     } else if (words.equals(List.of("--help")) || words.equals(List.of("-h"))) {
       System.out.println(USAGE);
     } else {
@@ -45,7 +51,7 @@ public final class Main {
     }
   }
 
-  private static int readLogs(List<String> words) {
+  private static int withSpark(List<String> words) {
     if (!hasSpark()) {
       System.err.printf(
           "faro: %s needs Spark's jars. Run 'faro %1$s' or 'spark-submit faro.jar %1$s'%n",
@@ -54,11 +60,12 @@ public final class Main {
     }
     // Spark's libraries would otherwise talk between the lines of the result.
     System.setProperty("log4j2.configurationFile", "io/faro/cli/quiet-log4j2.properties");
+    PrintStream out = new PrintStream(System.out, true, StandardCharsets.UTF_8);
+    PrintStream err = new PrintStream(System.err, true, StandardCharsets.UTF_8);
     try {
-      return LogCommand.run(
-          words,
-          new PrintStream(System.out, true, StandardCharsets.UTF_8),
-          new PrintStream(System.err, true, StandardCharsets.UTF_8));
+      return words.get(0).equals("verify")
+          ? VerifyCommand.run(words.subList(1, words.size()), out, err)
+          : LogCommand.run(words, out, err);
     } catch (LinkageError e) {
       System.err.println(
           "faro: %s needs the jars of Spark 3.5 or newer, with Hadoop's. Set SPARK_HOME to such a Spark: %s"

@@ -1,7 +1,12 @@
 package io.faro.bench.report;
 
+import com.fasterxml.jackson.core.JacksonException;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.bench.cluster.SetUp;
 import io.faro.bench.cluster.WorkloadRuns;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -82,6 +87,17 @@ public record Report(
   private static double geometricMean(
       List<Summary.Gain> gains, ToDoubleFunction<Summary.Gain> part) {
     return Math.exp(gains.stream().mapToDouble(part).map(Math::log).average().orElseThrow());
+  }
+
+  /** {@code fix} ends the message if the file is no report. */
+  static Report read(Path file, String fix) throws IOException {
+    try {
+      return new ObjectMapper()
+          .enable(DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES)
+          .readValue(file.toFile(), Report.class);
+    } catch (JacksonException e) {
+      throw new IllegalArgumentException(file + " is no report of a benchmark" + fix, e);
+    }
   }
 
   public boolean answersAgree() {

@@ -1,7 +1,5 @@
 package io.faro.bench.report;
 
-import com.fasterxml.jackson.databind.DeserializationFeature;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.bench.cluster.AlternatingRuns;
 import io.faro.bench.cluster.SetUp;
 import io.faro.bench.cluster.WorkloadRuns;
@@ -39,15 +37,7 @@ public final class Results implements AlternatingRuns.Sink {
       return;
     }
     String fix = "; repeat its options, name another file with --json, or leave --resume out";
-    Report earlier;
-    try {
-      earlier =
-          new ObjectMapper()
-              .enable(DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES)
-              .readValue(file.toFile(), Report.class);
-    } catch (com.fasterxml.jackson.core.JacksonException e) {
-      throw new IllegalArgumentException(file + " is no report of a benchmark" + fix, e);
-    }
+    Report earlier = Report.read(file, fix);
     List<WorkloadRuns> found = earlier.results().stream().map(Summary::runs).toList();
     if (!earlier.title().replaceFirst(PART + ".*", "").equals(title)
         || !earlier.environment().equals(cluster)

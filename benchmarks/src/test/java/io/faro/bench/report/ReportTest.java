@@ -9,6 +9,7 @@ import io.faro.harness.Run;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -135,5 +136,29 @@ class ReportTest {
     assertThat(page)
         .contains("<svg", "&lt;b&gt;%s", "&lt;script&gt;")
         .doesNotContain("<b>", "<script>", "<i>");
+  }
+
+  @Test
+  void theChartHasEachSetUpsTotalAndRefusesAReportThatLacksOne() {
+    List<WorkloadRuns> all = new ArrayList<>();
+    for (String query : List.of("q1", "q2")) {
+      all.add(outcome(query, SetUp.STOCK_LOCAL, "x", 60));
+      all.add(outcome(query, SetUp.COMET, "x", 20));
+      all.add(outcome(query, SetUp.COMET_FARO, "x", 10));
+      all.add(outcome(query, SetUp.FARO, "x", 30));
+    }
+    assertThat(SpeedChart.draw(List.of(Report.of("A & B", "Spark 4.1.4, Java 17", all))))
+        .containsSubsequence(
+            "on Spark 4.1.4.",
+            "A &amp; B: 2 queries",
+            "120 s",
+            "Faro",
+            "60 s, 2.0x",
+            "Comet",
+            "40 s, 3.0x",
+            "Comet with Faro",
+            "20 s, 6.0x");
+    assertThatThrownBy(() -> SpeedChart.draw(List.of(Report.of("", "", all.subList(0, 3)))))
+        .hasMessageContaining("has not run on faro");
   }
 }

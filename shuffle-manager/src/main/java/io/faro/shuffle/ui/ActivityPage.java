@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** The content of the tab: everything, or one shuffle by executor. */
@@ -21,6 +22,7 @@ final class ActivityPage {
   static final String PARAMETER = "shuffle";
 
   private static final int MOST_UNFOLDED = 3;
+  private static final int LABEL_CHARACTERS = 40;
   private static final List<TabSection> SECTIONS = TabSection.all();
 
   private final Activity activity;
@@ -43,6 +45,9 @@ final class ActivityPage {
   private void overview() {
     Overview overview = new Overview(activity);
     parts.add(text(overview.headline()).in("strong").in("p"));
+    if (activity.status.version() != null) {
+      parts.add(text("Version " + activity.status.version()).in("p"));
+    }
     sqlRules(overview);
     if (!overview.standsAside()) {
       paths();
@@ -154,12 +159,22 @@ final class ActivityPage {
     parts.add(Html.table("faro-shuffles", heads, rows));
   }
 
-  private static List<Html> originCells(OriginsEvent.@Nullable Origin origin) {
+  private List<Html> originCells(OriginsEvent.@Nullable Origin origin) {
     return origin == null
         ? List.of(text(""), text(""))
         : List.of(
-            origin.query() == SqlNames.NO_QUERY ? text("") : queryLink(origin.query()),
+            origin.query() == SqlNames.NO_QUERY
+                ? text("")
+                : queryLink(origin.query(), label(origin.query())),
             Html.link("../stages/stage/?id=" + origin.stage() + "&attempt=0", origin.stage()));
+  }
+
+  /** Only the latest queries' descriptions are kept. */
+  private String label(long query) {
+    Activity.Verdicts said = activity.verdictsByQuery.get(query);
+    return said == null || said.description().isEmpty()
+        ? Long.toString(query)
+        : query + ": " + StringUtils.abbreviate(said.description(), LABEL_CHARACTERS);
   }
 
   private void executors() {

@@ -10,7 +10,7 @@ import org.apache.spark.scheduler.SparkListenerEvent;
 /** Fills in what the event logs and History Server stores of earlier releases lack. */
 public final class EarlierLogs {
   /** Of a log without a {@link StatusEvent}. */
-  static final StatusEvent STATUS = new StatusEvent("", "", "not recorded");
+  static final StatusEvent STATUS = new StatusEvent("", "", "not recorded", null);
 
   private EarlierLogs() {}
 

@@ -231,4 +231,12 @@ class ActivityTest {
         .contains("TCP is the normal path", "2 stored")
         .doesNotContain("faro-fallbacks");
   }
+
+  @Test
+  void theVersionIsThatOfTheLogAndIsLeftOutWhereALogLacksIt() {
+    replay(STATUS);
+    assertThat(ActivityPage.render(listener.snapshot(), null)).doesNotContain("Version");
+    replay(STATUS.replace("}", ",\"version\":\"7.1.0\"}"));
+    assertThat(ActivityPage.render(listener.snapshot(), null)).contains("Version 7.1.0");
+  }
 }

@@ -1,6 +1,7 @@
 package io.faro.soak.sql;
 
 import io.faro.harness.PlanFacts;
+import io.faro.tools.verify.RowDigest;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -163,7 +164,7 @@ final class JobRunner {
     // Comet's sort is not stable, so dropping a row reorders equal keys.
     order +=
         job.fixesOrder() && !spark.sparkContext().conf().contains("spark.plugins")
-            ? Long.toHexString(rows.chain()) + " "
+            ? Long.toHexString(rows.chain() + rows.cuts()) + " "
             : "";
     measures.add(Measure.DESCENTS, job.isLarge() ? rows.descents() : 0);
     return rows.answer();

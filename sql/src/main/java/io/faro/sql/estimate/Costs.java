@@ -43,9 +43,31 @@ public final class Costs {
   public static final double AGGREGATING_A_ROW = 0.3;
 
   /** With the aggregate or the window that follows. */
-  public static final double READING_A_SHUFFLE = 0.5;
+  private static final double READING_A_SHUFFLE = 0.5;
+
+  /**
+   * The query always waits for a filter's job, while the rows at stake may be far fewer than
+   * guessed.
+   */
+  public static final double LEAST_STAKE_OF_A_JOB = 3 * JOB;
+
+  /**
+   * A source without a condition is usually a dimension that has every key. It is given a slight
+   * gain, so that it is tried where trying costs next to nothing.
+   */
+  public static final double PASSED_BY_WHOLE_TABLE = 0.97;
 
   private Costs() {}
+
+  /** Of the job that takes a stage filter's keys from a shuffle. */
+  public static double ofStageFilter(double shuffledRows) {
+    return JOB + READING_A_SHUFFLE * shuffledRows;
+  }
+
+  /** What a stage filter may cost, as a share of the work on the rows that it tests. */
+  public static double mostForStageFilter(boolean isSelective) {
+    return isSelective ? 0.3 : 0.08;
+  }
 
   /** Nobody knows how long a text is, so it is taken to fill its table. */
   public static double ofConditions(

@@ -58,9 +58,6 @@ final class Selection {
   /** With less than this spent on its rows, a scan gets no filter, even from another's job. */
   static final double LEAST_STAKE = Costs.JOB;
 
-  /** The query always waits for a job, while the rows at stake may be far fewer than guessed. */
-  private static final double LEAST_STAKE_OF_A_JOB = 3 * LEAST_STAKE;
-
   /** Only for the words in which a filter is declined. */
   private static final double MOST_PASSED_WITH_EFFECT = 0.9;
 
@@ -131,7 +128,7 @@ final class Selection {
   private String whyNot(Offer offer) {
     Choice choice = offer.choice();
     String source = Names.tables(choice.source().nodes());
-    if (total(offer.stakes()) < LEAST_STAKE_OF_A_JOB) {
+    if (total(offer.stakes()) < Costs.LEAST_STAKE_OF_A_JOB) {
       return FilterOutcomes.LITTLE_AT_STAKE;
     } else if (isFilteredBySpark(choice.target().get(0), choice.candidate(), choice.source())) {
       return "Spark's own partition pruning or Bloom filter already tests the same keys";
@@ -197,7 +194,8 @@ final class Selection {
       }
     }
     if (gain <= 0
-        || (total(offer.stakes()) < LEAST_STAKE_OF_A_JOB && !built.containsAll(offer.jobs()))) {
+        || (total(offer.stakes()) < Costs.LEAST_STAKE_OF_A_JOB
+            && !built.containsAll(offer.jobs()))) {
       return 0;
     }
     return gain

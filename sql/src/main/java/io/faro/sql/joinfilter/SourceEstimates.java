@@ -14,12 +14,6 @@ import org.apache.spark.sql.catalyst.trees.TreePattern;
 
 /** Guesses at what a filter's source keeps, and at what its job costs. */
 final class SourceEstimates {
-  /**
-   * A source without a condition is usually a dimension that has every key. It is given a slight
-   * gain, so that it is tried where trying costs next to nothing.
-   */
-  private static final double PASSED_BY_WHOLE_TABLE = 0.97;
-
   private static final double COLLECTING_A_KEY = 0.1;
   private static final double TESTING_A_ROW = 0.02;
 
@@ -126,7 +120,7 @@ final class SourceEstimates {
     double relativeSize = rows(source) / Math.max(1, tables.rows(target));
     // A composite key is nearly unique, so a smaller table can match only part of a larger.
     double matched = source.scans().get(0).keys().size() > 1 ? Math.min(1, relativeSize) : 1;
-    return Math.min(matched, relativeSize < 0.5 ? PASSED_BY_WHOLE_TABLE : 1);
+    return Math.min(matched, relativeSize < 0.5 ? Costs.PASSED_BY_WHOLE_TABLE : 1);
   }
 
   /** Of one source's job, without those of its restrictions. */

@@ -54,11 +54,6 @@ import org.apache.spark.sql.catalyst.trees.TreePattern;
  * JoinFilters} plans and undoes these filters with its own.
  */
 public final class StageFilters implements SqlRule {
-  /** What a filter may cost, as a share of the work on the rows that it tests. */
-  private static final double MOST_COST = 0.08;
-
-  private static final double MOST_COST_IF_SELECTIVE = 0.3;
-
   /** A filter that is safe. The {@code keys} are the source's. */
   private record Offer(
       StageSource source,
@@ -257,9 +252,7 @@ public final class StageFilters implements SqlRule {
           return planning.isForced()
               || offer.source().cost(planning.estimates()) / requireNonNull(stakes.get(offer.job()))
                       + testing / offer.stake()
-                  <= (offer.source().isSelective(planning.estimates())
-                      ? MOST_COST_IF_SELECTIVE
-                      : MOST_COST);
+                  <= Costs.mostForStageFilter(offer.source().isSelective(planning.estimates()));
         });
   }
 

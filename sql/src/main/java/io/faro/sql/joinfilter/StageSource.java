@@ -146,7 +146,7 @@ record StageSource(PlanNode join, int side) {
 
   /** A job that reads the last shuffle once more, and repeats the steps after it. */
   double cost(Estimates estimates) {
-    return isBroadcast() ? 0 : Costs.JOB + Costs.READING_A_SHUFFLE * rows(estimates);
+    return isBroadcast() ? 0 : Costs.ofStageFilter(rows(estimates));
   }
 
   double rows(Estimates estimates) {

@@ -4,6 +4,7 @@ import static io.faro.sql.rule.Outcome.declined;
 import static io.faro.sql.rule.Outcome.fired;
 
 import io.faro.sql.estimate.Estimates;
+import io.faro.sql.estimate.Groups;
 import io.faro.sql.partial.PartialAggregate;
 import io.faro.sql.partial.Reduction;
 import io.faro.sql.partial.TwoSteps;
@@ -28,8 +29,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
  * rows.
  */
 final class Pushdown {
-  /** A row costs about half as much in an aggregate as in a shuffle, and a group somewhat more. */
-  private static final double LEAST_ROWS_PER_GROUP = 3;
 
   /** Makes the rule's result of the rebuilt starting place. */
   interface Finish {
@@ -72,7 +71,7 @@ final class Pushdown {
     Reduction reduction =
         Reduction.of(
             place.groups(planning.estimates()),
-            LEAST_ROWS_PER_GROUP,
+            Groups.LEAST_ROWS_PER_GROUP,
             place.partnerRows(planning.estimates()),
             planning);
     if (!reduction.pays()) {

@@ -8,6 +8,7 @@ import io.faro.tools.logs.Query;
 import io.faro.tools.logs.Skipped;
 import io.faro.tools.report.BarChart;
 import io.faro.tools.report.Page;
+import io.faro.tools.report.Result;
 import io.faro.tools.report.TextTable;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.DoubleFunction;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
@@ -26,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The result of {@code compare}: two runs, query by query.
  *
+ * @param queries those that became slower come first, by the time that they lost
  * @param gain the first run's time divided by the second's, over the queries that both finished
  */
 public record Comparison(
@@ -35,21 +38,53 @@ public record Comparison(
   private static final int CHARTED_QUERIES = 15;
 
   /** Only its first {@link #MAX_QUERIES} queries are compared. */
-  public record Run(Application application, long queryCount) {}
+  public record Run(Application application, long queryCount, Total total) {}
 
-  private record Read(Run run, List<Query> queries) {}
+  /** Over the queries that both runs finished. */
+  public record Total(
+      double seconds, double cpuSeconds, long shuffledBytes, long spilledBytes, long writtenBytes) {
+    private static Total of(
+        List<Pairing.Pair> pairs, Function<Pairing.Pair, @Nullable Query> side) {
+      List<Query> queries =
+          pairs.stream()
+              .filter(pair -> pair.gain() != null)
+              .map(side)
+              .filter(Objects::nonNull)
+              .toList();
+      List<Query.Tasks> tasks = queries.stream().map(Query::tasks).toList();
+      return new Total(
+          queries.stream().mapToDouble(Query::seconds).sum(),
+          tasks.stream().mapToDouble(Query.Tasks::cpuSeconds).sum(),
+          tasks.stream().mapToLong(Query.Tasks::shuffledBytes).sum(),
+          tasks.stream().mapToLong(Query.Tasks::spilledBytes).sum(),
+          tasks.stream().mapToLong(Query.Tasks::writtenBytes).sum());
+    }
+  }
+
+  private record Read(Application application, long queryCount, List<Query> queries) {}
 
   static Comparison of(Logs logs, String firstName, String secondName) throws IOException {
     Read first = readOne(logs, firstName);
     Read second = readOne(logs, secondName);
-    List<Pairing.Pair> pairs = Pairing.of(first.queries(), second.queries());
-    double after = seconds(pairs, Pairing.Pair::second);
+    List<Pairing.Pair> pairs =
+        Pairing.of(first.queries(), second.queries()).stream()
+            .sorted(Comparator.comparingDouble(pair -> -lostSeconds(pair)))
+            .toList();
+    Total before = Total.of(pairs, Pairing.Pair::first);
+    Total after = Total.of(pairs, Pairing.Pair::second);
     return new Comparison(
-        first.run(),
-        second.run(),
-        after > 0 ? seconds(pairs, Pairing.Pair::first) / after : null,
+        new Run(first.application(), first.queryCount(), before),
+        new Run(second.application(), second.queryCount(), after),
+        after.seconds() > 0 ? before.seconds() / after.seconds() : null,
         pairs,
         logs.skipped());
+  }
+
+  /** It is 0 unless both runs finished the query, and the second was slower. */
+  private static double lostSeconds(Pairing.Pair pair) {
+    return pair.gain() == null || pair.first() == null || pair.second() == null
+        ? 0
+        : Math.max(0, pair.second().seconds() - pair.first().seconds());
   }
 
   private static Read readOne(Logs logs, String name) throws IOException {
@@ -64,7 +99,7 @@ public record Comparison(
       throw new IOException(
           name
               + " holds the logs of several applications. Name one, such as "
-              + found.get(0).run().application().log());
+              + found.get(0).application().log());
     }
     return found.get(0);
   }
@@ -79,17 +114,7 @@ public record Comparison(
                 queries.add(query);
               }
             });
-    return new Read(new Run(application, count[0]), queries);
-  }
-
-  private static double seconds(
-      List<Pairing.Pair> pairs, Function<Pairing.Pair, @Nullable Query> side) {
-    return pairs.stream()
-        .filter(pair -> pair.gain() != null)
-        .map(side)
-        .filter(Objects::nonNull)
-        .mapToDouble(Query::seconds)
-        .sum();
+    return new Read(application, count[0], queries);
   }
 
   @Override
@@ -98,21 +123,24 @@ public record Comparison(
     page.lines(
         List.of(
             describe("A", first.application()), describe("B", second.application()), verdict()));
+    if (gain != null) {
+      page.table(totals());
+    }
     page.charts(
         List.of(
             chart("The longest queries: seconds", Query::seconds),
             chart("Their tasks' CPU seconds", query -> query.tasks().cpuSeconds())));
     TextTable table =
         new TextTable(
-            "Queries. The gain is A's time divided by B's.",
-            "query | run | id | seconds | gain | CPU s | rows shuffled | bytes shuffled | spilled | read by");
+            "Queries, with those that became slower first. The gain is A's time divided by B's.",
+            "query | run | id | seconds | gain | CPU s | rows shuffled | bytes shuffled | spilled | written | read by");
     for (Pairing.Pair pair : queries) {
-      addRow(table, Ranking.shortened(pair.name()), "A", pair.first(), null);
+      addRow(table, pair.name(), "A", pair.first(), null);
       String otherName =
           pair.second() == null || pair.second().name().equals(pair.name())
               ? ""
               : pair.second().name();
-      addRow(table, Ranking.shortened(otherName), "B", pair.second(), pair.gain());
+      addRow(table, otherName, "B", pair.second(), pair.gain());
     }
     page.table(table);
     page.list(
@@ -138,11 +166,45 @@ public record Comparison(
     long both = queries.stream().filter(pair -> pair.gain() != null).count();
     return String.format(
         Locale.ROOT,
-        "The %s that both runs finished took %,.1f s in A and %,.1f s in B, which is a gain of %.2fx.",
+        "The %s that both runs finished took %,.1f s in A and %,.1f s in B, which is a gain of %.2fx. Slower in B: %d.",
         both == 1 ? "one query" : both + " queries",
-        seconds(queries, Pairing.Pair::first),
-        seconds(queries, Pairing.Pair::second),
-        gain);
+        first.total().seconds(),
+        second.total().seconds(),
+        gain,
+        queries.stream().filter(pair -> lostSeconds(pair) > 0).count());
+  }
+
+  private TextTable totals() {
+    TextTable table = new TextTable("What those queries cost", "total | A | B | B of A");
+    addTotal(table, "Wall time, s", Total::seconds, seconds -> format("%,.1f", seconds));
+    addTotal(table, "Executor CPU, s", Total::cpuSeconds, seconds -> format("%,.1f", seconds));
+    addTotal(
+        table,
+        "Bytes shuffled",
+        total -> (double) total.shuffledBytes(),
+        bytes -> size((long) bytes));
+    addTotal(
+        table,
+        "Bytes spilled to disk",
+        total -> (double) total.spilledBytes(),
+        bytes -> size((long) bytes));
+    addTotal(
+        table,
+        "Bytes written to files and tables",
+        total -> (double) total.writtenBytes(),
+        bytes -> size((long) bytes));
+    return table;
+  }
+
+  private void addTotal(
+      TextTable table, String name, ToDoubleFunction<Total> part, DoubleFunction<String> words) {
+    double before = part.applyAsDouble(first.total());
+    double after = part.applyAsDouble(second.total());
+    table.add(
+        name,
+        words.apply(before),
+        words.apply(after),
+        before == 0 ? "-" : format("%,.0f%%", 100 * after / before));
   }
 
   private static Stream<String> warnings(String label, Run run) {
@@ -176,14 +238,13 @@ public record Comparison(
   }
 
   private static BarChart.Bar bar(String name, String run, double seconds) {
-    return new BarChart.Bar(
-        name, run.equals("B"), seconds, seconds, seconds, run + format(": %,.1f", seconds));
+    return BarChart.Bar.ofSeconds(name, run.equals("B"), run, seconds);
   }
 
   private static void addRow(
       TextTable table, String name, String run, @Nullable Query query, @Nullable Double gain) {
     if (query == null) {
-      table.add(name, run, "not run", "-", "-", "-", "-", "-", "-", "-");
+      table.add(name, run, "not run", "-", "-", "-", "-", "-", "-", "-", "-");
       return;
     }
     Query.Tasks tasks = query.tasks();
@@ -197,6 +258,7 @@ public record Comparison(
         format("%,d", tasks.shuffledRows()),
         size(tasks.shuffledBytes()),
         size(tasks.spilledBytes()),
+        size(tasks.writtenBytes()),
         paths(query.bytesRead()));
   }
 

@@ -1,21 +1,16 @@
 package io.faro.tools.gain;
 
-import com.fasterxml.jackson.core.json.JsonWriteFeature;
-import com.fasterxml.jackson.databind.json.JsonMapper;
-import io.faro.tools.report.Page;
+import io.faro.tools.report.Result;
+import io.faro.tools.report.ResultOutput;
 import io.faro.tools.report.Terminal;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import org.apache.spark.SparkConf;
 import org.apache.spark.deploy.SparkHadoopUtil;
-import org.jspecify.annotations.Nullable;
 
 /** The command lines of {@code qualify} and {@code compare}. */
 public final class LogCommand {
@@ -30,8 +25,7 @@ public final class LogCommand {
 
   private final boolean compares;
   private final List<String> names = new ArrayList<>();
-  private boolean json;
-  private @Nullable Path html;
+  private final ResultOutput output = new ResultOutput();
 
   private LogCommand(boolean compares) {
     this.compares = compares;
@@ -53,10 +47,9 @@ public final class LogCommand {
     Logs logs =
         new Logs(
             SparkHadoopUtil.get().newConfiguration(new SparkConf()),
-            // So that 2>&1 keeps JSON whole.
-            step -> err.print(command.json ? "" : Terminal.safe(step) + "\n"));
+            step -> command.output.progress(step, err));
     try {
-      command.print(command.find(logs), out);
+      command.output.print(command.find(logs), out);
       return 0;
     } catch (IOException e) {
       Logs.describe(logs.skipped())
@@ -69,14 +62,8 @@ public final class LogCommand {
   private void parse(Queue<String> words) {
     while (!words.isEmpty()) {
       String word = words.remove();
-      if (word.equals("--json")) {
-        json = true;
-      } else if (word.equals("--html")) {
-        html = pageFile(words.poll());
-      } else if (word.startsWith("--html=")) {
-        html = pageFile(word.substring("--html=".length()));
-      } else if (word.startsWith("-")) {
-        throw new IllegalArgumentException("There is no option '" + word + "'");
+      if (word.startsWith("-")) {
+        output.takeOption(word, words);
       } else {
         names.add(word);
       }
@@ -87,45 +74,9 @@ public final class LogCommand {
     }
   }
 
-  /** The ending keeps a forgotten file name from overwriting the log that comes next. */
-  private static Path pageFile(@Nullable String name) {
-    if (name == null || !name.matches("(?is).*\\.html?")) {
-      throw new IllegalArgumentException("--html needs the name of a file that ends in .html");
-    }
-    Path file = Path.of(name).toAbsolutePath();
-    if (Files.isDirectory(file)
-        || !Files.isWritable(Files.exists(file) ? file : file.resolveSibling(""))) {
-      throw new IllegalArgumentException(
-          "Cannot write "
-              + name
-              + "; name a file in a folder that exists and that you may write to");
-    }
-    return file;
-  }
-
   private Result find(Logs logs) throws IOException {
     return compares
         ? Comparison.of(logs, names.get(0), names.get(1))
-        : Ranking.of(logs, names, json);
-  }
-
-  private void print(Result result, PrintStream out) throws IOException {
-    Page page = result.toPage();
-    out.println(
-        json
-            ? JsonMapper.builder()
-                .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
-                .build()
-                .writerWithDefaultPrettyPrinter()
-                .writeValueAsString(result)
-            : page.toText());
-    if (html != null) {
-      try {
-        // Unlike writeString, this takes a name that was shortened in the middle of a character.
-        Files.write(html, page.toHtml().getBytes(StandardCharsets.UTF_8));
-      } catch (IOException e) {
-        throw new IOException("Cannot write " + html + ": " + e, e);
-      }
-    }
+        : Ranking.of(logs, names, output.isJson());
   }
 }

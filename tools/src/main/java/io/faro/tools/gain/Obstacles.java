@@ -1,10 +1,13 @@
 package io.faro.tools.gain;
 
+import io.faro.spark.conf.FaroClasses;
 import io.faro.spark.conf.SessionExtensions;
 import io.faro.spark.conf.Settings;
 import io.faro.spark.conf.SparkSettings;
+import io.faro.sql.conf.SqlSettings;
 import io.faro.tools.logs.Application;
 import io.faro.tools.logs.Query;
+import io.faro.tools.plans.Work;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -13,15 +16,12 @@ import org.apache.spark.SparkConf;
 
 /** What would keep Faro from helping one application. */
 final class Obstacles {
-  private static final Set<String> SPARKS_MANAGERS =
-      Set.of(
-          "sort",
-          "tungsten-sort",
-          "org.apache.spark.shuffle.sort.SortShuffleManager",
-          "io.faro.shuffle.FaroShuffleManager");
+  private static final String DATABRICKS_ENGINE = "spark.databricks.clusterUsageTags.runtimeEngine";
 
   private final Set<String> found = new LinkedHashSet<>();
   private final boolean usesKryo;
+  private final boolean usesOffHeap;
+  private final boolean isOnComet;
   private boolean allowsShuffle = true;
   private boolean allowsSqlRules = true;
 
@@ -36,10 +36,14 @@ final class Obstacles {
               }
             });
     usesKryo = conf.get("spark.serializer", "").contains("Kryo");
-    if (application.usesFaro()) {
-      allowsShuffle = false;
-      allowsSqlRules = false;
-      found.add(
+    usesOffHeap = conf.get("spark.memory.offHeap.enabled", "").strip().equalsIgnoreCase("true");
+    isOnComet = SqlSettings.isBesideComet(conf);
+    if (conf.get(DATABRICKS_ENGINE, "").equalsIgnoreCase("PHOTON")) {
+      keepOut(
+          "It runs on Photon, which is another engine. Faro does not run beside that, and promises no gain.");
+      return;
+    } else if (application.usesFaro()) {
+      keepOut(
           "It already runs on Faro. To see what that gains, use 'faro compare' with a log of stock Spark.");
       return;
     }
@@ -59,22 +63,29 @@ final class Obstacles {
     sparkSettings(conf).ifPresent(this::checkShuffle);
   }
 
+  private void keepOut(String why) {
+    allowsShuffle = false;
+    allowsSqlRules = false;
+    found.add(why);
+  }
+
   private void checkManager(SparkConf conf) {
     SessionExtensions.whyIdle(conf)
-        .ifPresent(
-            why -> {
-              allowsSqlRules = false;
-              allowsShuffle = false;
-              found.add("Faro's SQL rules would stand aside, because " + why + ".");
-            });
-    String manager = conf.get("spark.shuffle.manager", "sort");
-    if (SPARKS_MANAGERS.stream().noneMatch(manager::equalsIgnoreCase)) {
-      allowsSqlRules = false;
+        .ifPresent(why -> keepOut("Faro's SQL rules would stand aside, because " + why + "."));
+    String manager = conf.get(FaroClasses.MANAGER_KEY, "");
+    if (!FaroClasses.hasSparksManager(conf) && !manager.equals(FaroClasses.MANAGER)) {
       allowsShuffle = false;
       found.add(
-          "Its shuffle manager is "
-              + manager
-              + ". Beside that, io.faro.spark.FaroPlugin runs the SQL rules and carries remote blocks. That gain is not estimated.");
+          "Its shuffle manager is %s. Beside that, %s runs the SQL rules, and the gain is theirs alone."
+              .formatted(manager, FaroClasses.PLUGIN));
+    }
+    if (usesOffHeap && !isOnComet) {
+      found.add(
+          "With spark.memory.offHeap.enabled, its aggregates, sorts and windows stay Spark's.");
+    }
+    if (conf.contains(DATABRICKS_ENGINE)) {
+      found.add(
+          "It runs on Databricks, whose Spark differs from Apache's. Faro has never run there, and may stand aside.");
     }
   }
 
@@ -111,18 +122,25 @@ final class Obstacles {
       }
     } else if (shape.isStreaming()) {
       found.add("The SQL rules leave its streaming queries alone.");
-    } else if (!shape.hasKeySource() && query.tasks().droppedRowSeconds() > 0) {
-      found.add(
-          "Some joins read only JDBC, RDDs or text files, from which filters take keys only after a shuffle or a broadcast. That gain is not estimated.");
     }
   }
 
-  boolean allowsShuffle() {
-    return allowsShuffle;
+  boolean isOnComet() {
+    return isOnComet;
   }
 
-  boolean allowsSqlRules() {
-    return allowsSqlRules;
+  boolean keepFaroOut() {
+    return !allowsShuffle && !allowsSqlRules;
+  }
+
+  /** Whether Faro would reduce this kind of the query's time. */
+  boolean allow(Work work, Query query) {
+    boolean hasRules = allowsSqlRules && !query.shape().isStreaming();
+    return switch (work) {
+      case SHUFFLE -> allowsShuffle && (query.shape().isSql() || usesKryo);
+      case DROPPED_ROWS, GROUPED_ROWS, REPEATED_SCANS -> hasRules;
+      case SORTS, AGGREGATES, WINDOWS -> hasRules && !usesOffHeap && !isOnComet;
+    };
   }
 
   List<String> sentences() {

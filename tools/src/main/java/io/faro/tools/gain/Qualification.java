@@ -3,9 +3,11 @@ package io.faro.tools.gain;
 import io.faro.tools.logs.Application;
 import io.faro.tools.logs.EventLog;
 import io.faro.tools.logs.Query;
+import io.faro.tools.plans.Work;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
@@ -22,7 +24,7 @@ public record Qualification(
     Application application,
     Gain gain,
     String reason,
-    GainModel.Shares timeShares,
+    Map<Work, Double> timeShares,
     List<String> obstacles,
     long queryCount,
     List<Estimate> queries) {
@@ -34,8 +36,10 @@ public record Qualification(
   /** A smaller share of the time is not named as a reason. */
   private static final double LEAST_NAMED_SHARE = 0.05;
 
+  private static final int MOST_NAMED = 3;
+
   /** What one query would gain. */
-  public record Estimate(Query query, Gain gain, String reason, GainModel.Shares timeShares) {}
+  public record Estimate(Query query, Gain gain, String reason, Map<Work, Double> timeShares) {}
 
   static Qualification of(EventLog log, int keptQueries) throws IOException {
     Sums sums = new Sums(keptQueries);
@@ -43,31 +47,31 @@ public record Qualification(
   }
 
   private static String reasonFor(
-      Gain gain, GainModel.Shares shares, Application application, Obstacles obstacles) {
+      Gain gain, Map<Work, Double> shares, Application application, Obstacles obstacles) {
     if (application.usesFaro()) {
       return "already runs on Faro";
+    } else if (obstacles.keepFaroOut()) {
+      return "little to gain; its settings keep Faro out";
     }
     List<String> named =
-        Stream.of(
-                Map.entry("on rows that joins dropped", shares.droppedRows()),
-                Map.entry("in shuffle", shares.shuffle()),
-                Map.entry("in sorts", shares.sorts()))
-            .filter(share -> share.getValue() >= LEAST_NAMED_SHARE)
-            .sorted(Map.Entry.<String, Double>comparingByValue().reversed())
-            .map(share -> Math.round(100 * share.getValue()) + "% " + share.getKey())
+        shares.entrySet().stream()
+            .filter(
+                share ->
+                    share.getValue() >= LEAST_NAMED_SHARE
+                        && GainModel.reduces(share.getKey(), obstacles))
+            .sorted(Map.Entry.<Work, Double>comparingByValue().reversed())
+            .limit(MOST_NAMED)
+            .map(share -> Math.round(100 * share.getValue()) + "% " + share.getKey().words())
             .toList();
-    String time =
-        named.isEmpty()
-            ? "almost no time in shuffle or sorts"
-            : "task time: " + String.join(", ", named);
-    if (!gain.littleToGain()) {
-      return time;
-    }
-    return "little to gain; " + (obstacles.allowsShuffle() ? time : "its settings keep Faro out");
+    return (gain.littleToGain() ? "little to gain; " : "")
+        + (named.isEmpty()
+            ? "almost no time in what Faro speeds up"
+            : "task time: " + String.join(", ", named));
   }
 
   private static final class Sums {
     private final PriorityQueue<Estimate> best = new PriorityQueue<>(BY_GAIN);
+    private final Map<Work, Double> secondsByWork = new EnumMap<>(Work.class);
     private final int keptQueries;
     private @Nullable Obstacles obstacles;
     private long count;
@@ -76,9 +80,6 @@ public record Qualification(
     private double slowestSeconds;
     private double fastestSeconds;
     private double taskSeconds;
-    private double shuffleSeconds;
-    private double sortSeconds;
-    private double droppedRowSeconds;
 
     Sums(int keptQueries) {
       this.keptQueries = keptQueries;
@@ -95,7 +96,7 @@ public record Qualification(
       Obstacles known = obstacles(application);
       known.check(query);
       Gain gain = GainModel.predict(query, known);
-      GainModel.Shares shares = GainModel.Shares.of(query);
+      Map<Work, Double> shares = GainModel.shares(query);
       best.add(new Estimate(query, gain, reasonFor(gain, shares, application, known), shares));
       if (best.size() > keptQueries) {
         best.remove();
@@ -107,9 +108,7 @@ public record Qualification(
       fastestSeconds += query.seconds() / gain.high();
       double tasks = query.tasks().seconds();
       taskSeconds += tasks;
-      shuffleSeconds += tasks * shares.shuffle();
-      sortSeconds += tasks * shares.sorts();
-      droppedRowSeconds += tasks * shares.droppedRows();
+      shares.forEach((work, share) -> secondsByWork.merge(work, tasks * share, Double::sum));
     }
 
     Qualification result(Application application) {
@@ -119,8 +118,9 @@ public record Qualification(
               : new Gain(
                   seconds / likelySeconds, seconds / slowestSeconds, seconds / fastestSeconds);
       double all = Math.max(1e-3, taskSeconds);
-      GainModel.Shares shares =
-          new GainModel.Shares(shuffleSeconds / all, sortSeconds / all, droppedRowSeconds / all);
+      Map<Work, Double> shares = new EnumMap<>(Work.class);
+      Stream.of(Work.values())
+          .forEach(work -> shares.put(work, secondsByWork.getOrDefault(work, 0.0) / all));
       List<Estimate> ranked = new ArrayList<>(best);
       ranked.sort(BY_GAIN.reversed());
       Obstacles known = obstacles(application);

@@ -8,18 +8,17 @@ import io.faro.tools.logs.Query;
 import io.faro.tools.logs.Skipped;
 import io.faro.tools.report.BarChart;
 import io.faro.tools.report.Page;
+import io.faro.tools.report.Result;
 import io.faro.tools.report.TextTable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import org.apache.commons.lang3.StringUtils;
 
 /** The result of {@code qualify}: applications, with those that would gain most first. */
 public record Ranking(List<Qualification> applications, List<Skipped> skipped) implements Result {
   private static final int SHOWN_QUERIES = 20;
   private static final int QUERIES_IN_JSON = 1000;
-  private static final int NAME_CHARACTERS = 40;
 
   private record Row(int application, Qualification.Estimate estimate) {}
 
@@ -54,7 +53,7 @@ public record Ranking(List<Qualification> applications, List<Skipped> skipped) i
     List<String> warnings = new ArrayList<>();
     for (int i = 0; i < applications.size(); i++) {
       Application application = applications.get(i).application();
-      String label = "#" + (i + 1) + " " + shortened(application.name()) + ": ";
+      String label = "#" + (i + 1) + " " + TextTable.shortened(application.name()) + ": ";
       applications.get(i).obstacles().forEach(obstacle -> obstacles.add(label + obstacle));
       if (!application.warning().isEmpty()) {
         warnings.add(label + application.warning());
@@ -111,8 +110,8 @@ public record Ranking(List<Qualification> applications, List<Skipped> skipped) i
     for (Qualification each : applications) {
       table.add(
           Integer.toString(table.rows().size() + 1),
-          shortened(each.application().name()),
-          shortened(each.application().id()),
+          each.application().name(),
+          each.application().id(),
           format("%,.1f", each.application().querySeconds()),
           Gain.factor(each.gain().likely()),
           each.gain().range(),
@@ -129,12 +128,13 @@ public record Ranking(List<Qualification> applications, List<Skipped> skipped) i
                 ? "The %d of %d queries that would gain most. --json has more."
                     .formatted(best.size(), all)
                 : "Queries",
-            "# | query | id | seconds | gain | range | reason");
+            "# | query | application | id | seconds | gain | range | reason");
     for (Row row : best) {
       Query query = row.estimate().query();
       table.add(
-          Integer.toString(row.application()),
-          shortened(query.name()),
+          Integer.toString(table.rows().size() + 1),
+          query.name(),
+          "#" + row.application(),
           Logs.idOf(query),
           format("%,.1f", query.seconds()),
           Gain.factor(row.estimate().gain().likely()),
@@ -142,10 +142,5 @@ public record Ranking(List<Qualification> applications, List<Skipped> skipped) i
           row.estimate().reason());
     }
     return table;
-  }
-
-  /** The end of a call site names its file and line. */
-  static String shortened(String name) {
-    return StringUtils.abbreviateMiddle(name, "...", NAME_CHARACTERS);
   }
 }

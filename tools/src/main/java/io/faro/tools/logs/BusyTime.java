@@ -20,6 +20,14 @@ final class BusyTime {
     }
   }
 
+  /** For something that has just ended, and whose start was not announced. */
+  void add(long fromMs, long toMs) {
+    if (running == 0 && toMs > idleSinceMs) {
+      start(Math.max(fromMs, idleSinceMs));
+      end(toMs);
+    }
+  }
+
   /** It is 0 if nothing has run. */
   long lastBusyMs(long nowMs) {
     return running > 0 ? nowMs : idleSinceMs;

@@ -1,6 +1,7 @@
 package io.faro.tools.logs;
 
 import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
@@ -11,7 +12,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.zip.GZIPInputStream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -22,6 +24,9 @@ import org.apache.spark.deploy.history.EventLogFileReader;
  * JSON, since Spark's classes for them differ between versions, and a log may be from any.
  */
 public record EventLog(String name, FileSystem system, List<Path> files) {
+  /** The event with which Databricks starts each file of a log. */
+  static final String DATABRICKS_START = "DBCEventLoggingListenerMetadata";
+
   private static final ObjectMapper JSON =
       new ObjectMapper(
           JsonFactory.builder()
@@ -34,7 +39,7 @@ public record EventLog(String name, FileSystem system, List<Path> files) {
 
   /** These can hold many megabytes, and nothing here needs them. */
   private static final Set<String> UNUSED_FIELDS =
-      Set.of("physicalPlanDescription", "Stage Info", "Classpath Entries");
+      Set.of("physicalPlanDescription", "Classpath Entries");
 
   /**
    * Gives each query to {@code sink} soon after its end. Of a log that was cut off, it reads what
@@ -50,7 +55,14 @@ public record EventLog(String name, FileSystem system, List<Path> files) {
             : "";
     for (Path file : files) {
       try {
-        readFile(file, replay::accept);
+        readFile(
+            system,
+            file,
+            replay.isEmpty(),
+            event -> {
+              replay.accept(event);
+              return true;
+            });
       } catch (IOException | RuntimeException | InternalError e) {
         if (replay.isEmpty() && files.size() == 1) {
           throw new IOException(e instanceof JsonProcessingException ? noLog() : describe(e), e);
@@ -65,38 +77,75 @@ public record EventLog(String name, FileSystem system, List<Path> files) {
     return replay.finish(warning);
   }
 
-  private void readFile(Path file, Consumer<ObjectNode> events) throws IOException {
-    // Spark takes any other ending, such as .json, for the name of a codec too.
-    boolean hasCodec =
-        file.getName().matches("(?s).*\\.(lz4|lzf|snappy|zstd)(\\.inprogress|\\.compact)?");
-    try (InputStream in =
-            hasCodec ? EventLogFileReader.openEventLog(file, system) : system.open(file);
+  /** The place of a file in a log of Databricks. One that does not say comes last. */
+  static int rolloverOf(FileSystem system, Path file) {
+    int[] number = {Integer.MAX_VALUE};
+    try {
+      readFile(
+          system,
+          file,
+          true,
+          event -> {
+            number[0] = event.path("Rollover Number").asInt(number[0]);
+            return false;
+          });
+    } catch (IOException e) {
+      return Integer.MAX_VALUE; // Reading the log will say what is wrong.
+    }
+    return number[0];
+  }
+
+  /** {@code events} says whether it wants more. */
+  private static void readFile(
+      FileSystem system, Path file, boolean isFirst, Predicate<ObjectNode> events)
+      throws IOException {
+    try (InputStream in = open(system, file);
         JsonParser parser = JSON.createParser(in)) {
+      boolean mayBeNoLog = isFirst;
       for (JsonToken start = parser.nextToken(); start != null; start = parser.nextToken()) {
-        // Spark puts this field first, so another large JSON file is refused at once.
-        if (start != JsonToken.START_OBJECT || !"Event".equals(parser.nextFieldName())) {
-          throw new IOException(noLog());
+        // A JSON tool may have put the events in an array.
+        if (start != JsonToken.START_ARRAY && start != JsonToken.END_ARRAY) {
+          if (!events.test(readEvent(parser, mayBeNoLog))) {
+            return;
+          }
+          mayBeNoLog = false;
         }
-        events.accept(readEvent(parser));
       }
     }
   }
 
-  private static ObjectNode readEvent(JsonParser parser) throws IOException {
+  private static InputStream open(FileSystem system, Path file) throws IOException {
+    // Spark takes any other ending, such as .json, for the name of a codec too.
+    if (file.getName().matches("(?s).*\\.(lz4|lzf|snappy|zstd)(\\.inprogress|\\.compact)?")) {
+      return EventLogFileReader.openEventLog(file, system);
+    }
+    return file.getName().endsWith(".gz")
+        ? new GZIPInputStream(system.open(file))
+        : system.open(file);
+  }
+
+  /**
+   * Another JSON file may be one huge object, so nothing nested is kept until a log shows that it
+   * is one.
+   */
+  private static ObjectNode readEvent(JsonParser parser, boolean mayBeNoLog) throws IOException {
     ObjectNode event = JSON.createObjectNode();
-    for (String field = parser.currentName(); field != null; field = parser.nextFieldName()) {
-      parser.nextToken();
-      if (UNUSED_FIELDS.contains(field)) {
+    for (String field = parser.nextFieldName(); field != null; field = parser.nextFieldName()) {
+      boolean isNested = !parser.nextToken().isScalarValue();
+      if (UNUSED_FIELDS.contains(field) || (isNested && mayBeNoLog && !event.has("Event"))) {
         parser.skipChildren();
       } else {
         event.set(field, parser.readValueAsTree());
       }
     }
+    if (!event.has("Event")) {
+      throw new JsonParseException(parser, "no event");
+    }
     return event;
   }
 
   private String noLog() {
-    return name.matches("(?is).*\\.(zip|gz|tgz|tar|bz2|xz|zst)")
+    return name.matches("(?is).*\\.(zip|tar\\.gz|tgz|tar|bz2|xz|zst)")
         ? "it is an archive; unpack it first"
         : "it is no event log of Spark's";
   }

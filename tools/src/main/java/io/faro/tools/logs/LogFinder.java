@@ -6,10 +6,13 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
@@ -60,16 +63,21 @@ public final class LogFinder {
     for (FileStatus match : matches) {
       Path folder = match.getPath().getParent();
       // One part of a rolling log stands for all of it.
-      visit(system, folder != null && isRollingLog(folder) ? system.getFileStatus(folder) : match);
+      if (folder != null && isPartOfDatabricksLog(match)) {
+        addDatabricksLog(system, folder);
+      } else {
+        visit(
+            system, folder != null && isRollingLog(folder) ? system.getFileStatus(folder) : match);
+      }
     }
   }
 
   private void visit(FileSystem system, FileStatus status) {
     Path path = status.getPath();
-    boolean isLocal = "file".equals(path.toUri().getScheme());
-    String name = isLocal ? path.toUri().getPath() : path.toString();
+    boolean isLocal = isLocal(path);
+    String name = nameOf(path);
     try {
-      if (!seen.add(isLocal ? new File(name).getCanonicalPath() : name)) {
+      if (!isNew(path)) {
         return;
       } else if (!status.isDirectory()) {
         if (isLocal && !new File(name).isFile()) {
@@ -83,13 +91,54 @@ public final class LogFinder {
       if (isRollingLog(path) || Arrays.stream(children).anyMatch(LogFinder::isPartOfRollingLog)) {
         found.add(new EventLog(name, system, RollingLogs.files(system, path)));
       } else {
+        if (Arrays.stream(children).anyMatch(LogFinder::isPartOfDatabricksLog)) {
+          addDatabricksLog(system, path);
+        }
         Arrays.stream(children)
-            .filter(child -> !child.getPath().getName().startsWith("."))
+            .filter(
+                child ->
+                    !child.getPath().getName().startsWith(".") && !isPartOfDatabricksLog(child))
             .forEach(child -> visit(system, child));
       }
     } catch (IOException | RuntimeException e) {
       skip.accept(new Skipped(name, EventLog.describe(e)));
     }
+  }
+
+  private static boolean isLocal(Path path) {
+    return "file".equals(path.toUri().getScheme());
+  }
+
+  private static String nameOf(Path path) {
+    return isLocal(path) ? path.toUri().getPath() : path.toString();
+  }
+
+  private boolean isNew(Path path) throws IOException {
+    return seen.add(isLocal(path) ? new File(nameOf(path)).getCanonicalPath() : nameOf(path));
+  }
+
+  private void addDatabricksLog(FileSystem system, Path folder) throws IOException {
+    List<Path> parts =
+        Arrays.stream(system.listStatus(folder))
+            .filter(LogFinder::isPartOfDatabricksLog)
+            .map(FileStatus::getPath)
+            .sorted()
+            .toList();
+    if (isNew(parts.get(0))) {
+      Map<Path, Integer> places =
+          parts.stream()
+              .collect(Collectors.toMap(part -> part, part -> EventLog.rolloverOf(system, part)));
+      found.add(
+          new EventLog(
+              nameOf(parts.size() == 1 ? parts.get(0) : folder),
+              system,
+              parts.stream().sorted(Comparator.comparing(places::get)).toList()));
+    }
+  }
+
+  private static boolean isPartOfDatabricksLog(FileStatus file) {
+    return file.isFile()
+        && file.getPath().getName().matches("eventlog(-\\d{4}-\\d\\d-\\d\\d[-\\d]*(\\.gz)?)?");
   }
 
   private static boolean isRollingLog(Path folder) {

@@ -1,11 +1,15 @@
 package io.faro.tools.logs;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
+import io.faro.tools.plans.UnitOfWork;
+import io.faro.tools.plans.Work;
+import java.util.Map;
 
 /**
  * A SQL execution with those nested in it, or a job that belongs to none.
  *
  * @param id such as "SQL 3" or "job 7", as Spark's UI numbers them
+ * @param units what its plans show of its work, from which the costs of units are fitted
  * @param jobSeconds the part of {@code seconds} in which one of its jobs ran
  */
 public record Query(
@@ -16,6 +20,7 @@ public record Query(
     double jobSeconds,
     Tasks tasks,
     Paths bytesRead,
+    Map<UnitOfWork, Long> units,
     @JsonIgnore Shape shape) {
   /** How far it came. */
   public enum State {
@@ -25,8 +30,9 @@ public record Query(
   }
 
   /**
-   * Sums over its tasks.
+   * Sums over its tasks. Times include every attempt, and rows and bytes one for each partition.
    *
+   * @param writtenBytes those of files and tables
    * @param shuffleSeconds writing shuffle files and waiting for blocks, as far as Spark times that
    * @param droppedRowSeconds an estimate of the time for shuffled rows that a join then dropped
    */
@@ -38,7 +44,8 @@ public record Query(
       double droppedRowSeconds,
       long shuffledRows,
       long shuffledBytes,
-      long spilledBytes) {}
+      long spilledBytes,
+      long writtenBytes) {}
 
   /**
    * The bytes of shuffles that were read, by their path.
@@ -51,7 +58,7 @@ public record Query(
    * What kind of query it is.
    *
    * @param tables a hash of the places from which it reads
-   * @param hasKeySource whether it reads anything that a join filter may take its keys from
+   * @param shares of its tasks' time, as its plans show them
    */
-  public record Shape(boolean isSql, boolean isStreaming, boolean hasKeySource, int tables) {}
+  public record Shape(boolean isSql, boolean isStreaming, Map<Work, Double> shares, int tables) {}
 }

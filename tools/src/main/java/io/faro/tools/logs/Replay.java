@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import org.apache.commons.collections4.map.LRUMap;
 import org.apache.commons.lang3.StringUtils;
@@ -26,6 +27,9 @@ public final class Replay {
     void accept(Application application, Query query);
   }
 
+  /** {@code identity} is equal for a stage and for those that compute its lost outputs again. */
+  private record KnownStage(RunningQuery query, long identity, boolean hasJob) {}
+
   private final String log;
   private final Sink sink;
   private final Map<String, String> settings = new HashMap<>();
@@ -34,9 +38,13 @@ public final class Replay {
   private final ArrayDeque<RunningQuery> ended = new ArrayDeque<>();
   private final Map<Long, RunningQuery> byExecution = new LRUMap<>(MAX_REMEMBERED, 16);
   private final Map<Long, RunningQuery> byJob = new LRUMap<>(MAX_REMEMBERED, 16);
-  private final Map<Long, RunningQuery> byStage = new LRUMap<>(MAX_REMEMBERED, 16);
+  private final Map<Long, KnownStage> byStage = new LRUMap<>(MAX_REMEMBERED, 16);
   private final Map<Long, RunningQuery> byShuffle = new LRUMap<>(MAX_REMEMBERED, 16);
   private @Nullable RunningQuery lastReader;
+
+  /** It stands for a job outside SQL whose start the log lacks. */
+  private @Nullable RunningQuery unannounced;
+
   private String name = "";
   private String id = "";
   private String sparkVersion = "";
@@ -60,7 +68,8 @@ public final class Replay {
   void accept(JsonNode event) {
     String type = event.path("Event").asText();
     switch (type.substring(type.lastIndexOf('.') + 1)) {
-      case "SparkListenerLogStart" -> sparkVersion = event.path("Spark Version").asText();
+      case "SparkListenerLogStart", EventLog.DATABRICKS_START ->
+          sparkVersion = event.path("Spark Version").asText();
       case "SparkListenerEnvironmentUpdate" -> readEnvironment(event);
       case "SparkListenerApplicationStart" -> {
         name = StringUtils.abbreviate(event.path("App Name").asText(), 200);
@@ -74,6 +83,7 @@ public final class Replay {
       case "SparkListenerSQLAdaptiveExecutionUpdate" -> setPlan(event);
       case "SparkListenerSQLExecutionEnd" -> endExecution(event);
       case "SparkListenerJobStart" -> startJob(event);
+      case "SparkListenerStageSubmitted" -> submitStage(event);
       case "SparkListenerJobEnd" -> endJob(event);
       case "SparkListenerTaskEnd" -> endTask(event);
       default -> readFarosEvent(type, event);
@@ -94,8 +104,8 @@ public final class Replay {
     return timestamp.asLong();
   }
 
-  private RunningQuery start(boolean isSql, long number, String description, long atMs) {
-    RunningQuery query = new RunningQuery(isSql, number, description, atMs);
+  private RunningQuery start(String queryId, String description, long atMs) {
+    RunningQuery query = new RunningQuery(queryId, description, atMs);
     running.put(query.id(), query);
     queryTime.start(atMs);
     // Spark drops events when its listeners are behind, so some queries never end.
@@ -132,7 +142,7 @@ public final class Replay {
         execution,
         root != null && !root.hasEnded()
             ? root
-            : start(true, execution, event.path("description").asText(), atMs));
+            : start(RunningQuery.idOf(true, execution), event.path("description").asText(), atMs));
     setPlan(event);
   }
 
@@ -155,13 +165,54 @@ public final class Replay {
     long job = event.path("Job ID").asLong();
     long atMs = timeOf(event.path("Submission Time"));
     JsonNode properties = event.path("Properties");
-    OptionalLong execution = SqlNames.queryOf(properties.path(SqlNames.QUERY_PROPERTY).asText());
-    RunningQuery known = execution.isPresent() ? byExecution.get(execution.getAsLong()) : null;
-    RunningQuery query = known != null ? known : start(false, job, nameOfJob(event), atMs);
+    RunningQuery query =
+        queryOf(properties)
+            .orElseGet(() -> start(RunningQuery.idOf(false, job), nameOfJob(event), atMs));
     query.isStreaming |= properties.has("sql.streaming.queryId");
     query.jobs.start(atMs);
     byJob.put(job, query);
-    event.path("Stage IDs").forEach(stage -> byStage.put(stage.asLong(), query));
+    event
+        .path("Stage Infos")
+        .forEach(
+            stage ->
+                byStage.put(
+                    stage.path("Stage ID").asLong(),
+                    new KnownStage(query, identityOf(stage), true)));
+  }
+
+  private Optional<RunningQuery> queryOf(JsonNode properties) {
+    OptionalLong execution = SqlNames.queryOf(properties.path(SqlNames.QUERY_PROPERTY).asText());
+    return Optional.ofNullable(
+        execution.isPresent() ? byExecution.get(execution.getAsLong()) : null);
+  }
+
+  /** A later job has a stage of its own for the same shuffle, but the same RDD. */
+  private static long identityOf(JsonNode stage) {
+    return stage.at("/RDD Info/0/RDD ID").asLong(~stage.path("Stage ID").asLong());
+  }
+
+  /** Spark drops events when its listeners are behind, so a stage may come without its job. */
+  private void submitStage(JsonNode event) {
+    JsonNode stage = event.path("Stage Info");
+    long stageId = stage.path("Stage ID").asLong();
+    if (!byStage.containsKey(stageId)) {
+      RunningQuery query =
+          queryOf(event.path("Properties"))
+              .orElseGet(
+                  () ->
+                      unannouncedJob(
+                          stageId,
+                          stage.path("Stage Name").asText(),
+                          stage.path("Submission Time").asLong(nowMs)));
+      byStage.put(stageId, new KnownStage(query, identityOf(stage), false));
+    }
+  }
+
+  private RunningQuery unannouncedJob(long stageId, String description, long atMs) {
+    if (unannounced == null || unannounced.hasEnded()) {
+      unannounced = start("stage " + stageId, description, atMs);
+    }
+    return unannounced;
   }
 
   /** As in Spark's UI: its description, or else the name of its last stage. */
@@ -185,16 +236,33 @@ public final class Replay {
     }
     boolean succeeded = event.path("Job Result").path("Result").asText().equals("JobSucceeded");
     end(
-        running.get(RunningQuery.idOf(false, job)),
+        query == null && unannounced != null && !unannounced.hasEnded()
+            ? unannounced
+            : running.get(RunningQuery.idOf(false, job)),
         succeeded ? Query.State.FINISHED : Query.State.FAILED,
         atMs);
   }
 
   private void endTask(JsonNode event) {
-    var unused = timeOf(event.path("Task Info").path("Finish Time"));
-    RunningQuery query = byStage.get(event.path("Stage ID").asLong());
-    if (query != null && query.addTask(event)) {
-      lastReader = query;
+    long finishMs = timeOf(event.at("/Task Info/Finish Time"));
+    long launchMs = event.at("/Task Info/Launch Time").asLong();
+    KnownStage stage =
+        byStage.computeIfAbsent(
+            event.path("Stage ID").asLong(),
+            stageId ->
+                new KnownStage(
+                    running.values().stream()
+                        .filter(RunningQuery::isSql)
+                        .reduce((earlier, later) -> later)
+                        .orElseGet(
+                            () -> unannouncedJob(stageId, "tasks of an unknown job", launchMs)),
+                    ~stageId,
+                    false));
+    if (!stage.hasJob()) {
+      stage.query().jobs.add(launchMs, finishMs);
+    }
+    if (stage.query().addTask(stage.identity(), event)) {
+      lastReader = stage.query();
     }
   }
 

@@ -3,13 +3,18 @@ package io.faro.tools.logs;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.ui.EarlierLogs;
+import io.faro.tools.plans.PlanCosts;
+import io.faro.tools.plans.Work;
+import java.util.BitSet;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.commons.lang3.StringUtils;
 
 /** The sums of a {@link Query}, while its events are being read. */
 final class RunningQuery {
+  private static final String SQL = "SQL ";
   private static final int NAME_CHARACTERS = 200;
   private static final List<Counter> PATHS =
       List.of(
@@ -27,8 +32,9 @@ final class RunningQuery {
   private final boolean isSql;
   private final long startMs;
   private final Map<Counter, Long> faroBytes = new EnumMap<>(Counter.class);
+  private final Map<Long, BitSet> finishedByStage = new HashMap<>();
   private PlanCosts plan = new PlanCosts();
-  private PlanCosts.Result costs = plan.result();
+  private PlanCosts.Result costs = plan.result(false);
   private Query.State state = Query.State.UNFINISHED;
   private boolean hasEnded;
   private boolean hasFaroCounters;
@@ -39,22 +45,28 @@ final class RunningQuery {
   private long shuffledRows;
   private long shuffledBytes;
   private long spilledBytes;
+  private long writtenBytes;
+  private long sortMs;
   private long localBytes;
   private long remoteBytes;
 
-  RunningQuery(boolean isSql, long number, String name, long startMs) {
-    id = idOf(isSql, number);
-    this.isSql = isSql;
+  RunningQuery(String id, String name, long startMs) {
+    this.id = id;
+    isSql = id.startsWith(SQL);
     this.name = StringUtils.abbreviate(name.strip().replaceAll("\\s+", " "), NAME_CHARACTERS);
     this.startMs = startMs;
   }
 
   static String idOf(boolean isSql, long number) {
-    return (isSql ? "SQL " : "job ") + number;
+    return (isSql ? SQL : "job ") + number;
   }
 
   String id() {
     return id;
+  }
+
+  boolean isSql() {
+    return isSql;
   }
 
   boolean hasEnded() {
@@ -67,8 +79,12 @@ final class RunningQuery {
     }
   }
 
-  /** Returns whether the task has read a shuffle. */
-  boolean addTask(JsonNode end) {
+  /**
+   * Returns whether the task has read a shuffle.
+   *
+   * @param stage equal for a stage and for those that compute its lost outputs again
+   */
+  boolean addTask(long stage, JsonNode end) {
     JsonNode metrics = end.path("Task Metrics");
     JsonNode read = metrics.path("Shuffle Read Metrics");
     JsonNode written = metrics.path("Shuffle Write Metrics");
@@ -80,15 +96,38 @@ final class RunningQuery {
     shuffleNanos +=
         written.path("Shuffle Write Time").asLong()
             + read.path("Fetch Wait Time").asLong() * 1_000_000;
-    shuffledRows += written.path("Shuffle Records Written").asLong();
-    shuffledBytes += written.path("Shuffle Bytes Written").asLong();
     spilledBytes += metrics.path("Disk Bytes Spilled").asLong();
     localBytes += local;
     remoteBytes += remote;
-    if (isSql && !hasEnded) {
-      plan.addTask(end.path("Stage ID").asLong(), ms, end.path("Task Info").path("Accumulables"));
+    JsonNode accumulators = end.path("Task Info").path("Accumulables");
+    for (JsonNode metric : accumulators) {
+      sortMs +=
+          metric.path("Name").asText().equals("sort time")
+              ? Math.max(0, metric.path("Update").asLong())
+              : 0;
+    }
+    if (isFirstSuccess(stage, end)) {
+      shuffledRows += written.path("Shuffle Records Written").asLong();
+      shuffledBytes += written.path("Shuffle Bytes Written").asLong();
+      writtenBytes += metrics.path("Output Metrics").path("Bytes Written").asLong();
+      if (isSql && !hasEnded) {
+        plan.addTask(stage, ms, accumulators);
+      }
     }
     return local + remote > 0;
+  }
+
+  private boolean isFirstSuccess(long stage, JsonNode end) {
+    if (!end.path("Task End Reason").path("Reason").asText().equals("Success")) {
+      return false;
+    }
+    JsonNode task = end.path("Task Info");
+    int partition = task.path("Partition ID").asInt(-1);
+    partition = Math.max(0, partition >= 0 ? partition : task.path("Index").asInt());
+    BitSet finished = finishedByStage.computeIfAbsent(stage, unused -> new BitSet());
+    boolean isFirst = !finished.get(partition);
+    finished.set(partition);
+    return isFirst;
   }
 
   void addFaroCounters(JsonNode counters) {
@@ -102,8 +141,9 @@ final class RunningQuery {
     hasEnded = true;
     state = how;
     endMs = Math.max(startMs, how == Query.State.UNFINISHED ? jobs.lastBusyMs(atMs) : atMs);
-    costs = plan.result();
+    costs = plan.result(how == Query.State.FINISHED);
     plan = new PlanCosts();
+    finishedByStage.clear();
   }
 
   Query toQuery() {
@@ -118,14 +158,18 @@ final class RunningQuery {
             (double) taskMs / 1e3,
             toSeconds(cpuNanos),
             toSeconds(shuffleNanos),
-            costs.sortSeconds(),
-            // A join that has not finished has not shown which rows it drops.
-            state == Query.State.FINISHED ? costs.droppedRowSeconds() : 0,
+            (double) sortMs / 1e3,
+            (double)
+                    Math.round(
+                        (double) taskMs * costs.shares().getOrDefault(Work.DROPPED_ROWS, 0.0))
+                / 1e3,
             shuffledRows,
             shuffledBytes,
-            spilledBytes),
+            spilledBytes,
+            writtenBytes),
         paths(),
-        new Query.Shape(isSql, isStreaming, costs.hasKeySource(), costs.tables()));
+        costs.units(),
+        new Query.Shape(isSql, isStreaming, costs.shares(), costs.tables()));
   }
 
   private static double toSeconds(long nanos) {

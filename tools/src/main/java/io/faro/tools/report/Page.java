@@ -16,15 +16,17 @@ public final class Page {
       <style>
       :root { color-scheme: light dark; font: 15px system-ui, sans-serif }
       body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
-      .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(30rem, 100%), 1fr)); gap: 1rem 2rem }
+      .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(30rem, 100%%), 1fr)); gap: 1rem 2rem }
       figure { margin: 0 } figcaption, caption { font-weight: 600; text-align: left; padding: .5rem 0 }
       svg text { font-size: 13px; fill: currentColor } svg line { stroke: currentColor }
-      .stock { fill: #8a8f98 } .faro { fill: #2b7bd6 }
+      %s
       .scroll { overflow-x: auto; margin: 1.5rem 0 } table { border-collapse: collapse }
       th, td { padding: .2rem .6rem; text-align: left; vertical-align: top; border-bottom: 1px solid #8884 }
-      .figure { text-align: right; font-variant-numeric: tabular-nums } th, td:not(:last-child) { white-space: nowrap }
+      .figure { text-align: right; font-variant-numeric: tabular-nums } td { white-space: nowrap }
+      td.long { white-space: normal; overflow-wrap: anywhere; min-width: 8rem } p, li { overflow-wrap: anywhere }
       </style>
-      """;
+      """
+          .formatted(BarChart.COLOURS);
 
   private final String title;
   private final StringBuilder text = new StringBuilder();

@@ -4,14 +4,19 @@ import io.faro.spark.ui.Html;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 
-/** A table of text. */
+/** A table of text. In a terminal, users' names for things are shortened. */
 public record TextTable(String caption, List<String> headings, List<List<String>> rows) {
+  private static final Set<String> HEADINGS_OF_NAMES = Set.of("application", "query", "id");
+  private static final int NAME_CHARACTERS = 40;
+  private static final int LONG_CHARACTERS = 20;
   private static final Pattern FIGURE = Pattern.compile("[0-9.,]+([x%]| [KMGTP]?i?B)?|-");
 
   /** The headings have {@code " | "} between them. */
@@ -23,6 +28,11 @@ public record TextTable(String caption, List<String> headings, List<List<String>
     return String.format(Locale.ROOT, pattern, value);
   }
 
+  /** The end of a call site names its file and line. */
+  public static String shortened(String name) {
+    return StringUtils.abbreviateMiddle(name, "...", NAME_CHARACTERS);
+  }
+
   public void add(String... cells) {
     rows.add(List.of(cells));
   }
@@ -31,11 +41,24 @@ public record TextTable(String caption, List<String> headings, List<List<String>
     return rows.stream().allMatch(row -> FIGURE.matcher(row.get(column)).matches());
   }
 
+  private boolean holdsLongText(int column) {
+    return rows.stream().anyMatch(row -> row.get(column).length() > LONG_CHARACTERS);
+  }
+
   /** In aligned columns, with an empty line after it. */
   public String toText() {
     List<List<String>> lines =
         Stream.concat(Stream.of(headings), rows.stream())
-            .map(line -> line.stream().map(Terminal::safe).toList())
+            .map(
+                line ->
+                    IntStream.range(0, line.size())
+                        .mapToObj(
+                            i ->
+                                Terminal.safe(
+                                    HEADINGS_OF_NAMES.contains(headings.get(i))
+                                        ? shortened(line.get(i))
+                                        : line.get(i)))
+                        .toList())
             .toList();
     StringJoiner pattern = new StringJoiner("  ");
     for (int i = 0; i < headings.size(); i++) {
@@ -55,7 +78,11 @@ public record TextTable(String caption, List<String> headings, List<List<String>
     table.append(Html.text(caption).in("caption").markup());
     List<String> styles =
         IntStream.range(0, headings.size())
-            .mapToObj(i -> holdsFigures(i) ? " class=\"figure\"" : "")
+            .mapToObj(
+                i ->
+                    holdsFigures(i)
+                        ? " class=\"figure\""
+                        : holdsLongText(i) ? " class=\"long\"" : "")
             .toList();
     appendRow(table, "th", styles, headings);
     rows.forEach(cells -> appendRow(table, "td", styles, cells));

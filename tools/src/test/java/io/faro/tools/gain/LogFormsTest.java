@@ -4,13 +4,17 @@ import static io.faro.tools.gain.RealLogs.run;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.SerializationFeature;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.zip.GZIPOutputStream;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
@@ -126,5 +130,66 @@ class LogFormsTest {
         .doesNotContain("#2");
     assertThat(only(logs).get("queryCount").asInt()).isEqualTo(JOBS);
     assertThat(run("qualify", logs.resolve("notes.txt")).status()).isEqualTo(1);
+  }
+
+  @Test
+  void aRolledFolderOfDatabricksIsOneApplicationAndPhotonGetsNoPromise() throws IOException {
+    Path log = RealLogs.write(folder.resolve("logs"), "jobs", LogFormsTest::jobs);
+    List<String> lines = Files.readAllLines(log);
+    Path rolled = Files.createDirectory(folder.resolve("123"));
+    // The clock was set back between the first two.
+    List<String> names =
+        List.of("eventlog-2026-10-25--02-30.gz", "eventlog-2026-10-25--02-00.gz", "eventlog");
+    for (String engine : List.of("STANDARD", "PHOTON")) {
+      for (int part = 0; part < 3; part++) {
+        String text =
+            "{\"Event\":\"DBCEventLoggingListenerMetadata\",\"Spark Version\":\"3.5.0\",\"Rollover Number\":%d}\n"
+                    .formatted(part)
+                + String.join(
+                        "\n",
+                        lines.subList(
+                            Math.max(1, part * lines.size() / 3), (part + 1) * lines.size() / 3))
+                    .replace(
+                        "\"Spark Properties\":{",
+                        "\"Spark Properties\":{\"spark.databricks.clusterUsageTags.runtimeEngine\":\""
+                            + engine
+                            + "\",");
+        OutputStream file = Files.newOutputStream(rolled.resolve(names.get(part)));
+        try (OutputStream out = part < 2 ? new GZIPOutputStream(file) : file) {
+          out.write(text.getBytes(StandardCharsets.UTF_8));
+        }
+      }
+      JsonNode application = only(rolled);
+      assertThat(application.at("/application/sparkVersion").asText()).isEqualTo("3.5.0");
+      assertThat(application.findValuesAsText("state")).hasSize(JOBS).containsOnly("FINISHED");
+      assertThat(application.findValuesAsText("shuffledRows")).containsOnly("3");
+      assertThat(only(rolled + "/*")).isEqualTo(application);
+    }
+    assertThat(only(rolled).at("/obstacles/0").asText()).contains("Photon");
+    assertThat(only(rolled).findValuesAsText("high")).containsOnly("1.0");
+  }
+
+  @Test
+  void aLogFromAJsonToolOrWithoutTheStartsOfItsJobsGivesTheSameTasks() throws IOException {
+    Path log = RealLogs.write(folder.resolve("logs"), "jobs", LogFormsTest::jobs);
+    ObjectMapper sorting =
+        new ObjectMapper()
+            .enable(
+                SerializationFeature.ORDER_MAP_ENTRIES_BY_KEYS, SerializationFeature.INDENT_OUTPUT);
+    List<Object> events = sorting.readerFor(Object.class).readValues(log.toFile()).readAll();
+    Path changed = folder.resolve("changed");
+    sorting.writer().writeValues(changed.toFile()).writeAll(events).close();
+    assertThat(only(changed).get("queries")).isEqualTo(only(log).get("queries"));
+    sorting.writeValue(changed.toFile(), events);
+    assertThat(only(changed).get("queries")).isEqualTo(only(log).get("queries"));
+
+    Files.write(
+        changed,
+        Files.readAllLines(log).stream()
+            .filter(line -> !line.contains("SparkListenerJobStart"))
+            .toList());
+    assertThat(only(changed).findValues("tasks"))
+        .containsExactlyInAnyOrderElementsOf(only(log).findValues("tasks"));
+    assertThat(only(changed).findValuesAsText("state")).containsOnly("FINISHED");
   }
 }

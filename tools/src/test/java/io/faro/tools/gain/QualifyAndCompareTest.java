@@ -12,7 +12,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.StreamSupport;
 import org.apache.spark.sql.SparkSession;
@@ -21,6 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the commands make of one application, run without Faro and with it. */
 class QualifyAndCompareTest {
@@ -67,20 +69,10 @@ class QualifyAndCompareTest {
         .orElseThrow();
   }
 
-  /** The log as if each task and each step between events had taken the same time. */
-  private static String withEvenTimes(String log) {
-    AtomicLong clock = new AtomicLong();
-    return Pattern.compile("(\"(?:time|Timestamp|Submission Time|Completion Time)\":)\\d+")
-        .matcher(log)
-        .replaceAll(field -> "$1" + clock.addAndGet(100))
-        .replaceAll("(\"Executor Run Time\":)\\d+", "$1 400")
-        .replaceAll("(\"(?:Shuffle Write|Fetch Wait) Time\":)\\d+", "$1 0")
-        .replaceAll("(\"sort time\",\"Update\":)\"?\\d+\"?", "$1 0");
-  }
-
   @Test
   void aJoinThatDropsItsRowsRanksFirst(@TempDir Path own) throws IOException {
-    Path log = Files.writeString(own.resolve("log"), withEvenTimes(Files.readString(stock)));
+    Path log =
+        Files.writeString(own.resolve("log"), RealLogs.withEvenTimes(Files.readString(stock)));
     JsonNode first = run("qualify", "--json", log).json().at("/applications/0/queries/0");
     assertThat(first.at("/query/name").asText()).isEqualTo("inner");
     assertThat(
@@ -121,6 +113,7 @@ class QualifyAndCompareTest {
           "spark.shuffle.push.enabled":"true"              | leave all shuffles to Spark, because spark.shuffle.push.enabled
           "spark.plugins":"org.apache.gluten.GlutenPlugin" | GlutenPlugin plans the queries
           "spark.shuffle.manager":"my.Manager"             | FaroPlugin runs the SQL rules
+          "spark.memory.offHeap.enabled":"true"            | sorts and windows stay Spark
           "spark.shuffle.compress":"perhaps"               | could not be checked
           """)
   void whatWouldKeepFaroFromHelpingIsNamed(String setting, String sentence, @TempDir Path own)
@@ -223,5 +216,78 @@ class QualifyAndCompareTest {
     assertThat(run("qualify", "--html", "/absent/page.html", faro).err()).contains("Cannot write");
     assertThat(List.of(run("qualify"), run("compare", stock), run("qualify", "--jsn", stock)))
         .allMatch(output -> output.status() == 2 && output.out().isEmpty());
+  }
+
+  private static JsonNode join(Path own, String log) throws IOException {
+    return named(
+        run("qualify", "--json", Files.writeString(own.resolve("log"), log))
+            .json()
+            .at("/applications/0/queries"),
+        "/query/name",
+        "inner");
+  }
+
+  @Test
+  void retriedAndFailedTasksLeaveThePredictionAsItIs(@TempDir Path own) throws IOException {
+    String log = RealLogs.withEvenTimes(Files.readString(stock));
+    JsonNode clean = join(own, log);
+    // Those of the join's large input.
+    Pattern tasks =
+        Pattern.compile("(?m)^.*SparkListenerTaskEnd.*\"Shuffle Records Written\":500000.*\n");
+    assertThat(log).containsPattern(tasks);
+    for (UnaryOperator<String> twice :
+        List.<UnaryOperator<String>>of(
+            task -> task + task.replace("\"Stage Attempt ID\":0", "\"Stage Attempt ID\":1"),
+            task -> task.replace("\"Reason\":\"Success\"", "\"Reason\":\"TaskKilled\"") + task)) {
+      JsonNode retried =
+          join(
+              own,
+              tasks
+                  .matcher(log)
+                  .replaceAll(task -> Matcher.quoteReplacement(twice.apply(task.group()))));
+      assertThat(retried.at("/query/tasks/seconds").asDouble())
+          .isGreaterThan(clean.at("/query/tasks/seconds").asDouble());
+      for (String part : List.of("/gain", "/timeShares", "/query/tasks/shuffledRows")) {
+        assertThat(retried.at(part)).isEqualTo(clean.at(part));
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"JobStart", "JobStart|StageSubmitted"})
+  void tasksCountWithoutTheirJobsStart(String lost, @TempDir Path own) throws IOException {
+    String log = Files.readString(stock);
+    JsonNode clean = join(own, log);
+    JsonNode damaged =
+        join(own, log.replaceAll("(?m)^\\{\"Event\":\"SparkListener(" + lost + ")\".*\n", ""));
+    assertThat(damaged.at("/query/tasks")).isEqualTo(clean.at("/query/tasks"));
+    assertThat(damaged.at("/query/jobSeconds").asDouble()).isPositive();
+  }
+
+  @Test
+  void compareSumsTheCostsAndPutsSlowerQueriesFirst(@TempDir Path own) throws IOException {
+    String log =
+        Files.readString(stock)
+            .replace(
+                "\"Output Metrics\":{\"Bytes Written\":0",
+                "\"Output Metrics\":{\"Bytes Written\":1000")
+            .replace("\"Disk Bytes Spilled\":0", "\"Disk Bytes Spilled\":7");
+    Path slower =
+        Files.writeString(
+            own.resolve("log"),
+            Pattern.compile("(SQLExecutionEnd\",\"executionId\":3,\"time\":)(\\d+)")
+                .matcher(log)
+                .replaceFirst(end -> "$1" + (Long.parseLong(end.group(2)) + 5000)));
+    JsonNode result = run("compare", "--json", stock, slower).json();
+    assertThat(result.at("/queries/0/name").asText()).isEqualTo("limit");
+    assertThat(result.at("/first/total/shuffledBytes").asLong())
+        .isPositive()
+        .isEqualTo(result.at("/second/total/shuffledBytes").asLong());
+    assertThat(result.at("/second/total/writtenBytes").asLong() / 1000)
+        .isPositive()
+        .isEqualTo(result.at("/second/total/spilledBytes").asLong() / 7);
+    assertThat(run("compare", stock, slower).out())
+        .contains("Slower in B: 1.")
+        .containsPattern("Executor CPU, s .* 100%");
   }
 }

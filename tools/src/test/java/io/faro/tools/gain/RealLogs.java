@@ -8,7 +8,9 @@ import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
 
@@ -69,5 +71,16 @@ final class RealLogs {
             new PrintStream(err, true, StandardCharsets.UTF_8));
     return new Output(
         status, out.toString(StandardCharsets.UTF_8), err.toString(StandardCharsets.UTF_8));
+  }
+
+  /** The log as if each task and each step between events had taken the same time. */
+  static String withEvenTimes(String log) {
+    AtomicLong clock = new AtomicLong();
+    return Pattern.compile(
+            "(\"(?:time|Timestamp|Submission Time|Completion Time|Launch Time|Finish Time)\":)\\d+")
+        .matcher(log)
+        .replaceAll(field -> "$1" + clock.addAndGet(100))
+        .replaceAll("(\"Executor Run Time\":)\\d+", "$1 200")
+        .replaceAll("(\"(?:Shuffle Write|Fetch Wait) Time\":)\\d+", "$1 0");
   }
 }

@@ -1,0 +1,25 @@
+package io.faro.tools.plans;
+
+/**
+ * What tasks do, with the time that it takes stock Spark. Only the ratios and the order of size
+ * count, since they divide a stage's measured time. {@code fit_gain_model.py} gives all but the
+ * last two.
+ */
+public enum UnitOfWork {
+  TASK(20_000_000),
+  SCANNED_VALUE(15),
+  JOINED_ROW(50),
+  SHUFFLED_ROW(400),
+  SORTED_ROW(500),
+  AGGREGATED_ROW(300),
+  WINDOW_ROW(500),
+  /** A value that is parsed from text or comes from a database, or a row that is written. */
+  CONVERTED(1000),
+  ROW_IN_USERS_CODE(10_000);
+
+  final double nanos;
+
+  UnitOfWork(double nanos) {
+    this.nanos = nanos;
+  }
+}

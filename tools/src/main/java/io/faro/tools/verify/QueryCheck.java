@@ -1,0 +1,179 @@
+package io.faro.tools.verify;
+
+import io.faro.spark.ui.RuleEvent;
+import io.faro.sql.conf.SqlSettings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.api.java.function.MapPartitionsFunction;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
+import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Offset;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.Sort;
+import org.apache.spark.sql.catalyst.plans.logical.UnaryNode;
+import org.apache.spark.sql.catalyst.plans.logical.WithCTE;
+import org.jspecify.annotations.Nullable;
+
+/** Runs one query with the rules off and on, in turns, and judges the answers. */
+final class QueryCheck extends SparkListener {
+  /** A difference counts only if Spark's own answer stays the same in so many more runs. */
+  private static final int CONFIRMING_RUNS = 2;
+
+  /** It has rows or an error. */
+  private record Attempt(@Nullable RowDigest rows, String error, double seconds) {}
+
+  private final SparkSession spark;
+  private final SqlStatement statement;
+  private final Set<String> firedRules = new ConcurrentSkipListSet<>();
+  private final List<Attempt> off = new ArrayList<>();
+  private final List<Attempt> on = new ArrayList<>();
+  private boolean isOrdered;
+
+  private QueryCheck(SparkSession spark, SqlStatement statement) {
+    this.spark = spark;
+    this.statement = statement;
+  }
+
+  static Verification.Checked run(SparkSession spark, SqlStatement query, int runs)
+      throws TimeoutException {
+    QueryCheck check = new QueryCheck(spark, query);
+    spark.sparkContext().addSparkListener(check);
+    try {
+      return check.run(runs);
+    } finally {
+      spark.sparkContext().removeSparkListener(check);
+    }
+  }
+
+  @SuppressWarnings("GuardedBy") // Spark takes that lock itself.
+  private Verification.Checked run(int runs) throws TimeoutException {
+    for (int round = 0; round < runs && error(off).isEmpty() && error(on).isEmpty(); round++) {
+      off.add(attempt(false));
+      on.add(attempt(true));
+    }
+    double secondsOff = fastest(off);
+    for (int round = 0;
+        round < CONFIRMING_RUNS && verdict() == Verification.Outcome.DIFFERENT;
+        round++) {
+      off.add(attempt(false));
+    }
+    spark.sparkContext().listenerBus().waitUntilEmpty();
+    return new Verification.Checked(
+        statement.place(),
+        StringUtils.abbreviate(StringUtils.normalizeSpace(statement.text()), 200),
+        verdict(),
+        new Verification.Side(rows(off), secondsOff, error(off)),
+        new Verification.Side(rows(on), fastest(on), error(on)),
+        List.copyOf(firedRules));
+  }
+
+  @Override
+  public void onOtherEvent(SparkListenerEvent event) {
+    if (event instanceof RuleEvent decision && decision.outcome().equals(RuleEvent.FIRED)) {
+      firedRules.add(decision.rule());
+    }
+  }
+
+  private Attempt attempt(boolean withRules) {
+    String key = SqlSettings.ENABLED.key();
+    String own = spark.conf().get(key, "auto");
+    spark.conf().set(key, withRules ? own.equals("always") ? own : "auto" : "off");
+    spark
+        .sparkContext()
+        .setJobDescription(statement.place() + (withRules ? ", rules on" : ", rules off"));
+    long startNanos = System.nanoTime();
+    try {
+      Dataset<Row> query = spark.sql(statement.text());
+      isOrdered = endsInASort(query.queryExecution().analyzed());
+      MapPartitionsFunction<Row, RowDigest> digest = rows -> List.of(RowDigest.of(rows)).iterator();
+      RowDigest rows =
+          RowDigest.joined(
+              query
+                  .mapPartitions(digest, Encoders.javaSerialization(RowDigest.class))
+                  .collectAsList());
+      return new Attempt(rows, "", secondsSince(startNanos));
+    } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
+      return new Attempt(null, describe(e), secondsSince(startNanos));
+    } finally {
+      spark.conf().set(key, own);
+    }
+  }
+
+  /** Whether its result has an ORDER BY. */
+  private static boolean endsInASort(LogicalPlan plan) {
+    if (plan instanceof WithCTE with) {
+      return endsInASort(with.plan());
+    } else if (plan instanceof Project
+        || plan instanceof GlobalLimit
+        || plan instanceof LocalLimit
+        || plan instanceof Offset) {
+      return endsInASort((LogicalPlan) ((UnaryNode) plan).child());
+    }
+    return plan instanceof Sort sort && sort.global();
+  }
+
+  private static double secondsSince(long startNanos) {
+    return (double) ((System.nanoTime() - startNanos) / 1_000_000) / 1e3;
+  }
+
+  static String describe(Exception failure) {
+    return StringUtils.abbreviate(
+        StringUtils.normalizeSpace(
+            Objects.requireNonNullElse(failure.getMessage(), failure.toString())),
+        400);
+  }
+
+  private Verification.Outcome verdict() {
+    List<Attempt> all = Stream.concat(off.stream(), on.stream()).toList();
+    if (!error(all).isEmpty()) {
+      return Verification.Outcome.FAILED;
+    } else if (agree(all, RowDigest::answer)) {
+      return isOrdered && !agree(all, RowDigest::chain)
+          ? Verification.Outcome.OTHER_ORDER
+          : Verification.Outcome.EQUAL;
+    } else if (agree(all, RowDigest::roundedSum)) {
+      return Verification.Outcome.LAST_DIGITS;
+    }
+    return agree(off, RowDigest::roundedSum)
+        ? Verification.Outcome.DIFFERENT
+        : Verification.Outcome.VARIES;
+  }
+
+  private static boolean agree(List<Attempt> attempts, Function<RowDigest, Object> part) {
+    return answers(attempts).map(part).distinct().count() == 1;
+  }
+
+  private static Stream<RowDigest> answers(List<Attempt> attempts) {
+    return attempts.stream().map(Attempt::rows).filter(Objects::nonNull);
+  }
+
+  private static long rows(List<Attempt> attempts) {
+    return answers(attempts).mapToLong(RowDigest::rows).findFirst().orElse(0);
+  }
+
+  private static String error(List<Attempt> attempts) {
+    return attempts.stream()
+        .map(Attempt::error)
+        .filter(error -> !error.isEmpty())
+        .findFirst()
+        .orElse("");
+  }
+
+  private static double fastest(List<Attempt> attempts) {
+    return attempts.stream().mapToDouble(Attempt::seconds).min().orElseThrow();
+  }
+}

@@ -1,0 +1,72 @@
+package io.faro.tools.verify;
+
+import java.util.Set;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.analysis.PersistedView$;
+import org.apache.spark.sql.catalyst.parser.ParseException;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.command.CreateFunctionCommand;
+import org.apache.spark.sql.execution.command.CreateViewCommand;
+
+/** Admits the statements that cannot write: queries, and those that change only the session. */
+final class ReadOnly {
+  enum Kind {
+    QUERY,
+    SETTING,
+    /** It needs tables or variables. */
+    DEFINITION
+  }
+
+  /** By name, since not every version of Spark has all. */
+  private static final Set<String> DEFINITIONS =
+      Set.of(
+          "CreateTempViewUsing",
+          "SetCatalogAndNamespace",
+          "SetCatalogCommand",
+          "SetNamespaceCommand",
+          "AddJarsCommand",
+          "CreateVariable",
+          "SetVariable");
+
+  private ReadOnly() {}
+
+  /**
+   * Throws for any other statement. Settings can change what a text means, so it takes the session.
+   */
+  static Kind kindOf(SqlStatement statement, SparkSession spark) {
+    SparkSession.setActiveSession(spark); // The parser takes its variables from that one.
+    LogicalPlan plan;
+    try {
+      plan = spark.sessionState().sqlParser().parsePlan(statement.text());
+    } catch (ParseException e) {
+      throw new IllegalArgumentException(statement.place() + ": " + QueryCheck.describe(e), e);
+    }
+    String type = plan.getClass().getSimpleName();
+    if (type.equals("SetCommand") || type.equals("ResetCommand")) {
+      return Kind.SETTING;
+    } else if (DEFINITIONS.contains(type)
+        || (plan instanceof CreateViewCommand view && !(view.viewType() instanceof PersistedView$))
+        || (plan instanceof CreateFunctionCommand function && function.isTemp())) {
+      return Kind.DEFINITION;
+    } else if (isQuery(statement.text(), spark)) {
+      return Kind.QUERY;
+    }
+    throw new IllegalArgumentException(
+        statement.place()
+            + " could write or is no query, so it is refused. Keep only queries, SET, USE and CREATE TEMPORARY VIEW."
+            + " Of an INSERT or a CREATE TABLE AS, keep the SELECT");
+  }
+
+  /**
+   * Only a query may stand in parentheses. A plan would not show it, since IDENTIFIER hides an
+   * insert.
+   */
+  private static boolean isQuery(String text, SparkSession spark) {
+    try {
+      var unused = spark.sessionState().sqlParser().parsePlan("(" + text + ")");
+      return true;
+    } catch (ParseException e) {
+      return false;
+    }
+  }
+}

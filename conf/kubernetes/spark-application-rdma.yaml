@@ -2,16 +2,15 @@
 apiVersion: sparkoperator.k8s.io/v1beta2
 kind: SparkApplication
 metadata:
-  name: faro-check
+  name: faro-example
 spec:
   type: Java
   mode: cluster
   sparkVersion: 4.0.0
   image: spark-faro:latest
-  # This runs Faro's cluster check. Put your own application here.
-  mainApplicationFile: local:///opt/spark/jars/faro.jar
-  mainClass: io.faro.cli.Main
-  arguments: [check]
+  # This example of Spark's shuffles a little. Put your own application here.
+  mainApplicationFile: local:///opt/spark/examples/jars/spark-examples.jar
+  mainClass: org.apache.spark.examples.GroupByTest
   sparkConf:
     spark.shuffle.manager: io.faro.shuffle.FaroShuffleManager
     spark.faro.verbs.interface: net1

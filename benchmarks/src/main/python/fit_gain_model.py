@@ -1,113 +1,120 @@
-"""Fits the constants of GainModel, or scores `qualify` on runs that it was not fitted on.
+"""Fits the constants of `qualify`, or scores it against measured gains.
 
 usage: fit_gain_model.py fit|score FOLDER...
 
-Each folder has the event logs of one benchmark on stock Spark and on Faro. `fit` uses the odd-numbered TPC-DS queries
-and the shuffles named below. `score` leaves those out of the folders that stand before a `--`.
+Each folder has the event logs of one benchmark that ran with --once and --setups stock-local,faro,comet,comet+faro.
+`fit` prints the times in UnitOfWork and the constants in GainModel. The second depend on the first, so run it again
+after you have changed those.
 """
 
 from __future__ import annotations
 
-import itertools
 import json
 import math
-import re
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 FARO = Path(__file__).resolve().parents[4] / "faro"
-FITTED_SHUFFLES = ("repartition", "terasort")
-LITTLE_TO_GAIN = 1.15
-# Two runs of a shorter query differ by more than most gains.
-LEAST_SECONDS = 10
+PAIRS = {"stock-local": "faro", "comet": "comet+faro"}
+UNITS = ("TASK", "SCANNED_VALUE", "JOINED_ROW", "SHUFFLED_ROW", "SORTED_ROW", "AGGREGATED_ROW", "WINDOW_ROW")
+ON_COMET = ("droppedRows", "groupedRows", "repeatedScans")
+ON_STOCK = (*ON_COMET, "shuffle", "sorts", "aggregates", "windows")
+
+Sample = dict[str, Any]
 
 
-def run(*arguments: str) -> Any:
-    return json.loads(subprocess.run([FARO, *arguments, "--json"], check=True, stdout=subprocess.PIPE).stdout)
-
-
-def estimates(folder: str) -> list[dict[str, Any]]:
-    """Each workload's last run, with its measured gain."""
-    # The folder may also have the short log of the generator.
-    found = sorted(run("qualify", folder)["applications"], key=lambda each: each["application"]["querySeconds"])
-    runs = {each["application"]["usesFaro"]: each for each in found}
-    pairs = run("compare", runs[False]["application"]["log"], runs[True]["application"]["log"])["queries"]
-    by_id = {each["query"]["id"]: each for each in runs[False]["queries"]}
-    last = {
-        pair["name"]: by_id[pair["first"]["id"]] | {"measured": pair["gain"]}
-        for pair in pairs
-        if pair["gain"] and " " not in pair["name"] and pair["first"]["id"] in by_id
+def samples_by_set_up(folder: str) -> dict[str, list[Sample]]:
+    """The estimates of the queries that ran without Faro, each with its measured gain."""
+    found = json.loads(subprocess.run([FARO, "qualify", "--json", folder], check=True, stdout=subprocess.PIPE).stdout)
+    runs = {
+        each["application"]["name"].removeprefix("faro-bench "): {
+            estimate["query"]["name"]: estimate for estimate in each["queries"] if " " not in estimate["query"]["name"]
+        }
+        for each in found["applications"]
     }
-    return list(last.values())
+    return {
+        before: [
+            estimate | {"measured": estimate["query"]["seconds"] / runs[after][name]["query"]["seconds"]}
+            for name, estimate in runs[before].items()
+            if name in runs[after]
+        ]
+        for before, after in PAIRS.items()
+    }
 
 
-def is_fitted(estimate: dict[str, Any]) -> bool:
-    name = estimate["query"]["name"]
-    number = re.fullmatch(r"q(\d+)[ab]?", name)
-    return int(number[1]) % 2 == 1 if number else name in FITTED_SHUFFLES
+def descend(choices: dict[str, list[float]], loss: Callable[[dict[str, float]], float]) -> dict[str, float]:
+    """Improves one value at a time, until none can be improved."""
+    best = {name: values[len(values) // 2] for name, values in choices.items()}
+    before = None
+    while best != before:
+        before = best
+        for name, values in choices.items():
+            best = min([best, *(best | {name: value} for value in values)], key=loss)
+    return best
 
 
-def long_ones(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [each for each in samples if each["query"]["seconds"] >= LEAST_SECONDS]
+def fit_units(samples: list[Sample]) -> None:
+    def loss(nanos: dict[str, float]) -> float:
+        queries = [each["query"] for each in samples]
+        explained = [sum(nanos[unit] * query["units"].get(unit, 0) for unit in UNITS) / 1e9 for query in queries]
+        return sum(math.log(own / query["tasks"]["seconds"]) ** 2 for own, query in zip(explained, queries, strict=True))
+
+    steps = [float(f"{10 ** (step / 10):.2g}") for step in range(30)]
+    print("UnitOfWork:", descend({unit: [step * (1e6 if unit == "TASK" else 3) for step in steps] for unit in UNITS}, loss))
 
 
-def fit(samples: list[dict[str, Any]]) -> None:
-    def predicted(sample: dict[str, Any], weights: tuple[float, ...]) -> float:
-        shares = [sample["timeShares"][kind] for kind in ("shuffle", "sorts", "droppedRows")]
-        saved: float = sum(weight * share for weight, share in zip(weights, shares, strict=True))
+def fit_gains(name: str, samples: list[Sample], kinds: tuple[str, ...]) -> None:
+    def predicted(sample: Sample, saved: dict[str, float]) -> float:
+        share: float = sum(part * sample["timeShares"][kind] for kind, part in saved.items())
         busy: float = sample["query"]["jobSeconds"] / sample["query"]["seconds"]
-        return 1 / (1 - saved * busy)
+        return 1 / (1 - share * busy)
 
-    def error(sample: dict[str, Any], weights: tuple[float, ...]) -> float:
-        return abs(math.log(sample["measured"] / predicted(sample, weights)))
+    def error(sample: Sample, saved: dict[str, float]) -> float:
+        return abs(math.log(sample["measured"] / predicted(sample, saved)))
 
-    long = long_ones(samples)
-    steps = [step / 20 for step in range(20)]
-    # Faro saves some of each kind, so no weight is below a tenth.
-    best = min(
-        itertools.product(steps[2:], repeat=3), key=lambda weights: sum(error(each, weights) ** 2 for each in long)
-    )
-    print(f"{len(samples)} samples. SHUFFLE_SAVED, SORT_SAVED, DROPPED_ROWS_SAVED = {best}")
+    # Faro saves some of each kind and never all, and single runs of short queries have outliers.
+    parts = [step / 20 for step in range(2, 20)]
+    best = descend(dict.fromkeys(kinds, parts), lambda saved: sum(error(each, saved) for each in samples))
+    print(f"Saved on {name}: {best}")
 
-    # The narrowest range that holds 85% of them, short ones too.
+    # The narrowest range that holds 85% of them.
     logs = [math.log(predicted(each, best)) for each in samples]
     ranges = []
-    for spread in steps:
+    for spread in (step / 20 for step in range(20)):
         left = sorted(error(each, best) - spread * log for each, log in zip(samples, logs, strict=True))
         noise = max(0, left[int(0.85 * len(left))])
         ranges.append((noise + spread * statistics.mean(logs), round(math.exp(noise), 2), spread))
     print(f"NOISE, SPREAD = {min(ranges)[1:]}")
 
 
-def score(name: str, samples: list[dict[str, Any]]) -> None:
+def score(name: str, samples: list[Sample]) -> None:
+    errors = [abs(each["gain"]["likely"] / each["measured"] - 1) for each in samples]
     inside = [each["gain"]["low"] <= round(each["measured"], 2) <= each["gain"]["high"] for each in samples]
-    error = statistics.median(abs(math.log(each["measured"] / each["gain"]["likely"])) for each in samples)
-    little = [each["measured"] for each in samples if each["gain"]["likely"] < LITTLE_TO_GAIN]
-    much = [each["gain"]["likely"] for each in samples if each["measured"] >= 2]
+    broken = [each["query"]["name"] for each in samples if each["gain"]["likely"] > 1.3 and each["measured"] < 1.1]
     print(
-        f"{name}: {sum(inside)} of {len(samples)} in their range; median error {math.expm1(error):.0%}; "
-        f"{sum(gain < 1.3 for gain in little)} of {len(little)} with little to gain stayed under 1.3x; "
-        f"{sum(gain >= 1.5 for gain in much)} of {len(much)} that gained 2x were given at least 1.5x"
+        f"{name}: of {len(samples)}, {sum(error <= 0.25 for error in errors)} within 25% and {sum(inside)} in their "
+        f"range; median error {statistics.median(errors):.0%}; promised over 1.3x and gained under 1.1x: {broken}"
     )
 
 
 def main() -> None:
     command, *folders = sys.argv[1:] or [""]
-    if command == "fit" and folders:
-        fit([each for folder in folders for each in estimates(folder) if is_fitted(each)])
-    elif command == "score" and "--" in folders:
-        for index, folder in enumerate(folders):
-            if folder != "--":
-                is_new = index > folders.index("--")
-                samples = [each for each in estimates(folder) if is_new or not is_fitted(each)]
-                score(folder, samples)
-                if long_ones(samples):
-                    score(f"  of {LEAST_SECONDS} s or more", long_ones(samples))
-    else:
+    if command not in ("fit", "score") or not folders:
         sys.exit(__doc__)
+    found = {folder: samples_by_set_up(folder) for folder in folders}
+    if command == "score":
+        for folder, by_set_up in found.items():
+            for set_up, samples in by_set_up.items():
+                score(f"{folder}, {set_up}", samples)
+        return
+    stock, comet = ([each for by_set_up in found.values() for each in by_set_up[set_up]] for set_up in PAIRS)
+    fit_units(stock)
+    fit_gains("stock Spark", stock, ON_STOCK)
+    fit_gains("Comet", comet, ON_COMET)
 
 
 if __name__ == "__main__":

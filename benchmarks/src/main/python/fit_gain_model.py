@@ -22,7 +22,7 @@ FARO = Path(__file__).resolve().parents[4] / "faro"
 PAIRS = {"stock-local": "faro", "comet": "comet+faro"}
 UNITS = ("TASK", "SCANNED_VALUE", "JOINED_ROW", "SHUFFLED_ROW", "SORTED_ROW", "AGGREGATED_ROW", "WINDOW_ROW")
 ON_COMET = ("droppedRows", "groupedRows", "repeatedScans")
-ON_STOCK = (*ON_COMET, "shuffle", "sorts", "aggregates", "windows")
+ON_STOCK = (*ON_COMET, "shuffle", "mapTasks", "sorts", "aggregates", "windows")
 
 Sample = dict[str, Any]
 
@@ -61,10 +61,15 @@ def fit_units(samples: list[Sample]) -> None:
     def loss(nanos: dict[str, float]) -> float:
         queries = [each["query"] for each in samples]
         explained = [sum(nanos[unit] * query["units"].get(unit, 0) for unit in UNITS) / 1e9 for query in queries]
-        return sum(math.log(own / query["tasks"]["seconds"]) ** 2 for own, query in zip(explained, queries, strict=True))
+        return sum(
+            math.log(own / query["tasks"]["seconds"]) ** 2 for own, query in zip(explained, queries, strict=True)
+        )
 
     steps = [float(f"{10 ** (step / 10):.2g}") for step in range(30)]
-    print("UnitOfWork:", descend({unit: [step * (1e6 if unit == "TASK" else 3) for step in steps] for unit in UNITS}, loss))
+    print(
+        "UnitOfWork:",
+        descend({unit: [step * (1e6 if unit == "TASK" else 3) for step in steps] for unit in UNITS}, loss),
+    )
 
 
 def fit_gains(name: str, samples: list[Sample], kinds: tuple[str, ...]) -> None:
@@ -76,9 +81,10 @@ def fit_gains(name: str, samples: list[Sample], kinds: tuple[str, ...]) -> None:
     def error(sample: Sample, saved: dict[str, float]) -> float:
         return abs(math.log(sample["measured"] / predicted(sample, saved)))
 
-    # Faro saves some of each kind and never all, and single runs of short queries have outliers.
-    parts = [step / 20 for step in range(2, 20)]
-    best = descend(dict.fromkeys(kinds, parts), lambda saved: sum(error(each, saved) for each in samples))
+    # Faro saves some of each kind. It can leave rows out altogether, but its shuffle and its operators are at most
+    # about 2.5 times as fast as Spark's. Absolute errors, since single runs of short queries have outliers.
+    parts = {kind: [step / 20 for step in range(2, 20 if kind in ON_COMET else 13)] for kind in kinds}
+    best = descend(parts, lambda saved: sum(error(each, saved) for each in samples))
     print(f"Saved on {name}: {best}")
 
     # The narrowest range that holds 85% of them.

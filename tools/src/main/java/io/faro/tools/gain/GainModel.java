@@ -16,21 +16,23 @@ final class GainModel {
           Work.DROPPED_ROWS,
           0.9,
           Work.GROUPED_ROWS,
-          0.6,
+          0.1,
           Work.REPEATED_SCANS,
-          0.7,
+          0.95,
           Work.SHUFFLE,
-          0.4,
+          0.6,
+          Work.MAP_TASKS,
+          0.25,
           Work.SORTS,
-          0.5,
+          0.6,
           Work.AGGREGATES,
-          0.5,
+          0.4,
           Work.WINDOWS,
-          0.5);
+          0.6);
 
   /** Beside Comet, only the rules that leave fewer rows act. */
   private static final Map<Work, Double> SAVED_ON_COMET =
-      Map.of(Work.DROPPED_ROWS, 0.7, Work.GROUPED_ROWS, 0.6, Work.REPEATED_SCANS, 0.5);
+      Map.of(Work.DROPPED_ROWS, 0.85, Work.GROUPED_ROWS, 0.1, Work.REPEATED_SCANS, 0.8);
 
   /**
    * Spark times only a part of its work on an RDD's shuffle, so the rest is counted by the record.
@@ -38,8 +40,8 @@ final class GainModel {
   private static final double SECONDS_PER_SHUFFLED_OBJECT = 5e-6;
 
   // The range reaches this factor, times the gain to this power, to either side.
-  private static final double NOISE = 1.33;
-  private static final double SPREAD = 0.6;
+  private static final double NOISE = 1.5;
+  private static final double SPREAD = 0.0;
 
   private GainModel() {}
 

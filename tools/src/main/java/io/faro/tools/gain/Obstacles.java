@@ -137,7 +137,7 @@ final class Obstacles {
   boolean allow(Work work, Query query) {
     boolean hasRules = allowsSqlRules && !query.shape().isStreaming();
     return switch (work) {
-      case SHUFFLE -> allowsShuffle && (query.shape().isSql() || usesKryo);
+      case SHUFFLE, MAP_TASKS -> allowsShuffle && (query.shape().isSql() || usesKryo);
       case DROPPED_ROWS, GROUPED_ROWS, REPEATED_SCANS -> hasRules;
       case SORTS, AGGREGATES, WINDOWS -> hasRules && !usesOffHeap && !isOnComet;
     };

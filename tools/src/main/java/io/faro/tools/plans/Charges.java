@@ -41,7 +41,7 @@ final class Charges {
 
   Charges(Iterable<Operator> plans, ToDoubleFunction<Operator> rows) {
     this.rows = rows;
-    plans.forEach(plan -> visit(plan, false));
+    plans.forEach(plan -> visit(plan, null));
   }
 
   List<Charge> of(long counter) {
@@ -52,20 +52,23 @@ final class Charges {
   }
 
   /**
-   * {@code feedsATotal} says that the rows go to an aggregate without keys, with no shuffle
-   * between.
+   * {@code total} is the aggregate without keys that takes the rows, if no join has shuffled them
+   * by then.
    */
-  private void visit(Operator node, boolean feedsATotal) {
+  private void visit(Operator node, @Nullable Operator total) {
     node.counters().values().forEach(id -> appearances.merge(id, 1, Integer::sum));
-    charge(node, feedsATotal);
+    charge(node, total != null);
+    Operator below = total;
+    if (node.isAggregate() && !RuleConditions.hasKeys(node)) {
+      below = node;
+    } else if (total != null
+        && (node.isShuffle() || node.isAggregate())
+        && !total.text().contains("(distinct ")) {
+      below = null;
+    }
     int inputs = node.inputs().size();
     for (int i = 0; i < node.children().size(); i++) {
-      visit(
-          node.children().get(i),
-          i < inputs
-              && (node.isAggregate()
-                  ? !RuleConditions.hasKeys(node)
-                  : feedsATotal && !node.isShuffle()));
+      visit(node.children().get(i), i < inputs ? below : null);
     }
   }
 
@@ -86,7 +89,10 @@ final class Charges {
               .toList(),
           new Charge(UnitOfWork.SHUFFLED_ROW, 1, Work.SHUFFLE));
     } else if (name.contains("Join")) {
-      addForInputs(node, UnitOfWork.JOINED_ROW, null);
+      addForInputs(
+          node,
+          UnitOfWork.JOINED_ROW,
+          feedsATotal && node.scans().anyMatch(this::isRepeated) ? Work.REPEATED_SCANS : null);
     } else if (name.equals("Sort")) {
       addIfReplaced(node, UnitOfWork.SORTED_ROW, Work.SORTS);
     } else if (node.isAggregate() && RuleConditions.hasKeys(node)) {

@@ -25,10 +25,14 @@ record Operator(
   static final String OUTPUT_ROWS = "number of output rows";
   static final String WRITTEN_ROWS = "shuffle records written";
   static final String READ_ROWS = "records read";
-  static final Set<String> COUNTERS = Set.of(OUTPUT_ROWS, WRITTEN_ROWS, READ_ROWS);
+  private static final String OUTPUT_OF_COMETS_JOIN = "Number of rows produced";
+  static final Set<String> COUNTERS =
+      Set.of(OUTPUT_ROWS, WRITTEN_ROWS, READ_ROWS, OUTPUT_OF_COMETS_JOIN);
 
   private static final int TEXT_CHARACTERS = 4000;
   private static final Pattern COMET = Pattern.compile("^Comet(Native|Columnar(?=Exchange))?");
+  private static final Pattern COLUMN_AND_LOCATION =
+      Pattern.compile("Comet\\w*Scan \\w+ \\[(\\w{0,2}).*Location: \\w+(.*?), PartitionFilters");
   private static final Pattern JOIN_TYPE =
       Pattern.compile(
           "\\], (Inner|Cross|LeftOuter|RightOuter|FullOuter|LeftSemi|LeftAnti|ExistenceJoin)");
@@ -36,8 +40,11 @@ record Operator(
   static Operator of(JsonNode info) {
     Map<String, Long> counters = new HashMap<>();
     for (JsonNode metric : info.path("metrics")) {
-      if (COUNTERS.contains(metric.path("name").asText())) {
-        counters.put(metric.path("name").asText(), metric.path("accumulatorId").asLong());
+      String name = metric.path("name").asText();
+      if (COUNTERS.contains(name)) {
+        counters.put(
+            name.equals(OUTPUT_OF_COMETS_JOIN) ? OUTPUT_ROWS : name,
+            metric.path("accumulatorId").asLong());
       }
     }
     List<Operator> children = new ArrayList<>();
@@ -47,10 +54,20 @@ record Operator(
     return new Operator(
         COMET.matcher(info.path("nodeName").asText()).replaceFirst("").strip(),
         StringUtils.left(info.path("simpleString").asText(), TEXT_CHARACTERS),
-        // It starts with the class that lists the files, which is another for a filter's source.
-        info.path("metadata").path("Location").asText().replaceFirst("^\\w+", "").hashCode(),
+        locationOf(info).hashCode(),
         counters,
         children);
+  }
+
+  private static String locationOf(JsonNode info) {
+    // Comet's scans name it only in their line, where it is cut short, so a column helps to tell
+    // tables apart.
+    Matcher inLine = COLUMN_AND_LOCATION.matcher(info.path("simpleString").asText());
+    String location =
+        info.at("/metadata/Location")
+            .asText(inLine.lookingAt() ? " " + inLine.group(1) + inLine.group(2) : "");
+    // It starts with the class that lists the files, which is another for a filter's source.
+    return location.replaceFirst("^\\w+", "");
   }
 
   /** Without its subqueries, and without the plan that has filled a cache. */
@@ -94,10 +111,7 @@ record Operator(
     return type.find() ? type.group(1) : "";
   }
 
-  /**
-   * What stands in its first square brackets: a scan's columns, or the keys of a join or an
-   * aggregate.
-   */
+  /** What stands in its first square brackets: a scan's columns, or the keys of a join. */
   String firstList() {
     return StringUtils.defaultString(StringUtils.substringBetween(text, "[", "]"));
   }
@@ -114,8 +128,7 @@ record Operator(
    */
   List<Long> rowCounters(String ofShuffle) {
     Long own = counters.get(isShuffle() ? ofShuffle : OUTPUT_ROWS);
-    // The driver counts a broadcast's rows, and Comet leaves the counters of some operators at
-    // zero.
+    // The others pass their rows on. Tasks do not count those of a broadcast.
     if (own != null
         && (isShuffle()
             || isScan()

@@ -27,6 +27,7 @@ public final class PlanCosts {
 
   private static final class Stage {
     final Map<Long, Long> rowsByCounter = new HashMap<>();
+    boolean writesAShuffle;
     long tasks;
     long taskMs;
   }
@@ -54,6 +55,7 @@ public final class PlanCosts {
     stage.taskMs += taskMs;
     for (JsonNode metric : accumulators) {
       long rows = metric.path("Update").asLong();
+      stage.writesAShuffle |= metric.path("Name").asText().equals(Operator.WRITTEN_ROWS);
       if (rows > 0 && Operator.COUNTERS.contains(metric.path("Name").asText())) {
         rowsByCounter.merge(metric.path("ID").asLong(), rows, Long::sum);
         stage.rowsByCounter.merge(metric.path("ID").asLong(), rows, Long::sum);
@@ -73,6 +75,9 @@ public final class PlanCosts {
     for (Stage stage : stages.values()) {
       Map<Work, Double> nanos = new EnumMap<>(Work.class);
       double explained = UnitOfWork.TASK.nanos * (double) stage.tasks;
+      if (stage.writesAShuffle) {
+        nanos.put(Work.MAP_TASKS, explained);
+      }
       units.merge(UnitOfWork.TASK, stage.tasks, Long::sum);
       for (Map.Entry<Long, Long> rows : stage.rowsByCounter.entrySet()) {
         for (Charges.Charge charge : charges.of(rows.getKey())) {

@@ -36,6 +36,8 @@ record RuleConditions(ToDoubleFunction<Operator> rows) {
       Pattern.compile("[=<>]| (IN|INSET|LIKE|RLIKE) |(isnull|Contains|StartsWith|EndsWith)\\(");
   private static final Pattern FUNCTION =
       Pattern.compile("(?:^|\\), )(?:partial_|merge_|finalmerge_)?(\\w+)\\(");
+  private static final Pattern NO_KEYS =
+      Pattern.compile("keys?=\\[\\]|\\[(Partial|PartialMerge|Final|, )+\\], \\[[^\\[]*$");
   private static final Pattern COLUMN = Pattern.compile("\\w+#\\d+");
   private static final Pattern MOVING_FRAME =
       Pattern.compile(
@@ -177,7 +179,7 @@ record RuleConditions(ToDoubleFunction<Operator> rows) {
   }
 
   static boolean hasKeys(Operator aggregate) {
-    return !aggregate.firstList().isEmpty();
+    return !NO_KEYS.matcher(aggregate.text()).find();
   }
 
   /** Whether Faro has its own operator for this aggregate, window or sort. */

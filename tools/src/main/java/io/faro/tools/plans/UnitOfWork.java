@@ -6,13 +6,13 @@ package io.faro.tools.plans;
  * last two.
  */
 public enum UnitOfWork {
-  TASK(20_000_000),
-  SCANNED_VALUE(15),
-  JOINED_ROW(50),
-  SHUFFLED_ROW(400),
-  SORTED_ROW(500),
-  AGGREGATED_ROW(300),
-  WINDOW_ROW(500),
+  TASK(130_000_000),
+  SCANNED_VALUE(30),
+  JOINED_ROW(10),
+  SHUFFLED_ROW(390),
+  SORTED_ROW(480),
+  AGGREGATED_ROW(480),
+  WINDOW_ROW(2400),
   /** A value that is parsed from text or comes from a database, or a row that is written. */
   CONVERTED(1000),
   ROW_IN_USERS_CODE(10_000);

@@ -8,6 +8,7 @@ public enum Work {
   GROUPED_ROWS("groupedRows", "on rows that could be grouped before a join"),
   REPEATED_SCANS("repeatedScans", "in repeated scans"),
   SHUFFLE("shuffle", "in shuffle"),
+  MAP_TASKS("mapTasks", "in setting up map tasks"),
   SORTS("sorts", "in sorts"),
   AGGREGATES("aggregates", "in aggregates"),
   WINDOWS("windows", "in windows");

@@ -13,10 +13,9 @@ import sys
 import tempfile
 import time
 
+import faro
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as f
-
-import faro
 
 
 def steps(events: DataFrame, users: DataFrame) -> dict[str, DataFrame]:

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -121,13 +122,13 @@ final class QueryCheck extends SparkListener {
         || plan instanceof GlobalLimit
         || plan instanceof LocalLimit
         || plan instanceof Offset) {
-      return endsInASort((LogicalPlan) ((UnaryNode) plan).child());
+      return endsInASort(((UnaryNode) plan).child());
     }
     return plan instanceof Sort sort && sort.global();
   }
 
   private static double secondsSince(long startNanos) {
-    return (double) ((System.nanoTime() - startNanos) / 1_000_000) / 1e3;
+    return (double) TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos) / 1e3;
   }
 
   static String describe(Exception failure) {

@@ -41,6 +41,7 @@ public final class Activity {
   @JsonProperty Map<String, Long> totals = Map.of();
   @JsonProperty Map<String, Executor> executors = Map.of();
   @JsonProperty Map<Integer, Shuffle> shuffles = Map.of();
+  @JsonProperty Map<Long, String> descriptionByQuery = Map.of();
   @JsonProperty StatusEvent status = EarlierLogs.STATUS;
   @JsonProperty Map<Integer, OriginsEvent.Origin> originByShuffle = Map.of();
   @JsonProperty Map<Long, Savings> savingsByQuery = Map.of();

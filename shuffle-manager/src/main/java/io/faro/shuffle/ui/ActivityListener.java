@@ -149,6 +149,7 @@ final class ActivityListener extends SparkListener {
     activity.originByShuffle = Map.copyOf(origins);
     activity.savingsByQuery = savings.byQuery();
     activity.verdictsByQuery = verdicts.byQuery(activity.savingsByQuery.keySet());
+    activity.descriptionByQuery = verdicts.descriptions();
     return activity;
   }
 

@@ -80,7 +80,9 @@ final class ActivityPage {
       rows.add(
           List.of(
               query == SqlNames.NO_QUERY ? text("Others") : queryLink(query),
-              said.description().isEmpty() ? text("") : queryLink(query, said.description()),
+              said.description().isEmpty()
+                  ? text("")
+                  : queryLink(query, said.description()).wrapping(),
               text(String.format(Locale.ROOT, "%,d", saved.droppedRows())),
               decisions(said)));
     }
@@ -171,10 +173,11 @@ final class ActivityPage {
 
   /** Only the latest queries' descriptions are kept. */
   private String label(long query) {
-    Activity.Verdicts said = activity.verdictsByQuery.get(query);
-    return said == null || said.description().isEmpty()
-        ? Long.toString(query)
-        : query + ": " + StringUtils.abbreviate(said.description(), LABEL_CHARACTERS);
+    String description = activity.descriptionByQuery.getOrDefault(query, "");
+    return query
+        + (description.isEmpty()
+            ? ""
+            : ": " + StringUtils.abbreviate(description, LABEL_CHARACTERS));
   }
 
   private void executors() {

@@ -74,4 +74,8 @@ final class SqlVerdicts {
     }
     return all;
   }
+
+  Map<Long, String> descriptions() {
+    return Map.copyOf(descriptions);
+  }
 }

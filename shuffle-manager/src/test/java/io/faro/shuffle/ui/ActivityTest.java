@@ -239,4 +239,11 @@ class ActivityTest {
     replay(STATUS.replace("}", ",\"version\":\"7.1.0\"}"));
     assertThat(ActivityPage.render(listener.snapshot(), null)).contains("Version 7.1.0");
   }
+
+  @Test
+  void aShuffleNamesItsQueryAlsoIfNoRuleHasSaidAnything() {
+    replay(STORED, ORIGINS.replace("5", "9"), QUERY_START);
+    assertThat(ActivityPage.render(listener.snapshot(), null))
+        .contains(">9: daily &lt;i&gt; sums</a>");
+  }
 }

@@ -19,6 +19,11 @@ public record Html(String markup) {
     return new Html("<" + tag + ">" + markup + "</" + tag + ">");
   }
 
+  /** Its lines may break within a word, so that a long one does not widen the page. */
+  public Html wrapping() {
+    return new Html("<span style=\"overflow-wrap: anywhere\">" + markup + "</span>");
+  }
+
   public static Html link(String target, Object text) {
     return new Html("<a href=\"" + escapeHtml4(target) + "\">" + text(text).markup + "</a>");
   }

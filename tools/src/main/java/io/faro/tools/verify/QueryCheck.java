@@ -63,7 +63,7 @@ final class QueryCheck extends SparkListener {
   @SuppressWarnings("GuardedBy") // Spark takes that lock itself.
   private Verification.Checked run(int runs) throws TimeoutException {
     if (runs == 1) {
-      off.add(attempt(false)); // Or the time to warm Java up would pass for a gain.
+      var unused = attempt(false); // Or the time to warm Java up would pass for a gain.
     }
     for (int round = 0; round < runs && error(off).isEmpty() && error(on).isEmpty(); round++) {
       off.add(attempt(false));

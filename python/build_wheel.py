@@ -46,7 +46,6 @@ Requires-Dist: pandas; extra == "models"
 Requires-Dist: pyarrow; extra == "models"
 Requires-Dist: tokenizers; extra == "models"
 Requires-Dist: transformers>=5.9,<5.18; extra == "models"
-"
 """
 
 

@@ -69,10 +69,11 @@ final class CopyQueue {
       return false;
     }
     owner.ordered.remove(output);
-    if (outcome == CopyOutcome.NO_ROOM) {
+    // An output that is refused again may be too large for any disk, while others fit.
+    if (outcome == CopyOutcome.NO_ROOM && order.failures() == 0) {
       placement.noteRefusal(holderId);
-      owner.waiting.put(output, order.failures());
-    } else if (outcome == CopyOutcome.FAILED && order.failures() + 1 < TRIES) {
+    }
+    if (outcome != CopyOutcome.STORED && order.failures() + 1 < TRIES) {
       owner.waiting.put(output, order.failures() + 1);
     }
     return true;

@@ -42,9 +42,8 @@ final class CopyStore {
   void store(OutputId output, OutputManifest manifest, InputStream data) throws IOException {
     File temporary = null;
     try {
-      temporary =
-          resolver.createTempFile(
-              resolver.getDataFile(output.shuffleId(), output.mapId(), Option.empty()));
+      File target = resolver.getDataFile(output.shuffleId(), output.mapId(), Option.empty());
+      temporary = resolver.createTempFile(target);
       File folder = temporary.getParentFile();
       if (folder.getUsableSpace() - manifest.sizeBytes()
           < Math.min(MOST_RESERVED_BYTES, folder.getTotalSpace() / 10)) {
@@ -55,6 +54,10 @@ final class CopyStore {
         if (spark.syncWrites()) {
           file.getFD().sync();
         }
+      }
+      // Spark would keep an earlier copy of the same length, even a damaged one.
+      if (target.exists() && !FileUtils.contentEquals(target, temporary)) {
+        remove(output);
       }
       resolver.writeMetadataFileAndCommit(
           output.shuffleId(),
@@ -81,8 +84,8 @@ final class CopyStore {
         int count = (int) Math.min(left, BUFFER_BYTES);
         try {
           IOUtils.readFully(data, buffer, 0, count);
-        } catch (IOException e) {
-          throw new UncheckedIOException(e);
+        } catch (IOException | RuntimeException e) {
+          throw new UncheckedIOException(new IOException(e.getMessage(), e));
         }
         sum.update(buffer, 0, count);
         file.write(buffer, 0, count);

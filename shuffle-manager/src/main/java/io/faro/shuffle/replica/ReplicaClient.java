@@ -68,7 +68,10 @@ final class ReplicaClient implements Holders {
             .map(List::of)
             .toList();
     if (holders.stream()
-        .anyMatch(each -> !each.isEmpty() && !each.get(0).executorId().equals(ownerId))) {
+        .anyMatch(
+            each ->
+                !each.isEmpty()
+                    && each.stream().noneMatch(holder -> holder.executorId().equals(ownerId)))) {
       // A running stage would keep its old addresses. With new ones, its next tasks go straight to
       // the copies.
       env.mapOutputTracker().unregisterShuffle(shuffleId);

@@ -35,7 +35,7 @@ final class ReplicaLedger {
   /** After this long, outputs whose tries have all failed get new ones. */
   private static final long RETRY_MS = 60_000;
 
-  /** Where an output is, and its copy if it has one. */
+  /** Where an output is, and its copy if that could take its place. */
   record Holding(int shuffleId, String ownerId, @Nullable String copyId) {}
 
   private final MapOutputTrackerMaster tracker;
@@ -115,7 +115,10 @@ final class ReplicaLedger {
   private synchronized @Nullable Object add(
       TrackedShuffle shuffle, int mapIndex, MapStatus output, Supplier<@Nullable Object> original) {
     MapStatus superseded = shuffle.outputAt(mapIndex);
-    if (superseded != null) {
+    if (superseded != null && shuffle.hasMoved(superseded.mapId())) {
+      // Tasks may have read it, and another attempt may have other rows.
+      return false; // Newer versions of Spark ask whether the rows have changed.
+    } else if (superseded != null) {
       shuffle.copies.remove(superseded.mapId());
     }
     Object result = original.get();
@@ -270,10 +273,14 @@ final class ReplicaLedger {
   synchronized Set<Holding> holdings() {
     Set<Holding> all = new HashSet<>();
     for (TrackedShuffle shuffle : shuffles.values()) {
+      // Dynamic allocation hears only once that a shuffle has gone.
+      if (!tracker.containsShuffle(shuffle.id)) {
+        continue;
+      }
       for (MapStatus output : shuffle.outputs()) {
         all.add(
             new Holding(
-                shuffle.id, output.location().executorId(), shuffle.copies.get(output.mapId())));
+                shuffle.id, output.location().executorId(), shuffle.heirOf(output.mapId())));
       }
     }
     return all;

@@ -27,6 +27,10 @@ final class TrackedShuffle {
 
   private final ShuffleStatus status;
   private final Set<Long> onceAccepted = new HashSet<>();
+  private final Set<Long> moved = new HashSet<>();
+
+  /** Those that have come since the shuffle was last whole. */
+  private final Set<Long> ofARunningStage = new HashSet<>();
 
   TrackedShuffle(int id, ShuffleStatus status) {
     this.id = id;
@@ -35,7 +39,25 @@ final class TrackedShuffle {
   }
 
   void noteAccepted(MapStatus output) {
-    onceAccepted.add(output.mapId());
+    if (onceAccepted.add(output.mapId())) {
+      ofARunningStage.add(output.mapId());
+    }
+    if (status.numAvailableMapOutputs() == status.mapStatuses().length) {
+      ofARunningStage.clear();
+    }
+  }
+
+  /**
+   * The executor that could take an output over. Spark repeats a lost executor's tasks of a running
+   * stage, copy or not. If such an output moved, the next stage could start on it and end on the
+   * repeated one.
+   */
+  @Nullable String heirOf(long mapId) {
+    return ofARunningStage.contains(mapId) ? null : copies.get(mapId);
+  }
+
+  boolean hasMoved(long mapId) {
+    return moved.contains(mapId);
   }
 
   List<MapStatus> outputs() {
@@ -59,7 +81,7 @@ final class TrackedShuffle {
 
   /** Gives the outputs at lost addresses those of their copies, and returns how many moved. */
   int moveFrom(Predicate<BlockManagerId> isLost, CopyPlacement placement) {
-    int moved = 0;
+    int count = 0;
     copies
         .values()
         .removeIf(
@@ -68,15 +90,17 @@ final class TrackedShuffle {
               return holder == null || isLost.test(holder.server());
             });
     for (MapStatus output : outputs()) {
-      moved += isLost.test(output.location()) && moveToCopy(output.mapId(), placement) ? 1 : 0;
+      count += isLost.test(output.location()) && moveToCopy(output.mapId(), placement) ? 1 : 0;
     }
-    return moved;
+    return count;
   }
 
   boolean moveToCopy(long mapId, CopyPlacement placement) {
-    String id = copies.remove(mapId);
+    String id = heirOf(mapId);
     CopyPlacement.Holder holder = id == null ? null : placement.find(id);
     if (holder != null) {
+      copies.remove(mapId);
+      moved.add(mapId);
       status.updateMapOutput(mapId, holder.server());
     }
     return holder != null;

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkConf;
@@ -126,5 +127,37 @@ class ReplicaLedgerTest {
     assertThat(ledger.handOver("a1", shuffles, maps)).containsExactly(true, false);
     assertThat(location(7)).isEqualTo("b1");
     assertThat(tracker.getEpoch()).isGreaterThan(epoch);
+  }
+
+  @Test
+  void anOutputOfARunningStageNeitherMovesNorLetsItsOwnerGo() {
+    tracker.unregisterShuffle(0);
+    assertThat(ledger.holdings()).isEmpty();
+    endOrder(CopyOutcome.FAILED);
+    tracker.registerShuffle(0, 2, 1);
+    ledger.catchUp();
+    finishMap(8, "a1");
+    endOrder(CopyOutcome.STORED);
+    assertThat(ledger.outputsWithoutCopy()).isZero();
+    assertThat(ledger.holdings()).containsExactly(new ReplicaLedger.Holding(0, "a1", null));
+    tracker.removeOutputsOnExecutor("a1");
+    assertThat(tracker.getNumAvailableOutputs(0)).isZero();
+  }
+
+  @Test
+  void aMovedOutputIsNotReplacedUnderItsReaders() {
+    endOrder(CopyOutcome.STORED);
+    tracker.removeOutputsOnExecutor("a1");
+    finishMap(8, "a2");
+    assertThat(location(7)).isEqualTo("b1");
+  }
+
+  @Test
+  void anOutputThatFitsNowhereLeavesRoomForOthers() {
+    assertThat(Stream.generate(() -> endOrder(CopyOutcome.NO_ROOM)).limit(3))
+        .containsExactly("b1", "a2", "a2");
+    finishMap(8, "a1");
+    assertThat(endOrder(CopyOutcome.STORED)).isEqualTo("a2");
+    assertThat(ledger.outputsWithoutCopy()).isZero();
   }
 }

@@ -61,9 +61,7 @@ public final class Settings {
                                 + " reads the copies of a lost executor's outputs by TCP")
                         .filter(why -> settings.hasReplicas())));
     Optional<String> encryption = settings.spark.wireEncryption();
-    if (settings.get(Setting.SEAL) == Sealing.OFF
-        && settings.mode() != Mode.OFF
-        && encryption.isPresent()) {
+    if (settings.get(Setting.SEAL) == Sealing.OFF && encryption.isPresent()) {
       throw new IllegalArgumentException(
           "%s=off would send blocks in clear, but %s asks for an encrypted network. Set it to auto"
               .formatted(Setting.SEAL.key(), encryption.get()));

@@ -3,7 +3,6 @@ package io.faro.shuffle.combine;
 import io.faro.shuffle.memory.Records;
 import io.faro.spark.sort.WordSort;
 import java.util.Arrays;
-import java.util.Objects;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -111,10 +110,15 @@ final class CombiningTable<K, V, C> implements Records<K, V, C> {
     return partitioner == null ? 0 : partitions[entry];
   }
 
-  /** Growing needs the old arrays beside the new, which is why a reference counts as 8 bytes. */
+  /**
+   * Growing needs the old arrays beside the new, which is why a reference counts as 8 bytes.
+   * Sorting takes the place of the slots.
+   */
   @Override
   public long overheadBytes() {
-    return 8L * slots.length + 8L * entries.length + 4L * partitions.length;
+    return Math.max(8L * slots.length, (long) WordSort.BYTES_PER_WORD * size)
+        + 8L * entries.length
+        + 4L * partitions.length;
   }
 
   /** The entries' numbers by rising hash. It sorts in place, so nothing can be inserted after. */
@@ -134,19 +138,23 @@ final class CombiningTable<K, V, C> implements Records<K, V, C> {
     return entries[0] instanceof Long || entries[0] instanceof Integer;
   }
 
+  /** Where a key stands in the order of {@link #byPartition}. */
+  static long rank(int partition, int hash) {
+    return ((long) partition << Integer.SIZE) + hash;
+  }
+
   /**
-   * The entries' numbers by partition, and within each by hash code if {@link #hasIntegerKeys}.
-   * Nothing can be inserted after.
+   * The entries' numbers by partition, and within each by hash or as they came. Nothing can be
+   * inserted after.
    */
-  int[] byPartition() {
+  int[] byPartition(boolean thenByHash) {
     slots = new long[0];
     int[] order = IntStream.range(0, size).toArray();
     WordSort sort = new WordSort(order, size);
-    boolean byKey = hasIntegerKeys();
+
     for (int entry = 0; entry < size; entry++) {
       sort.words[entry] =
-          ((long) partition(entry) << Integer.SIZE)
-              + (byKey ? Objects.hashCode(entries[2 * entry]) : 0);
+          rank(partition(entry), thenByHash ? equality.hash(entries[2 * entry]) : 0);
     }
     sort.sort(0, size);
     return order;

@@ -1,8 +1,13 @@
 package io.faro.shuffle.combine;
 
 import io.faro.shuffle.memory.RecordCollector;
+import io.faro.shuffle.memory.SpillFiles;
+import io.faro.shuffle.sort.SortedRuns;
 import io.faro.spark.conf.SpillSettings;
 import java.io.IOException;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.stream.IntStream;
 import org.apache.spark.Aggregator;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
@@ -11,20 +16,14 @@ import scala.Product2;
 import scala.Tuple2;
 
 /**
- * Combines a map task's records. When memory runs out the table is written out and starts empty, so
- * a key may come more than once. Reducers merge those anyway.
+ * Combines a map task's records, and gives them out by partition. When memory runs out the table
+ * goes to disk, and those runs are merged in the end.
  */
 public final class MapSideCombiner {
-  /** Takes combined records, on any thread of the task but on one at a time. */
+  /** Takes combined records, with rising partitions. */
   public interface Sink {
     void append(int partition, Object key, Object combiner) throws IOException;
   }
-
-  /**
-   * Up to here, records leave in the order in which they lie on the heap, which is fastest. Above
-   * it they leave by partition, so that the writer needs little memory however many there are.
-   */
-  private static final int FEW_PARTITIONS = 32;
 
   private MapSideCombiner() {}
 
@@ -33,23 +32,13 @@ public final class MapSideCombiner {
       ShuffleDependency<K, V, C> dependency,
       TaskContext context,
       SpillSettings limits,
+      SpillFiles files,
       Sink sink)
       throws IOException {
     Aggregator<K, V, C> aggregator = dependency.aggregator().get();
     Partitioner partitioner = dependency.partitioner();
-    int partitions = partitioner.numPartitions();
-
-    RecordCollector.Overflow<CombiningTable<K, V, C>> writeOut =
-        table -> {
-          // Neighbouring integers compress better, and Spark writes them in that order too.
-          int[] order =
-              partitions > FEW_PARTITIONS || table.hasIntegerKeys() ? table.byPartition() : null;
-          for (int i = 0; i < table.size(); i++) {
-            int entry = order == null ? i : order[i];
-            Tuple2<K, C> record = table.get(entry);
-            sink.append(table.partition(entry), record._1(), record._2());
-          }
-        };
+    SortedRuns<Tuple2<Integer, K>, C> runs =
+        new SortedRuns<>(files, Comparator.comparingLong(MapSideCombiner::rank));
     try (RecordCollector<K, V, C, CombiningTable<K, V, C>> collector =
         new RecordCollector<>(
             context,
@@ -59,10 +48,55 @@ public final class MapSideCombiner {
                     aggregator.createCombiner(),
                     aggregator.mergeValue(),
                     KeyEquality.SCALA,
-                    partitions > 1 ? partitioner::getPartition : null),
+                    partitioner.numPartitions() > 1 ? partitioner::getPartition : null),
             false)) {
-      collector.collect(input, writeOut);
-      collector.drain(writeOut);
+      collector.collect(input, table -> runs.spill(runOf(table)));
+      collector.drain(
+          table -> {
+            if (runs.isEmpty()) {
+              write(table, sink);
+            } else {
+              write(
+                  new MergedCombiners<>(
+                      runs.merge(runOf(table)),
+                      MapSideCombiner::rank,
+                      KeyEquality.SCALA,
+                      aggregator.mergeCombiners()),
+                  sink);
+            }
+          });
+    }
+  }
+
+  /** Each key takes its partition along, since a partitioner may not give the same one twice. */
+  private static <K, C> Iterator<Tuple2<Tuple2<Integer, K>, C>> runOf(
+      CombiningTable<K, ?, C> table) {
+    return IntStream.of(table.byPartition(true))
+        .mapToObj(
+            entry -> {
+              Tuple2<K, C> record = table.get(entry);
+              return new Tuple2<>(new Tuple2<>(table.partition(entry), record._1()), record._2());
+            })
+        .iterator();
+  }
+
+  private static long rank(Tuple2<Integer, ?> placedKey) {
+    return CombiningTable.rank(placedKey._1(), KeyEquality.SCALA.hash(placedKey._2()));
+  }
+
+  private static void write(CombiningTable<?, ?, ?> table, Sink sink) throws IOException {
+    // Neighbouring integers compress better, and Spark writes them in that order too.
+    for (int entry : table.byPartition(table.hasIntegerKeys())) {
+      Tuple2<?, ?> record = table.get(entry);
+      sink.append(table.partition(entry), record._1(), record._2());
+    }
+  }
+
+  private static <K, C> void write(Iterator<Tuple2<Tuple2<Integer, K>, C>> merged, Sink sink)
+      throws IOException {
+    while (merged.hasNext()) {
+      Tuple2<Tuple2<Integer, K>, C> record = merged.next();
+      sink.append(record._1()._1(), record._1()._2(), record._2());
     }
   }
 }

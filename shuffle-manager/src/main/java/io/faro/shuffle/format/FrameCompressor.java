@@ -3,8 +3,8 @@ package io.faro.shuffle.format;
 import java.nio.ByteOrder;
 
 /**
- * Makes {@link Frames} that are no larger than Spark's. It tries columns and plain LZ4 on one
- * frame, and keeps the winner for the next few. One instance serves one task.
+ * Makes {@link Frames}. It tries columns and plain LZ4 on one frame, and keeps the winner for the
+ * next few of its kind. One instance serves one task.
  */
 public final class FrameCompressor {
   private static final int FRAMES_BETWEEN_TRIALS = 31;
@@ -18,6 +18,7 @@ public final class FrameCompressor {
   /** What plain LZ4 left of the last frame on trial. */
   private double lz4Share;
 
+  private double columnsShare;
   private int sparksBytes;
 
   /** {@code rowWords} is that of the {@link RecordFormat}. */
@@ -36,10 +37,14 @@ public final class FrameCompressor {
             ? inColumns(source, from, length, head)
             : -1;
     int inLz4 = (int) (lz4Share * length);
-    if (--framesToTrial < 0 || inColumns < 0 || inColumns >= inLz4) {
+    if (--framesToTrial < 0
+        || inColumns < 0
+        || inColumns >= inLz4
+        || isOfAnotherKind(inColumns, length)) {
       inLz4 = Math.min(length, Frames.compress(source, from, length, target, storedAt));
       if (inColumns >= 0) {
         lz4Share = (double) inLz4 / length;
+        columnsShare = (double) inColumns / length;
         columnsWin = inColumns < inLz4;
         framesToTrial = FRAMES_BETWEEN_TRIALS;
       }
@@ -52,6 +57,12 @@ public final class FrameCompressor {
       System.arraycopy(source, from, target, storedAt, length);
     }
     return Frames.finish(inLz4 == length ? Frames.RAW : Frames.LZ4, length, inLz4, target, at);
+  }
+
+  /** A partition with one hot key compresses far better than its neighbours. */
+  private boolean isOfAnotherKind(int inColumns, int length) {
+    double expected = columnsShare * length;
+    return inColumns > 2 * expected || inColumns < expected / 2;
   }
 
   private int inColumns(byte[] source, int from, int length, int head) {

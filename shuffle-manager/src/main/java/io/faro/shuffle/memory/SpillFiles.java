@@ -1,7 +1,5 @@
 package io.faro.shuffle.memory;
 
-import io.faro.shuffle.metrics.Counter;
-import io.faro.shuffle.metrics.Counters;
 import io.faro.spark.compat.SparkInternals;
 import io.faro.spark.conf.SpillSettings;
 import java.io.BufferedInputStream;
@@ -31,8 +29,8 @@ import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
 /**
- * A reader's runs of records on disk, compressed and encrypted as Spark's spills are. A file is
- * open only while it is being read, and is deleted after its last record.
+ * Runs of records on disk, compressed and encrypted as Spark's spills are. A file is open only
+ * while it is being read, and is deleted after its last record.
  */
 public final class SpillFiles implements AutoCloseable {
   /** A deserialiser may keep all records of its stream, and a merge has many streams open. */
@@ -44,7 +42,7 @@ public final class SpillFiles implements AutoCloseable {
   private final Serializer serializer;
   private final SpillSettings settings;
   private final TaskContext context;
-  private final Counters counters;
+  private final Runnable onSpill;
   private final Set<Run<?, ?>> runs = new LinkedHashSet<>();
 
   private boolean closed;
@@ -54,17 +52,17 @@ public final class SpillFiles implements AutoCloseable {
       Serializer serializer,
       SpillSettings settings,
       TaskContext context,
-      Counters counters) {
+      Runnable onSpill) {
     this.env = env;
     this.serializer = serializer;
     this.settings = settings;
     this.context = context;
-    this.counters = counters;
+    this.onSpill = onSpill;
   }
 
   /** Moves records from the heap to a file, as {@link #write} does, and counts a spill. */
   public <K, C> Iterator<Tuple2<K, C>> spill(Iterator<Tuple2<K, C>> records) throws IOException {
-    counters.add(Counter.READER_SPILLS, 1);
+    onSpill.run();
     return write(records);
   }
 

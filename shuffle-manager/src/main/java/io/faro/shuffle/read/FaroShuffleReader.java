@@ -10,6 +10,7 @@ import io.faro.shuffle.fetch.OneSidedBlockSource;
 import io.faro.shuffle.fetch.OwnerBlocks;
 import io.faro.shuffle.fetch.TcpBlockSource;
 import io.faro.shuffle.memory.SpillFiles;
+import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.shuffle.sort.RecordSorter;
 import io.faro.spark.compat.ScalaCollections;
@@ -25,6 +26,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.serializer.Serializer;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
@@ -100,12 +102,7 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
             sorted && SparkInternals.combinesInSorter() ? KeyEquality.SCALA : KeyEquality.JAVA,
             context,
             spills(),
-            new SpillFiles(
-                env,
-                sorted ? dependency.serializer() : env.serializer(),
-                spills(),
-                context,
-                counters));
+            spillFiles(sorted ? dependency.serializer() : env.serializer(), counters));
     resources.add(combiner::close);
     return ScalaCollections.cast(
         ScalaCollections.iterator(combiner.combine(ScalaCollections.cast(records))));
@@ -116,13 +113,18 @@ public final class FaroShuffleReader<K, C> implements ShuffleReader<K, C> {
       Counters counters,
       ReaderResources resources)
       throws IOException {
-    SpillFiles files = new SpillFiles(env, dependency.serializer(), spills(), context, counters);
+    SpillFiles files = spillFiles(dependency.serializer(), counters);
     RecordSorter<K, C> sorter =
         new RecordSorter<>(context, spills(), files, dependency.aggregator().isEmpty());
     resources.add(sorter::close);
     return ScalaCollections.cast(
         ScalaCollections.iterator(
             sorter.sort(ScalaCollections.cast(records), dependency.keyOrdering().get())));
+  }
+
+  private SpillFiles spillFiles(Serializer serializer, Counters counters) {
+    return new SpillFiles(
+        env, serializer, spills(), context, () -> counters.add(Counter.READER_SPILLS, 1));
   }
 
   private SpillSettings spills() {

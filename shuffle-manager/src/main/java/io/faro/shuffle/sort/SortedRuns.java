@@ -26,6 +26,10 @@ public final class SortedRuns<K, C> {
     runs.add(files.spill(sorted));
   }
 
+  public boolean isEmpty() {
+    return runs.isEmpty();
+  }
+
   /** Merges all runs, and {@code last}, whose records came after theirs. */
   public Iterator<Tuple2<K, C>> merge(Iterator<Tuple2<K, C>> last) throws IOException {
     // Neighbours are merged first, and no more of them than needed. One place is for the last.

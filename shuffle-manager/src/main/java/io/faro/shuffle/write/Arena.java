@@ -15,8 +15,11 @@ final class Arena {
      */
     BYPASS,
 
-    /** A combiner has the task's execution memory, so all pages come from the allowance. */
-    ALLOWANCE,
+    /**
+     * A combiner has the task's execution memory. Its records come by partition, so full pages can
+     * go straight to the data file.
+     */
+    LEAST,
 
     /** Pages are always given, and the writer has Spark cover them after each record. */
     EXECUTION_MEMORY
@@ -46,6 +49,7 @@ final class Arena {
     this.credit = credit;
     this.pool = pool;
     this.funding = funding;
+    leastOnly = funding == Funding.LEAST;
   }
 
   /** Whether staging buffers have pages of their own, which {@link #clearFrames} leaves. */
@@ -64,10 +68,7 @@ final class Arena {
     if (!borrows && (exempt || !isAboveLeast())) {
       pool.reserve();
     } else if (!borrows && (leastOnly || !pool.tryReserve())) {
-      if (leastOnly
-          || funding != Funding.BYPASS
-          || borrowedBytes() >= credit.getAsLong()
-          || pool.isHeapCrowded()) {
+      if (leastOnly || borrowedBytes() >= credit.getAsLong() || pool.isHeapCrowded()) {
         return false;
       }
       borrows = true;

@@ -2,9 +2,11 @@ package io.faro.shuffle.write;
 
 import io.faro.shuffle.combine.MapSideCombiner;
 import io.faro.shuffle.format.RecordFormat;
+import io.faro.shuffle.memory.SpillFiles;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
 import io.faro.spark.compat.SparkInternals;
+import io.faro.spark.conf.SpillSettings;
 import java.io.IOException;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
@@ -52,27 +54,20 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   public void write(scala.collection.Iterator<Product2<K, V>> records) throws IOException {
     long rowChecksum;
     long[] sizesToPlanWith;
+    Counters counters = new Counters();
     try (MapOutputBuilder output =
-        new MapOutputBuilder(writers, dependency, format, funding, context)) {
+        new MapOutputBuilder(writers, dependency, format, funding, mapId, context)) {
       if (dependency.mapSideCombine()) {
-        MapSideCombiner.combine(
-            records,
-            dependency,
-            context,
-            writers.spark.spills(),
-            (partition, key, combiner) -> {
-              output.append(partition, key, combiner);
-              metrics.incRecordsWritten(1);
-            });
+        combine(records, output, counters);
       } else {
         while (records.hasNext()) {
           metrics.incRecordsWritten(appendSome(records, dependency.partitioner(), output));
         }
       }
       rowChecksum = output.rowChecksum();
-      lengths = output.commit(mapId, metrics);
+      lengths = output.commit(metrics);
       sizesToPlanWith = output.sparksLengths(lengths);
-      Counters counters = new Counters();
+
       counters.add(Counter.WRITER_OUTPUTS, 1);
       counters.add(Counter.WRITER_SPILLS, output.spills());
       writers.report.accept(counters);
@@ -80,6 +75,30 @@ final class FaroShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     status =
         SparkInternals.mapStatus(
             writers.env.blockManager().shuffleServerId(), sizesToPlanWith, mapId, rowChecksum);
+  }
+
+  private void combine(
+      scala.collection.Iterator<Product2<K, V>> records, MapOutputBuilder output, Counters counters)
+      throws IOException {
+    SpillSettings limits = writers.spark.spills();
+    try (SpillFiles files =
+        new SpillFiles(
+            writers.env,
+            dependency.serializer(),
+            limits,
+            context,
+            () -> counters.add(Counter.WRITER_SPILLS, 1))) {
+      MapSideCombiner.combine(
+          records,
+          dependency,
+          context,
+          limits,
+          files,
+          (partition, key, combiner) -> {
+            output.append(partition, key, combiner);
+            metrics.incRecordsWritten(1);
+          });
+    }
   }
 
   /** The hot loop is a method that returns often, so the JIT compiles it early and once. */

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
+import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.ShuffleBlockId;
@@ -30,7 +31,9 @@ final class MapOutputBuilder implements AutoCloseable {
   private final WriterFactory writers;
   private final SpillSettings limits;
   private final int shuffleId;
+  private final long mapId;
   private final int partitions;
+  private final boolean comesByPartition;
   private final TaskContext context;
   private final boolean takesExecutionMemory;
   private final MemoryGrant grant;
@@ -41,6 +44,8 @@ final class MapOutputBuilder implements AutoCloseable {
   private final RowChecksums checksums;
   private final List<File> temporaryFiles = new ArrayList<>();
   private @Nullable OutputSpills spills;
+  private @Nullable PartitionedFile data;
+  private int lastPartition;
   private boolean hasAskedForMemory;
   private long heldRecords;
   private long heldRecordBytes;
@@ -51,7 +56,10 @@ final class MapOutputBuilder implements AutoCloseable {
       ShuffleDependency<?, ?, ?> dependency,
       RecordFormat format,
       Arena.Funding funding,
+      long mapId,
       TaskContext context) {
+    this.mapId = mapId;
+    comesByPartition = funding == Arena.Funding.LEAST;
     this.writers = writers;
     this.context = context;
     limits = writers.spark.spills();
@@ -101,6 +109,7 @@ final class MapOutputBuilder implements AutoCloseable {
   }
 
   private void add(int partition, Object key, Object value) throws IOException {
+    lastPartition = partition;
     long bytes = encoder.append(partition, key, value);
     heldRecordBytes += bytes;
     heldRecords++;
@@ -115,7 +124,8 @@ final class MapOutputBuilder implements AutoCloseable {
   }
 
   private boolean isAtAThreshold() {
-    return (heldRecords >= limits.maxRecords() || heldRecordBytes > limits.maxBytes())
+    return !comesByPartition
+        && (heldRecords >= limits.maxRecords() || heldRecordBytes > limits.maxBytes())
         && (takesExecutionMemory
             || spills() < MAX_SMALL_SPILLS
             || heldRecordBytes >= Arena.LEAST_BYTES);
@@ -134,6 +144,13 @@ final class MapOutputBuilder implements AutoCloseable {
   }
 
   private void spill() throws IOException {
+    if (comesByPartition) {
+      PartitionedFile file = dataFile();
+      writeUpTo(lastPartition, file, null);
+      buffers.drain(lastPartition, file.out);
+      clear();
+      return;
+    }
     long heldBytes = arena.sizeBytes();
     if (heldBytes > 0 && buffers.canSpillFramesAlone() && !isAtAThreshold()) {
       addSpill(buffers::drainFrames);
@@ -165,33 +182,47 @@ final class MapOutputBuilder implements AutoCloseable {
     grant.release();
   }
 
-  /** Writes the data file and commits it with its index and checksums. Returns the lengths. */
-  long[] commit(long mapId, ShuffleWriteMetricsReporter metrics) throws IOException {
-    synchronized (grant) {
-      grant.checkIntact();
+  private PartitionedFile dataFile() throws IOException {
+    if (data == null) {
       File file = writers.resolver.createTempFile(writers.resolver.getDataFile(shuffleId, mapId));
       temporaryFiles.add(file);
-      try (PartitionedFile data =
-              new PartitionedFile(
-                  file,
-                  partitions,
-                  writers.spark.checksumsEnabled() ? writers.spark.newChecksum() : null);
+      data =
+          new PartitionedFile(
+              file,
+              partitions,
+              writers.spark.checksumsEnabled() ? writers.spark.newChecksum() : null);
+    }
+    return data;
+  }
+
+  private void writeUpTo(int end, PartitionedFile file, OutputSpills.@Nullable Merge spilled)
+      throws IOException {
+    for (int partition = file.partition(); partition < end; partition++) {
+      if (spilled != null) {
+        spilled.copy(partition, file.out);
+      }
+      buffers.drain(partition, file.out);
+      file.endPartition();
+    }
+  }
+
+  /** Writes the data file and commits it with its index and checksums. Returns the lengths. */
+  long[] commit(ShuffleWriteMetricsReporter metrics) throws IOException {
+    synchronized (grant) {
+      grant.checkIntact();
+      PartitionedFile written = dataFile();
+      data = null;
+      try (written;
           OutputSpills.Merge spilled = spills == null ? null : spills.new Merge()) {
-        for (int partition = 0; partition < partitions; partition++) {
-          if (spilled != null) {
-            spilled.copy(partition, data.out);
-          }
-          buffers.drain(partition, data.out);
-          data.endPartition();
-        }
-        data.finish(writers.spark.syncWrites());
+        writeUpTo(partitions, written, spilled);
+        written.finish(writers.spark.syncWrites());
         clear();
         long startNanos = System.nanoTime();
-        metrics.incBytesWritten(file.length());
+        metrics.incBytesWritten(written.file.length());
         writers.resolver.writeMetadataFileAndCommit(
-            shuffleId, mapId, data.lengths(), data.checksums(), file);
-        metrics.incWriteTime(data.writeNanos() + System.nanoTime() - startNanos);
-        return data.lengths();
+            shuffleId, mapId, written.lengths(), written.checksums(), written.file);
+        metrics.incWriteTime(written.writeNanos() + System.nanoTime() - startNanos);
+        return written.lengths();
       }
     }
   }
@@ -203,6 +234,7 @@ final class MapOutputBuilder implements AutoCloseable {
       grant.close();
     }
     encoder.close();
+    JavaUtils.closeQuietly(data);
     if (takesExecutionMemory) {
       context.taskMetrics().incPeakExecutionMemory(peakBytes);
     }

@@ -19,6 +19,7 @@ final class PartitionedFile implements Closeable {
   /** Direct buffers are slow to make. There are never more than tasks that wrote at once. */
   private static final Queue<ByteBuffer> IDLE_BUFFERS = new ConcurrentLinkedQueue<>();
 
+  final File file;
   private final FileChannel channel;
   private final @Nullable Checksum checksum;
   private final long[] lengths;
@@ -45,6 +46,7 @@ final class PartitionedFile implements Closeable {
       };
 
   PartitionedFile(File file, int partitions, @Nullable Checksum checksum) throws IOException {
+    this.file = file;
     this.checksum = checksum;
     lengths = new long[partitions];
     checksums = new long[checksum == null ? 0 : partitions];
@@ -66,6 +68,11 @@ final class PartitionedFile implements Closeable {
         flush();
       }
     }
+  }
+
+  /** The one that is being written. */
+  int partition() {
+    return partition;
   }
 
   void endPartition() {

@@ -80,9 +80,7 @@ public final class WriterFactory {
     Arena.Funding funding =
         handle instanceof BypassMergeSortShuffleHandle
             ? Arena.Funding.BYPASS
-            : dependency.mapSideCombine()
-                ? Arena.Funding.ALLOWANCE
-                : Arena.Funding.EXECUTION_MEMORY;
+            : dependency.mapSideCombine() ? Arena.Funding.LEAST : Arena.Funding.EXECUTION_MEMORY;
     return new FaroShuffleWriter<>(
         this,
         dependency,

@@ -111,6 +111,18 @@ class FramesTest {
   }
 
   @Test
+  void aHotPartitionIsNotJudgedByItsNeighbours() throws IOException {
+    FrameCompressor compressor = new FrameCompressor(2);
+    frame(
+        compressor,
+        rows(1500, List.of(row -> random.nextInt(1 << 20), row -> random.nextInt(1 << 20)), 0),
+        0);
+    byte[] hot = rows(1500, List.of(row -> 7, row -> 9), 0);
+    frame(compressor, hot, 0);
+    assertThat(compressor.sparksBytes()).isLessThanOrEqualTo(sparks(hot).length);
+  }
+
+  @Test
   void aColumnTakesTheBitsOfItsRangeDespiteNullsAndLessForRuns() {
     LongUnaryOperator day = row -> row % 20 == 0 ? 0 : 2_450_000 + random.nextInt(255);
     byte[] days = frame(new FrameCompressor(1), rows(2000, List.of(day), 0), 0);

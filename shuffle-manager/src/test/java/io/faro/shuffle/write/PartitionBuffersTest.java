@@ -46,7 +46,7 @@ class PartitionBuffersTest {
     buffers =
         new PartitionBuffers(
             partitions,
-            new Arena(pages, Arena.Funding.ALLOWANCE, () -> 0),
+            new Arena(pages, Arena.Funding.LEAST, () -> 0),
             new FrameEncoder(
                 Settings.of(conf).spark(), partitions, 2, codec::compressedOutputStream),
             () -> drainAll(partitions));

@@ -94,7 +94,8 @@ final class Connector implements AutoCloseable {
         throw new IOException("The verbs transport is closed");
       }
       Listeners listeners = ports.listeners();
-      Routes.Route route = dial.nextRoute(routes, listeners, port -> load.getOrDefault(port, 0));
+      Routes.Route route =
+          dial.nextRoute(routes, listeners.sources(), port -> load.getOrDefault(port, 0));
       start(new Link.Attempt(dial, route, Secret.nonce(), null), listeners.at(route.from()), later);
     } catch (IOException e) {
       later.add(() -> dial.opened.completeExceptionally(e));

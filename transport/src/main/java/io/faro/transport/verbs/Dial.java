@@ -39,13 +39,13 @@ final class Dial {
   /**
    * @throws IOException with the last failure, if no route or no time is left
    */
-  Routes.Route nextRoute(Routes routes, Listeners listeners, ToIntFunction<Port> load)
+  Routes.Route nextRoute(Routes routes, List<Routes.Source> sources, ToIntFunction<Port> load)
       throws IOException {
     if (deadline.hasPassed()) {
       throw new DeadlineException("Connecting");
     }
     List<Routes.Route> left =
-        Routes.between(listeners.sources(), targets).stream()
+        Routes.between(sources, targets).stream()
             .filter(route -> !broken.contains(route) && !refusing.contains(route.to()))
             .toList();
     return routes.best(left, failed, load).orElseThrow(() -> lastFailure);

@@ -3,6 +3,7 @@ package io.faro.transport.verbs;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.faro.transport.Deadline;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -150,5 +151,17 @@ class RoutesTest {
       })
   void anythingElseIsRefused(String address) {
     assertThatThrownBy(() -> Endpoint.parse(address)).hasMessageContaining("Not an IP address");
+  }
+
+  @Test
+  void afterARefusalThePeersNextPortIsTried() throws IOException {
+    List<Routes.Source> own = List.of(source("a", "10.0.1.1", 0), source("b", "10.0.1.9", 0));
+    Dial dial = new Dial(Endpoint.parse("10.0.1.2:7,10.0.1.3:7"), Deadline.afterMs(60_000));
+    Routes.Route first = dial.nextRoute(routes, own, port -> 0);
+    dial.noteFailure(first, new Dial.Refusal("status 28"));
+    Routes.Route second = dial.nextRoute(routes, own, port -> 0);
+    assertThat(second.to()).isNotEqualTo(first.to());
+    dial.noteFailure(second, new Dial.Refusal("status 28"));
+    assertThatThrownBy(() -> dial.nextRoute(routes, own, port -> 0)).hasMessage("status 28");
   }
 }

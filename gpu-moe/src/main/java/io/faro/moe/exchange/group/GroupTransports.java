@@ -29,7 +29,13 @@ final class GroupTransports implements AutoCloseable {
       throws IOException {
     this.options = options;
     this.ranks = ranks;
-    token = ranks.size() == 1 || areShared() ? "" : tokens.token(options, ranks);
+    token =
+        ranks.size() == 1 || areShared()
+            ? ""
+            : tokens.token(
+                options.allGather(),
+                options.rank(),
+                ranks.stream().map(RankInfo::publicKey).toList());
   }
 
   private boolean areShared() {

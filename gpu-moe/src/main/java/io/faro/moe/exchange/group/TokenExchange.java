@@ -33,27 +33,28 @@ final class TokenExchange {
     return HexFormat.of().formatHex(own.getPublic().getEncoded());
   }
 
-  /** All ranks call it together. */
-  String token(ExchangeOptions options, List<RankInfo> ranks) throws IOException {
+  /** All ranks call it together. {@code ranks} are their public keys. */
+  String token(ExchangeOptions.AllGather allGather, int ownRank, List<String> ranks)
+      throws IOException {
     BigInteger drawn = new BigInteger(1, Secret.nonce());
     List<String> masked =
         SetUpSteps.together(
-                options.allGather(),
+                allGather,
                 () ->
-                    options.rank() == 0
+                    ownRank == 0
                         ? ranks.stream().map(rank -> drawn.xor(maskWith(rank)).toString()).toList()
                         : List.of())
             .get(0);
-    return new BigInteger(masked.get(options.rank())).xor(maskWith(ranks.get(0))).toString();
+    return new BigInteger(masked.get(ownRank)).xor(maskWith(ranks.get(0))).toString();
   }
 
-  private BigInteger maskWith(RankInfo other) {
+  private BigInteger maskWith(String otherKey) {
     try {
       KeyAgreement agreement = KeyAgreement.getInstance(CURVE);
       agreement.init(own.getPrivate());
       agreement.doPhase(
           KeyFactory.getInstance(CURVE)
-              .generatePublic(new X509EncodedKeySpec(HexFormat.of().parseHex(other.publicKey()))),
+              .generatePublic(new X509EncodedKeySpec(HexFormat.of().parseHex(otherKey))),
           true);
       return new BigInteger(
           1, new Secret(HexFormat.of().formatHex(agreement.generateSecret())).deriveKey(0));

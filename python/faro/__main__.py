@@ -62,7 +62,9 @@ def _command(name: str, arguments: list[str]) -> list[str]:
         return [_java(), "-jar", jar, name, *arguments]
     home = _spark_home()
     if name in ("check", "verify"):
-        _java()
+        java = Path(_java())
+        if java.is_relative_to(f"{sys.prefix}/lib/jvm"):
+            os.environ["JAVA_HOME"] = str(java.parents[1])
         os.environ["SPARK_HOME"] = str(home)
         words = ["--", *arguments] if name == "check" else [*arguments, "--"]
         end = words.index("--")
@@ -90,7 +92,7 @@ def main() -> int:
             return 2
     except OSError as error:
         print(f"faro: {error}", file=sys.stderr)
-        return 1
+        return 2 if name == "verify" else 1  # There, 1 says that answers differ.
     return 0
 
 

@@ -2,7 +2,8 @@
 
 usage: fit_gain_model.py fit|score FOLDER...
 
-Each folder has the event logs of one benchmark that ran with --once and --setups stock-local,faro,comet,comet+faro.
+Each folder has the event logs of one benchmark that ran with --setups stock-local,faro,comet,comet+faro. Of several
+runs of a query, the median one counts.
 `fit` prints the times in UnitOfWork and the constants in GainModel. The second depend on the first, so run it again
 after you have changed those.
 """
@@ -21,19 +22,25 @@ from typing import Any
 FARO = Path(__file__).resolve().parents[4] / "faro"
 PAIRS = {"stock-local": "faro", "comet": "comet+faro"}
 UNITS = ("TASK", "SCANNED_VALUE", "JOINED_ROW", "SHUFFLED_ROW", "SORTED_ROW", "AGGREGATED_ROW", "WINDOW_ROW")
-ON_COMET = ("droppedRows", "groupedRows", "repeatedScans")
+ON_COMET = ("droppedRows", "secondScans", "groupedRows", "repeatedScans")
 ON_STOCK = (*ON_COMET, "shuffle", "mapTasks", "sorts", "aggregates", "windows")
 
 Sample = dict[str, Any]
+
+
+def median_runs(estimates: list[Sample]) -> dict[str, Sample]:
+    """By the query's name. Names with a space are the benchmark's own work."""
+    by_name: dict[str, list[Sample]] = {}
+    for estimate in sorted(estimates, key=lambda each: each["query"]["seconds"]):
+        by_name.setdefault(estimate["query"]["name"], []).append(estimate)
+    return {name: runs[len(runs) // 2] for name, runs in by_name.items() if " " not in name}
 
 
 def samples_by_set_up(folder: str) -> dict[str, list[Sample]]:
     """The estimates of the queries that ran without Faro, each with its measured gain."""
     found = json.loads(subprocess.run([FARO, "qualify", "--json", folder], check=True, stdout=subprocess.PIPE).stdout)
     runs = {
-        each["application"]["name"].removeprefix("faro-bench "): {
-            estimate["query"]["name"]: estimate for estimate in each["queries"] if " " not in estimate["query"]["name"]
-        }
+        each["application"]["name"].removeprefix("faro-bench "): median_runs(each["queries"])
         for each in found["applications"]
     }
     return {
@@ -60,7 +67,8 @@ def descend(choices: dict[str, list[float]], loss: Callable[[dict[str, float]], 
 def fit_units(samples: list[Sample]) -> None:
     def loss(nanos: dict[str, float]) -> float:
         queries = [each["query"] for each in samples]
-        explained = [sum(nanos[unit] * query["units"].get(unit, 0) for unit in UNITS) / 1e9 for query in queries]
+        costs = nanos | {"TIMED_SCAN": 1e6}
+        explained = [sum(costs[unit] * query["units"].get(unit, 0) for unit in costs) / 1e9 for query in queries]
         return sum(
             math.log(own / query["tasks"]["seconds"]) ** 2 for own, query in zip(explained, queries, strict=True)
         )
@@ -76,7 +84,7 @@ def fit_gains(name: str, samples: list[Sample], kinds: tuple[str, ...]) -> None:
     def predicted(sample: Sample, saved: dict[str, float]) -> float:
         share: float = sum(part * sample["timeShares"][kind] for kind, part in saved.items())
         busy: float = sample["query"]["jobSeconds"] / sample["query"]["seconds"]
-        return 1 / (1 - share * busy)
+        return 1 / max(0.01, 1 - share * busy)
 
     def error(sample: Sample, saved: dict[str, float]) -> float:
         return abs(math.log(sample["measured"] / predicted(sample, saved)))
@@ -84,6 +92,7 @@ def fit_gains(name: str, samples: list[Sample], kinds: tuple[str, ...]) -> None:
     # Faro saves some of each kind. It can leave rows out altogether, but its shuffle and its operators are at most
     # about 2.5 times as fast as Spark's. Absolute errors, since single runs of short queries have outliers.
     parts = {kind: [step / 20 for step in range(2, 20 if kind in ON_COMET else 13)] for kind in kinds}
+    parts["secondScans"] = [-step / 10 for step in range(21)]
     best = descend(parts, lambda saved: sum(error(each, saved) for each in samples))
     print(f"Saved on {name}: {best}")
 

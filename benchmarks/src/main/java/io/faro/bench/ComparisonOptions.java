@@ -15,6 +15,9 @@ import picocli.CommandLine;
 
 /** What the benchmarks that run on Spark share on the command line. */
 final class ComparisonOptions {
+  private static final int WARM_UPS = 3;
+  private static final int RUNS = 5;
+
   @CommandLine.Mixin Cluster cluster = new Cluster();
 
   @CommandLine.Option(
@@ -41,13 +44,13 @@ final class ComparisonOptions {
       names = "--warm-ups",
       paramLabel = "N",
       description = "Unreported runs after the first (default: 3).")
-  int warmUps = 3;
+  int warmUps = WARM_UPS;
 
   @CommandLine.Option(
       names = "--runs",
       paramLabel = "N",
       description = "Runs in steady state (default: 5).")
-  int runs = 5;
+  int runs = RUNS;
 
   @CommandLine.Option(
       names = "--once",
@@ -67,6 +70,10 @@ final class ComparisonOptions {
     if (!(scale > 0 && scale <= 100_000) || warmUps < 0 || runs < 1) {
       throw new IllegalArgumentException(
           "--scale must be above 0 and at most 100000, --warm-ups 0 or more, and --runs 1 or more");
+    }
+    if (once && (warmUps != WARM_UPS || runs != RUNS)) {
+      throw new IllegalArgumentException(
+          "--once allows no --warm-ups and no --runs; leave one side out");
     }
     json.check();
     cluster.check(chosenSetUps());

@@ -70,7 +70,7 @@ public final class Main {
       System.err.println(
           "faro: %s needs the jars of Spark 3.5 or newer, with Hadoop's. Set SPARK_HOME to such a Spark: %s"
               .formatted(words.get(0), e));
-      return 1;
+      return 2;
     }
   }
 

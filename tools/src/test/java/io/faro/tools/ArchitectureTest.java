@@ -96,10 +96,10 @@ class ArchitectureTest {
           moe.exchange.group        | transport transport.registry moe.backend moe.exchange.collective moe.exchange.channel
           moe.exchange..            | transport transport.registry moe.backend moe.ring
           tools.plans               | sql.estimate
-          tools.logs                | tools.plans spark.compat spark.metrics shuffle.metrics shuffle.ui
+          tools.logs                | tools.report tools.plans spark.compat spark.metrics shuffle.metrics shuffle.ui
           tools.report              | spark.ui
           tools.gain                | sql.conf tools.plans spark.conf tools.report tools.logs
-          tools.verify              | spark.conf spark.compat spark.ui sql.conf tools.report
+          tools.verify              | spark.conf spark.compat spark.ui sql.conf sql.compat tools.report
           tools.doctor              | transport.. spark.doctor tools.report
           tools.check               | transport transport.registry transport.verbs spark.. shuffle tools.doctor tools.report
           """)

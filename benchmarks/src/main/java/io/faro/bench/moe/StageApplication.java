@@ -3,6 +3,7 @@ package io.faro.bench.moe;
 import io.faro.harness.SparkApplication;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
+import io.faro.spark.conf.FaroClasses;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -24,7 +25,7 @@ final class StageApplication {
     Map<String, String> settings = new HashMap<>(SparkHome.sharingGpuZero());
     settings.putAll(SparkHome.localCluster(executors, 1, 2048));
     settings.put("spark.jars", Workspace.faroJar() + "," + Workspace.moeJar());
-    settings.put("spark.shuffle.manager", SparkHome.MANAGER);
+    settings.put("spark.shuffle.manager", FaroClasses.MANAGER);
     settings.put("spark.faro.moe.backend", "cuda");
     settings.putAll(more);
     List<T> replies = new ArrayList<>();

@@ -57,6 +57,12 @@ public final class Costs {
    */
   public static final double PASSED_BY_WHOLE_TABLE = 0.97;
 
+  /** Guesses are rough, so no one filter is trusted to leave less than this share. */
+  public static final double LEAST_KEPT = 0.25;
+
+  /** A merged scan may read this many times the columns of the narrowest. */
+  public static final double MOST_WIDENING = 1.7;
+
   private Costs() {}
 
   /** Of the job that takes a stage filter's keys from a shuffle. */

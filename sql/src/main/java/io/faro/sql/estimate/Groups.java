@@ -35,7 +35,10 @@ public final class Groups {
   /** With fewer rows, compiling another operator costs more than it can save. */
   public static final double LEAST_ROWS = 2 * Costs.JOB;
 
-  /** Below a join, grouping pays from this many rows of a task in each group. */
+  /**
+   * Below a join, grouping pays from this many rows of a task in each group. A row costs about half
+   * as much in an aggregate as in a shuffle, and a group somewhat more.
+   */
   public static final double LEAST_ROWS_PER_GROUP = 3;
 
   /** Keys that a join looks up in a smaller table, which has a row for each of their values. */

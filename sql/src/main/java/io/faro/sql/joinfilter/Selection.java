@@ -44,9 +44,6 @@ final class Selection {
     }
   }
 
-  /** Guesses are rough, so no one filter is trusted to leave less than this share. */
-  private static final double LEAST_KEPT = 0.25;
-
   static final double LEAST_KEPT_BY_A_JOIN = 0.1;
 
   /** Each further filter on a scan counts for at most this share, which bounds useless ones. */
@@ -214,7 +211,7 @@ final class Selection {
     for (int i = 0; i < offer.stakes().size(); i++) {
       Use use = use(offer, i);
       if (used.add(use)) {
-        double kept = Math.max(LEAST_KEPT, Math.min(MOST_KEPT, offer.passed().get(i)));
+        double kept = Math.max(Costs.LEAST_KEPT, Math.min(MOST_KEPT, offer.passed().get(i)));
         remaining.merge(use.scan(), kept, (a, b) -> a * b);
       }
     }

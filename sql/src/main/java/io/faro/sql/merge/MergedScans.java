@@ -3,6 +3,7 @@ package io.faro.sql.merge;
 import io.faro.sql.compat.Nodes;
 import io.faro.sql.compat.SparksMerger;
 import io.faro.sql.compat.Trees;
+import io.faro.sql.estimate.Costs;
 import io.faro.sql.estimate.Estimates;
 import io.faro.sql.estimate.Groups;
 import io.faro.sql.partial.TwoSteps;
@@ -50,9 +51,6 @@ import org.apache.spark.sql.types.StringType;
  * once.
  */
 public final class MergedScans implements SqlRule {
-  /** The merged scan may read this many times the columns of the narrowest. */
-  private static final double MOST_WIDENING = 1.7;
-
   /** Spark's generated code holds only so many columns. */
   private static final int MOST_CALLS = 40;
 
@@ -226,7 +224,7 @@ public final class MergedScans implements SqlRule {
     int narrowest =
         all.stream().mapToInt(each -> width(largest, each.expressions())).min().orElseThrow();
     return width(largest, all.stream().flatMap(each -> each.expressions().stream()).toList())
-            > MOST_WIDENING * narrowest
+            > Costs.MOST_WIDENING * narrowest
         ? Optional.of("its aggregates read other columns")
         : Optional.empty();
   }

@@ -28,7 +28,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The result of {@code compare}: two runs, query by query.
  *
- * @param queries those that became slower come first, by the time that they lost
+ * @param queries those that only the first run finished come first, and then those that became
+ *     slower, by the time that they lost
  * @param gain the first run's time divided by the second's, over the queries that both finished
  */
 public record Comparison(
@@ -53,7 +54,7 @@ public record Comparison(
               .toList();
       List<Query.Tasks> tasks = queries.stream().map(Query::tasks).toList();
       return new Total(
-          queries.stream().mapToDouble(Query::seconds).sum(),
+          Query.wallSeconds(queries),
           tasks.stream().mapToDouble(Query.Tasks::cpuSeconds).sum(),
           tasks.stream().mapToLong(Query.Tasks::shuffledBytes).sum(),
           tasks.stream().mapToLong(Query.Tasks::spilledBytes).sum(),
@@ -68,7 +69,9 @@ public record Comparison(
     Read second = readOne(logs, secondName);
     List<Pairing.Pair> pairs =
         Pairing.of(first.queries(), second.queries()).stream()
-            .sorted(Comparator.comparingDouble(pair -> -lostSeconds(pair)))
+            .sorted(
+                Comparator.<Pairing.Pair, Boolean>comparing(pair -> !isLost(pair))
+                    .thenComparingDouble(pair -> -lostSeconds(pair)))
             .toList();
     Total before = Total.of(pairs, Pairing.Pair::first);
     Total after = Total.of(pairs, Pairing.Pair::second);
@@ -78,6 +81,12 @@ public record Comparison(
         after.seconds() > 0 ? before.seconds() / after.seconds() : null,
         pairs,
         logs.skipped());
+  }
+
+  private static boolean isLost(Pairing.Pair pair) {
+    return pair.gain() == null
+        && pair.first() != null
+        && pair.first().state() == Query.State.FINISHED;
   }
 
   /** It is 0 unless both runs finished the query, and the second was slower. */
@@ -163,15 +172,17 @@ public record Comparison(
     if (gain == null) {
       return "No query has finished in both runs. Queries are paired by their descriptions.";
     }
+    long lost = queries.stream().filter(Comparison::isLost).count();
     long both = queries.stream().filter(pair -> pair.gain() != null).count();
     return String.format(
-        Locale.ROOT,
-        "The %s that both runs finished took %,.1f s in A and %,.1f s in B, which is a gain of %.2fx. Slower in B: %d.",
-        both == 1 ? "one query" : both + " queries",
-        first.total().seconds(),
-        second.total().seconds(),
-        gain,
-        queries.stream().filter(pair -> lostSeconds(pair) > 0).count());
+            Locale.ROOT,
+            "The %s that both runs finished took %,.1f s in A and %,.1f s in B, which is a gain of %.2fx. Slower in B: %d.",
+            both == 1 ? "one query" : both + " queries",
+            first.total().seconds(),
+            second.total().seconds(),
+            gain,
+            queries.stream().filter(pair -> lostSeconds(pair) > 0).count())
+        + (lost == 0 ? "" : " Finished in A, but failed or did not run in B: " + lost + ".");
   }
 
   private TextTable totals() {

@@ -10,11 +10,13 @@ import java.util.Map;
  * {@code fit_gain_model.py}, and {@code docs/qualify.md} has the method and the hit rate.
  */
 final class GainModel {
-  /** The part of each kind of time that Faro saves. */
+  /** The part of each kind of time that Faro saves. A negative one is added. */
   private static final Map<Work, Double> SAVED =
       Map.of(
           Work.DROPPED_ROWS,
-          0.9,
+          0.95,
+          Work.SECOND_SCANS,
+          -0.4,
           Work.GROUPED_ROWS,
           0.1,
           Work.REPEATED_SCANS,
@@ -22,7 +24,7 @@ final class GainModel {
           Work.SHUFFLE,
           0.6,
           Work.MAP_TASKS,
-          0.25,
+          0.3,
           Work.SORTS,
           0.6,
           Work.AGGREGATES,
@@ -32,7 +34,15 @@ final class GainModel {
 
   /** Beside Comet, only the rules that leave fewer rows act. */
   private static final Map<Work, Double> SAVED_ON_COMET =
-      Map.of(Work.DROPPED_ROWS, 0.85, Work.GROUPED_ROWS, 0.1, Work.REPEATED_SCANS, 0.8);
+      Map.of(
+          Work.DROPPED_ROWS,
+          0.95,
+          Work.SECOND_SCANS,
+          -0.3,
+          Work.GROUPED_ROWS,
+          0.35,
+          Work.REPEATED_SCANS,
+          0.6);
 
   /**
    * Spark times only a part of its work on an RDD's shuffle, so the rest is counted by the record.
@@ -40,8 +50,8 @@ final class GainModel {
   private static final double SECONDS_PER_SHUFFLED_OBJECT = 5e-6;
 
   // The range reaches this factor, times the gain to this power, to either side.
-  private static final double NOISE = 1.5;
-  private static final double SPREAD = 0.0;
+  private static final double NOISE = 1.45;
+  private static final double SPREAD = 0.05;
 
   private GainModel() {}
 
@@ -61,10 +71,6 @@ final class GainModel {
     return shares;
   }
 
-  static boolean reduces(Work work, Obstacles obstacles) {
-    return !obstacles.isOnComet() || SAVED_ON_COMET.containsKey(work);
-  }
-
   static Gain predict(Query query, Obstacles obstacles) {
     Map<Work, Double> saved = obstacles.isOnComet() ? SAVED_ON_COMET : SAVED;
     if (obstacles.keepFaroOut()) {
@@ -75,7 +81,8 @@ final class GainModel {
             .filter(share -> obstacles.allow(share.getKey(), query))
             .mapToDouble(share -> share.getValue() * saved.getOrDefault(share.getKey(), 0.0))
             .sum();
-    double likely = 1 / (1 - savedOfTasks * query.jobSeconds() / Math.max(1e-3, query.seconds()));
+    double likely =
+        1 / (1 - Math.max(0, savedOfTasks) * query.jobSeconds() / Math.max(1e-3, query.seconds()));
     double factor = NOISE * Math.pow(likely, SPREAD);
     return new Gain(likely, likely / factor, likely * factor);
   }

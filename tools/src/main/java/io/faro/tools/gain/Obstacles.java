@@ -18,12 +18,20 @@ import org.apache.spark.SparkConf;
 final class Obstacles {
   private static final String DATABRICKS_ENGINE = "spark.databricks.clusterUsageTags.runtimeEngine";
 
+  private static final List<String> AGAINST_SHARED_WORK =
+      List.of(
+          "spark.sql.files.ignoreMissingFiles=true",
+          "spark.sql.files.ignoreCorruptFiles=true",
+          "spark.sql.exchange.reuse=false",
+          "spark.sql.execution.reuseSubquery=false");
+
   private final Set<String> found = new LinkedHashSet<>();
   private final boolean usesKryo;
   private final boolean usesOffHeap;
   private final boolean isOnComet;
   private boolean allowsShuffle = true;
   private boolean allowsSqlRules = true;
+  private boolean allowsSharedWork = true;
 
   Obstacles(Application application) {
     SparkConf conf = new SparkConf(false);
@@ -60,6 +68,16 @@ final class Obstacles {
               + ". Upgrade it first.");
     }
     checkManager(conf);
+    for (String setting : AGAINST_SHARED_WORK) {
+      String[] parts = setting.split("=", 2);
+      if (conf.get(parts[0], "").strip().equalsIgnoreCase(parts[1])) {
+        allowsSharedWork = false;
+        found.add(
+            "With "
+                + setting
+                + ", most filters and merged scans decline, so no gain is counted for them.");
+      }
+    }
     sparkSettings(conf).ifPresent(this::checkShuffle);
   }
 
@@ -133,14 +151,21 @@ final class Obstacles {
     return !allowsShuffle && !allowsSqlRules;
   }
 
-  /** Whether Faro would reduce this kind of the query's time. */
-  boolean allow(Work work, Query query) {
-    boolean hasRules = allowsSqlRules && !query.shape().isStreaming();
+  /** Whether Faro would reduce this kind of the application's time. */
+  boolean allow(Work work) {
     return switch (work) {
-      case SHUFFLE, MAP_TASKS -> allowsShuffle && (query.shape().isSql() || usesKryo);
-      case DROPPED_ROWS, GROUPED_ROWS, REPEATED_SCANS -> hasRules;
-      case SORTS, AGGREGATES, WINDOWS -> hasRules && !usesOffHeap && !isOnComet;
+      case SHUFFLE, MAP_TASKS -> allowsShuffle;
+      case DROPPED_ROWS, SECOND_SCANS, REPEATED_SCANS -> allowsSqlRules && allowsSharedWork;
+      case GROUPED_ROWS -> allowsSqlRules;
+      case SORTS, AGGREGATES, WINDOWS -> allowsSqlRules && !usesOffHeap && !isOnComet;
     };
+  }
+
+  boolean allow(Work work, Query query) {
+    return allow(work)
+        && (work == Work.SHUFFLE || work == Work.MAP_TASKS
+            ? query.shape().isSql() || usesKryo
+            : !query.shape().isStreaming());
   }
 
   List<String> sentences() {

@@ -58,7 +58,8 @@ public record Qualification(
             .filter(
                 share ->
                     share.getValue() >= LEAST_NAMED_SHARE
-                        && GainModel.reduces(share.getKey(), obstacles))
+                        && share.getKey() != Work.SECOND_SCANS
+                        && obstacles.allow(share.getKey()))
             .sorted(Map.Entry.<Work, Double>comparingByValue().reversed())
             .limit(MOST_NAMED)
             .map(share -> Math.round(100 * share.getValue()) + "% " + share.getKey().words())

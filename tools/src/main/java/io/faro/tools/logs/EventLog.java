@@ -8,13 +8,13 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.faro.tools.report.Terminal;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.zip.GZIPInputStream;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.deploy.history.EventLogFileReader;
@@ -65,7 +65,8 @@ public record EventLog(String name, FileSystem system, List<Path> files) {
             });
       } catch (IOException | RuntimeException | InternalError e) {
         if (replay.isEmpty() && files.size() == 1) {
-          throw new IOException(e instanceof JsonProcessingException ? noLog() : describe(e), e);
+          throw new IOException(
+              e instanceof JsonProcessingException ? noLog() : Terminal.describe(e), e);
         }
         warning =
             file.getName() + " is cut off or damaged, so its events count only up to that place.";
@@ -148,10 +149,5 @@ public record EventLog(String name, FileSystem system, List<Path> files) {
     return name.matches("(?is).*\\.(zip|tar\\.gz|tgz|tar|bz2|xz|zst)")
         ? "it is an archive; unpack it first"
         : "it is no event log of Spark's";
-  }
-
-  static String describe(Throwable failure) {
-    String message = failure.getMessage() == null ? failure.toString() : failure.getMessage();
-    return StringUtils.abbreviate(StringUtils.normalizeSpace(message), 300);
   }
 }

@@ -1,6 +1,7 @@
 package io.faro.tools.logs;
 
 import io.faro.spark.compat.RollingLogs;
+import io.faro.tools.report.Terminal;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -39,7 +40,7 @@ public final class LogFinder {
       try {
         finder.add(name);
       } catch (IOException | RuntimeException e) {
-        skip.accept(new Skipped(name, EventLog.describe(e)));
+        skip.accept(new Skipped(name, Terminal.describe(e)));
       }
     }
     return finder.found;
@@ -63,7 +64,7 @@ public final class LogFinder {
     for (FileStatus match : matches) {
       Path folder = match.getPath().getParent();
       // One part of a rolling log stands for all of it.
-      if (folder != null && isPartOfDatabricksLog(match)) {
+      if (folder != null && isPartOfDatabricksLog(system, match)) {
         addDatabricksLog(system, folder);
       } else {
         visit(
@@ -91,17 +92,18 @@ public final class LogFinder {
       if (isRollingLog(path) || Arrays.stream(children).anyMatch(LogFinder::isPartOfRollingLog)) {
         found.add(new EventLog(name, system, RollingLogs.files(system, path)));
       } else {
-        if (Arrays.stream(children).anyMatch(LogFinder::isPartOfDatabricksLog)) {
+        if (Arrays.stream(children).anyMatch(file -> isPartOfDatabricksLog(system, file))) {
           addDatabricksLog(system, path);
         }
         Arrays.stream(children)
             .filter(
                 child ->
-                    !child.getPath().getName().startsWith(".") && !isPartOfDatabricksLog(child))
+                    !child.getPath().getName().startsWith(".")
+                        && !isPartOfDatabricksLog(system, child))
             .forEach(child -> visit(system, child));
       }
     } catch (IOException | RuntimeException e) {
-      skip.accept(new Skipped(name, EventLog.describe(e)));
+      skip.accept(new Skipped(name, Terminal.describe(e)));
     }
   }
 
@@ -120,7 +122,7 @@ public final class LogFinder {
   private void addDatabricksLog(FileSystem system, Path folder) throws IOException {
     List<Path> parts =
         Arrays.stream(system.listStatus(folder))
-            .filter(LogFinder::isPartOfDatabricksLog)
+            .filter(file -> isPartOfDatabricksLog(system, file))
             .map(FileStatus::getPath)
             .sorted()
             .toList();
@@ -136,9 +138,10 @@ public final class LogFinder {
     }
   }
 
-  private static boolean isPartOfDatabricksLog(FileStatus file) {
+  private static boolean isPartOfDatabricksLog(FileSystem system, FileStatus file) {
     return file.isFile()
-        && file.getPath().getName().matches("eventlog(-\\d{4}-\\d\\d-\\d\\d[-\\d]*(\\.gz)?)?");
+        && file.getPath().getName().matches("eventlog(-\\d{4}-\\d\\d-\\d\\d[-\\d]*(\\.gz)?)?")
+        && EventLog.rolloverOf(system, file.getPath()) != Integer.MAX_VALUE;
   }
 
   private static boolean isRollingLog(Path folder) {

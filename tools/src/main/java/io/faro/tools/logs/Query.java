@@ -3,6 +3,8 @@ package io.faro.tools.logs;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import io.faro.tools.plans.UnitOfWork;
 import io.faro.tools.plans.Work;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -21,7 +23,17 @@ public record Query(
     Tasks tasks,
     Paths bytesRead,
     Map<UnitOfWork, Long> units,
+    @JsonIgnore long startMs,
     @JsonIgnore Shape shape) {
+  /** The time in which at least one of them ran. */
+  public static double wallSeconds(List<Query> queries) {
+    BusyTime time = new BusyTime();
+    queries.stream()
+        .sorted(Comparator.comparingLong(Query::startMs))
+        .forEach(query -> time.add(query.startMs, query.startMs + Math.round(query.seconds * 1e3)));
+    return time.secondsUntil(0);
+  }
+
   /** How far it came. */
   public enum State {
     FINISHED,

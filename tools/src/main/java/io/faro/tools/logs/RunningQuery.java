@@ -169,6 +169,7 @@ final class RunningQuery {
             writtenBytes),
         paths(),
         costs.units(),
+        startMs,
         new Query.Shape(isSql, isStreaming, costs.shares(), costs.tables()));
   }
 

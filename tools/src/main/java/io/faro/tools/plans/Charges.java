@@ -30,6 +30,8 @@ final class Charges {
     }
   }
 
+  private record TotalsScan(Operator scan, Operator total) {}
+
   private final ToDoubleFunction<Operator> rows;
   private final Map<Long, List<Charge>> byCounter = new HashMap<>();
 
@@ -37,7 +39,7 @@ final class Charges {
   private final Map<Long, Integer> appearances = new HashMap<>();
 
   /** The first scan of each table that only feeds a total. */
-  private final Map<Integer, Map<String, Long>> firstOfTotals = new HashMap<>();
+  private final Map<Integer, TotalsScan> firstOfTotals = new HashMap<>();
 
   Charges(Iterable<Operator> plans, ToDoubleFunction<Operator> rows) {
     this.rows = rows;
@@ -57,7 +59,7 @@ final class Charges {
    */
   private void visit(Operator node, @Nullable Operator total) {
     node.counters().values().forEach(id -> appearances.merge(id, 1, Integer::sum));
-    charge(node, total != null);
+    charge(node, total);
     Operator below = total;
     if (node.isAggregate() && !RuleConditions.hasKeys(node)) {
       below = node;
@@ -72,7 +74,7 @@ final class Charges {
     }
   }
 
-  private void charge(Operator node, boolean feedsATotal) {
+  private void charge(Operator node, @Nullable Operator total) {
     String name = node.name();
     if (node.isScan()) {
       boolean isParsed = name.matches("(?i)\\w*Scan (csv|json|xml|text|JDBC|hive).*");
@@ -81,7 +83,7 @@ final class Charges {
           new Charge(
               isParsed ? UnitOfWork.CONVERTED : UnitOfWork.SCANNED_VALUE,
               node.width(),
-              !isParsed && feedsATotal && isRepeated(node) ? Work.REPEATED_SCANS : null));
+              isRepeated(node, total) ? Work.REPEATED_SCANS : null));
     } else if (node.isShuffle()) {
       add(
           node.counters().values().stream()
@@ -92,7 +94,7 @@ final class Charges {
       addForInputs(
           node,
           UnitOfWork.JOINED_ROW,
-          feedsATotal && node.scans().anyMatch(this::isRepeated) ? Work.REPEATED_SCANS : null);
+          node.scans().anyMatch(scan -> isRepeated(scan, total)) ? Work.REPEATED_SCANS : null);
     } else if (name.equals("Sort")) {
       addIfReplaced(node, UnitOfWork.SORTED_ROW, Work.SORTS);
     } else if (node.isAggregate() && RuleConditions.hasKeys(node)) {
@@ -107,12 +109,14 @@ final class Charges {
     }
   }
 
-  private boolean isRepeated(Operator scan) {
-    return scan.location() != 0
-        && rows.applyAsDouble(scan) >= Groups.LEAST_ROWS
-        && !firstOfTotals
-            .computeIfAbsent(scan.location(), table -> scan.counters())
-            .equals(scan.counters());
+  private boolean isRepeated(Operator scan, @Nullable Operator total) {
+    if (total == null || scan.location() == 0 || rows.applyAsDouble(scan) < Groups.LEAST_ROWS) {
+      return false;
+    }
+    TotalsScan first =
+        firstOfTotals.computeIfAbsent(scan.location(), table -> new TotalsScan(scan, total));
+    return !first.total.counters().equals(total.counters())
+        && RuleConditions.areMerged(scan, first.scan);
   }
 
   private void addIfReplaced(Operator node, UnitOfWork unit, Work work) {

@@ -1,8 +1,10 @@
 package io.faro.tools.plans;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -23,8 +25,14 @@ final class NeededRows {
 
   private static final Pattern READS_ALL = Pattern.compile("Sort|\\w*Exchange|\\w*Aggregate");
 
+  /** A filter that passes more gives up. */
+  private static final double MOST_PASSED = 0.9;
+
   private final RuleConditions rules;
   private final Map<Long, Left> byCounter = new HashMap<>();
+
+  /** The accumulators of the scans that a filter would repeat for its keys. */
+  private final Set<Long> readAgain = new HashSet<>();
 
   NeededRows(Iterable<Operator> plans, RuleConditions rules) {
     this.rules = rules;
@@ -34,6 +42,14 @@ final class NeededRows {
   /** For the rows that an accumulator counts. */
   Left of(long counter) {
     return byCounter.getOrDefault(counter, Left.ALL);
+  }
+
+  boolean hasFilters() {
+    return !readAgain.isEmpty();
+  }
+
+  boolean isReadAgain(long counter) {
+    return readAgain.contains(counter);
   }
 
   /**
@@ -85,8 +101,16 @@ final class NeededRows {
             / (rules.rows().applyAsDouble(join.inputs().get(side)) + 1);
     double byFilters;
     if (mayDrop(type, side == 0)) {
-      byFilters =
-          Math.min(1, ofJoin.byFilters * (ratio >= 1 || rules.getsAFilter(join, side) ? ratio : 1));
+      // With a further condition, few joined rows do not show that keys are missing.
+      boolean isFiltered =
+          ratio < MOST_PASSED && !join.hasJoinCondition() && rules.getsAFilter(join, side);
+      if (isFiltered) {
+        join.inputs()
+            .get(1 - side)
+            .scans()
+            .forEach(scan -> readAgain.addAll(scan.counters().values()));
+      }
+      byFilters = Math.min(1, ofJoin.byFilters * (ratio >= 1 || isFiltered ? ratio : 1));
     } else {
       byFilters =
           !type.equals("FullOuter") && (side == 0 || type.equals("RightOuter"))

@@ -37,6 +37,8 @@ record Operator(
       Pattern.compile(
           "\\], (Inner|Cross|LeftOuter|RightOuter|FullOuter|LeftSemi|LeftAnti|ExistenceJoin)");
 
+  private static final Pattern JOIN_CONDITION = Pattern.compile(JOIN_TYPE.pattern() + ", .*#\\d");
+
   static Operator of(JsonNode info) {
     Map<String, Long> counters = new HashMap<>();
     for (JsonNode metric : info.path("metrics")) {
@@ -111,9 +113,18 @@ record Operator(
     return type.find() ? type.group(1) : "";
   }
 
+  /** Whether a join asks for more than equal keys. */
+  boolean hasJoinCondition() {
+    return JOIN_CONDITION.matcher(text).find();
+  }
+
   /** What stands in its first square brackets: a scan's columns, or the keys of a join. */
   String firstList() {
     return StringUtils.defaultString(StringUtils.substringBetween(text, "[", "]"));
+  }
+
+  List<String> columnNames() {
+    return List.of(firstList().replaceAll("#\\d+L?", "").split(",", -1));
   }
 
   /** How many columns that list names. */

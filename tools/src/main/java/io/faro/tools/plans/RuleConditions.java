@@ -2,6 +2,7 @@ package io.faro.tools.plans;
 
 import io.faro.sql.estimate.Costs;
 import io.faro.sql.estimate.Groups;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.ToDoubleFunction;
@@ -16,14 +17,13 @@ import org.apache.spark.sql.catalyst.analysis.FunctionRegistry$;
  * of rows, and here they are known.
  */
 record RuleConditions(ToDoubleFunction<Operator> rows) {
-  /** The share of rows that a source with a condition is expected to drop. */
-  private static final double DROPPED_BY_A_CONDITION = 0.75;
-
+  /** Of the scans of Spark's newer interface, only Iceberg's is. */
   private static final Pattern READ_TWICE =
       Pattern.compile(
-          "(?i)Scan (\\w+ )?(parquet|orc|In-memory)|BatchScan (?!csv|json|text)|Range|InMemoryTableScan|LocalTableScan");
-  private static final Pattern TEXT_FILES =
-      Pattern.compile("(?i)(Batch)?Scan (csv|json|text|xml|avro)");
+          "(?i)Scan (\\w+ )?(parquet|orc|In-memory)|BatchScan .*groupedBy=|.*IcebergScan|Range|InMemoryTableScan|LocalTableScan");
+
+  private static final Pattern TEXT_FILES = Pattern.compile("(?i)Scan (csv|json|text|xml|avro)");
+  private static final Pattern UDF = Pattern.compile("UDF[(#]");
   private static final Pattern USERS_CODE =
       Pattern.compile(
           ".*(Python|Pandas|InArrow|ExistingRDD|Object$|MapPartitions|MapElements|MapGroups|CollectMetrics).*");
@@ -54,7 +54,7 @@ record RuleConditions(ToDoubleFunction<Operator> rows) {
       Set.of("row_number", "rank", "dense_rank", "lag", "lead");
 
   static boolean runsUsersCode(Operator node) {
-    return USERS_CODE.matcher(node.name()).matches() || node.text().contains("UDF(");
+    return USERS_CODE.matcher(node.name()).matches() || UDF.matcher(node.text()).find();
   }
 
   /** Whether a join filter or a stage filter would drop rows of this side. */
@@ -67,27 +67,43 @@ record RuleConditions(ToDoubleFunction<Operator> rows) {
       return false;
     }
     boolean isSelective = source.subtree().stream().anyMatch(RuleConditions::hasCondition);
-    if (source.scans().allMatch(scan -> READ_TWICE.matcher(scan.name()).lookingAt())) {
+    if (source.scans().allMatch(RuleConditions::isReadTwice)) {
       double dropped =
-          isSelective || join.width() > 1
-              ? DROPPED_BY_A_CONDITION
-              : 1 - Costs.PASSED_BY_WHOLE_TABLE;
+          isSelective || join.width() > 1 ? 1 - Costs.LEAST_KEPT : 1 - Costs.PASSED_BY_WHOLE_TABLE;
       return dropped * stake
           > Costs.JOB
               + Costs.READING_A_VALUE
                   * join.width()
                   * source.scans().mapToDouble(rows).max().orElse(0);
     } else if (source.subtree().stream().noneMatch(Operator::isShuffle)) {
-      return source.scans().count() == 1; // From its broadcast.
+      // From its broadcast, for which Comet has no filter.
+      return source.scans().count() == 1
+          && join.subtree().stream().noneMatch(node -> node.text().startsWith("Comet"));
     }
     return source
             .scans()
-            .allMatch(
-                scan ->
-                    TEXT_FILES.matcher(scan.name()).lookingAt()
-                        || READ_TWICE.matcher(scan.name()).lookingAt())
+            .allMatch(scan -> TEXT_FILES.matcher(scan.name()).lookingAt() || isReadTwice(scan))
         && Costs.ofStageFilter(rows.applyAsDouble(source))
             <= Costs.mostForStageFilter(isSelective) * stake;
+  }
+
+  private static boolean isReadTwice(Operator scan) {
+    return READ_TWICE.matcher(scan.name() + " " + scan.text()).lookingAt();
+  }
+
+  /** Whether one scan would serve the totals of both. */
+  static boolean areMerged(Operator scan, Operator other) {
+    Set<String> columns = new HashSet<>(scan.columnNames());
+    columns.addAll(other.columnNames());
+    return isReadTwice(scan)
+        && partitionsOf(scan).equals(partitionsOf(other))
+        && columns.size() <= Costs.MOST_WIDENING * Math.min(scan.width(), other.width());
+  }
+
+  private static String partitionsOf(Operator scan) {
+    return StringUtils.defaultString(
+            StringUtils.substringBetween(scan.text(), "PartitionFilters: [", "]"))
+        .replaceAll("#\\d+", "");
   }
 
   /** A plan shows a registered UDF like any other function. */
@@ -104,11 +120,9 @@ record RuleConditions(ToDoubleFunction<Operator> rows) {
   }
 
   private static boolean hasCondition(Operator node) {
-    String conditions =
-        node.name().equals("Filter")
-            ? node.text()
-            : StringUtils.substringBetween(node.text(), "PartitionFilters: [", "]");
-    return conditions != null && CONDITION.matcher(conditions).find();
+    return CONDITION
+        .matcher(node.name().equals("Filter") ? node.text() : partitionsOf(node))
+        .find();
   }
 
   private double stakeIn(Operator side) {

@@ -5,6 +5,8 @@ import com.fasterxml.jackson.annotation.JsonValue;
 /** The kinds of task time that Faro can reduce. Each moment counts in one at most. */
 public enum Work {
   DROPPED_ROWS("droppedRows", "on rows that joins dropped"),
+  /** What filters would add. It alone overlaps the other kinds. */
+  SECOND_SCANS("secondScans", "in scans that filters would repeat"),
   GROUPED_ROWS("groupedRows", "on rows that could be grouped before a join"),
   REPEATED_SCANS("repeatedScans", "in repeated scans"),
   SHUFFLE("shuffle", "in shuffle"),

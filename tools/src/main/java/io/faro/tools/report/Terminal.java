@@ -1,6 +1,8 @@
 package io.faro.tools.report;
 
+import java.util.Objects;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 
 /** Keeps other people's text from controlling a terminal. */
 public final class Terminal {
@@ -19,5 +21,13 @@ public final class Terminal {
     return CONTROL
         .matcher(text)
         .replaceAll(found -> "[U+%04X]".formatted(found.group().codePointAt(0)));
+  }
+
+  /** Its message, on one short line. */
+  public static String describe(Throwable failure) {
+    return StringUtils.abbreviate(
+        StringUtils.normalizeSpace(
+            Objects.requireNonNullElse(failure.getMessage(), failure.toString())),
+        400);
   }
 }

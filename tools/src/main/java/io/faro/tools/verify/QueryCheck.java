@@ -2,6 +2,7 @@ package io.faro.tools.verify;
 
 import io.faro.spark.ui.RuleEvent;
 import io.faro.sql.conf.SqlSettings;
+import io.faro.tools.report.Terminal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -11,7 +12,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
@@ -19,14 +19,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
-import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Offset;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.Sort;
-import org.apache.spark.sql.catalyst.plans.logical.UnaryNode;
-import org.apache.spark.sql.catalyst.plans.logical.WithCTE;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one query with the rules off and on, in turns, and judges the answers. */
@@ -42,7 +34,7 @@ final class QueryCheck extends SparkListener {
   private final Set<String> firedRules = new ConcurrentSkipListSet<>();
   private final List<Attempt> off = new ArrayList<>();
   private final List<Attempt> on = new ArrayList<>();
-  private boolean isOrdered;
+  private ResultOrder order = ResultOrder.NONE;
 
   private QueryCheck(SparkSession spark, SqlStatement statement) {
     this.spark = spark;
@@ -78,7 +70,7 @@ final class QueryCheck extends SparkListener {
     spark.sparkContext().listenerBus().waitUntilEmpty();
     return new Verification.Checked(
         statement.place(),
-        StringUtils.abbreviate(StringUtils.normalizeSpace(statement.text()), 200),
+        statement.shortText(),
         verdict(),
         new Verification.Side(rows(off), secondsOff, error(off)),
         new Verification.Side(rows(on), fastest(on), error(on)),
@@ -102,8 +94,10 @@ final class QueryCheck extends SparkListener {
     long startNanos = System.nanoTime();
     try {
       Dataset<Row> query = spark.sql(statement.text());
-      isOrdered = endsInASort(query.queryExecution().analyzed());
-      MapPartitionsFunction<Row, RowDigest> digest = rows -> List.of(RowDigest.of(rows)).iterator();
+      order = ResultOrder.of(query.queryExecution().analyzed());
+      int[] keys = order.columns().stream().mapToInt(column -> column).toArray();
+      MapPartitionsFunction<Row, RowDigest> digest =
+          rows -> List.of(RowDigest.of(rows, keys)).iterator();
       RowDigest rows =
           RowDigest.joined(
               query
@@ -111,50 +105,36 @@ final class QueryCheck extends SparkListener {
                   .collectAsList());
       return new Attempt(rows, "", secondsSince(startNanos));
     } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
-      return new Attempt(null, describe(e), secondsSince(startNanos));
+      return new Attempt(null, Terminal.describe(e), secondsSince(startNanos));
     } finally {
       spark.conf().set(key, own);
     }
-  }
-
-  /** Whether its result has an ORDER BY. */
-  private static boolean endsInASort(LogicalPlan plan) {
-    if (plan instanceof WithCTE with) {
-      return endsInASort(with.plan());
-    } else if (plan instanceof Project
-        || plan instanceof GlobalLimit
-        || plan instanceof LocalLimit
-        || plan instanceof Offset) {
-      return endsInASort(((UnaryNode) plan).child());
-    }
-    return plan instanceof Sort sort && sort.global();
   }
 
   private static double secondsSince(long startNanos) {
     return (double) TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos) / 1e3;
   }
 
-  static String describe(Exception failure) {
-    return StringUtils.abbreviate(
-        StringUtils.normalizeSpace(
-            Objects.requireNonNullElse(failure.getMessage(), failure.toString())),
-        400);
-  }
-
   private Verification.Outcome verdict() {
     List<Attempt> all = Stream.concat(off.stream(), on.stream()).toList();
     if (!error(all).isEmpty()) {
       return Verification.Outcome.FAILED;
-    } else if (agree(all, RowDigest::answer)) {
-      return isOrdered && !agree(all, RowDigest::chain)
-          ? Verification.Outcome.OTHER_ORDER
-          : Verification.Outcome.EQUAL;
-    } else if (agree(all, RowDigest::roundedSum)) {
+    } else if (!agree(all, RowDigest::roundedSum)) {
+      return differenceIn(RowDigest::roundedSum);
+    } else if (!agree(all, RowDigest::keyChain)) {
+      return order.showsTies()
+          ? differenceIn(RowDigest::keyChain)
+          : Verification.Outcome.UNSURE_ORDER;
+    } else if (!agree(all, RowDigest::answer)) {
       return Verification.Outcome.LAST_DIGITS;
     }
-    return agree(off, RowDigest::roundedSum)
-        ? Verification.Outcome.DIFFERENT
-        : Verification.Outcome.VARIES;
+    return order.columns().isEmpty() || agree(all, RowDigest::chain)
+        ? Verification.Outcome.EQUAL
+        : Verification.Outcome.OTHER_ORDER;
+  }
+
+  private Verification.Outcome differenceIn(Function<RowDigest, Object> part) {
+    return agree(off, part) ? Verification.Outcome.DIFFERENT : Verification.Outcome.VARIES;
   }
 
   private static boolean agree(List<Attempt> attempts, Function<RowDigest, Object> part) {

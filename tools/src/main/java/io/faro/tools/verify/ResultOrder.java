@@ -1,10 +1,11 @@
 package io.faro.tools.verify;
 
+import io.faro.sql.compat.Trees;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -13,7 +14,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.UnaryNode;
 import org.apache.spark.sql.catalyst.plans.logical.WithCTE;
-import io.faro.sql.compat.Trees;
 
 /**
  * The columns that must come in the same order in each run of a query.
@@ -35,7 +35,10 @@ record ResultOrder(List<Integer> columns, boolean showsTies) {
   /** Strings that differ can tie in a collation, and so can the two zeros of a float. */
   private static int columnOf(Expression key, List<Attribute> output) {
     return IntStream.range(0, output.size())
-        .filter(i -> output.get(i).semanticEquals(key) && !key.dataType().sql().matches("(?s).*(COLLATE|FLOAT).*"))
+        .filter(
+            i ->
+                output.get(i).semanticEquals(key)
+                    && !key.dataType().sql().matches("(?s).*(COLLATE|FLOAT).*"))
         .findFirst()
         .orElse(-1);
   }

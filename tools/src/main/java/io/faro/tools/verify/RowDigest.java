@@ -1,8 +1,6 @@
 package io.faro.tools.verify;
 
 import java.io.Serializable;
-import java.math.BigDecimal;
-import java.math.MathContext;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.api.java.JavaRDD;
@@ -20,34 +18,51 @@ import org.jspecify.annotations.Nullable;
  * @param roundedSum the same with floating-point numbers rounded, since a sum of those depends on
  *     the order of its terms
  * @param chain a hash that depends on their order
+ * @param keyChain the same for the chosen columns alone, rounded
  * @param cuts a hash of the partitions' sizes
  * @param descents how often the first column falls within a partition, if it holds longs
  */
-public record RowDigest(long rows, long sum, long roundedSum, long chain, long cuts, long descents)
+public record RowDigest(
+    long rows, long sum, long roundedSum, long chain, long keyChain, long cuts, long descents)
     implements Serializable {
   private static final long MULTIPLIER = 0x9E3779B97F4A7C15L;
-  private static final MathContext DOUBLE_DIGITS = new MathContext(8);
 
-  public static RowDigest of(Iterator<Row> rows) {
+  /** The rest of a double are about 8 digits. */
+  private static final int ROUNDED_BITS = 26;
+
+  /** It is no round number, so that no sum of money lies where the rounding turns. */
+  private static final long ROUNDING = 0x278DDE7;
+
+  public static RowDigest of(Iterator<Row> rows, int... keyColumns) {
     long count = 0;
     long sum = 0;
     long roundedSum = 0;
     long chain = 0;
+    long keyChain = 0;
+    boolean rounds = false;
     long descents = 0;
     long last = Long.MIN_VALUE;
     while (rows.hasNext()) {
       Row row = rows.next();
+      if (count == 0) {
+        rounds = row.schema() == null || row.schema().catalogString().contains("double");
+      }
       long hash = hash(row, false);
       count++;
       sum += hash;
-      roundedSum += hash(row, true);
+      roundedSum += rounds ? hash(row, true) : hash;
+      long keys = 0;
+      for (int column : keyColumns) {
+        keys = XXH64.hashLong(hash(row.get(column), true), keys);
+      }
+      keyChain = (keyChain + keys) * MULTIPLIER;
       chain = (chain + hash) * MULTIPLIER;
       if (row.length() > 0 && row.get(0) instanceof Long key) {
         descents += key < last ? 1 : 0;
         last = key;
       }
     }
-    return new RowDigest(count, sum, roundedSum, chain, count, descents);
+    return new RowDigest(count, sum, roundedSum, chain, keyChain, count, descents);
   }
 
   public static RowDigest of(JavaRDD<Row> rows) {
@@ -58,7 +73,7 @@ public record RowDigest(long rows, long sum, long roundedSum, long chain, long c
   static RowDigest joined(List<RowDigest> partitions) {
     return partitions.stream()
         .filter(part -> part.rows > 0)
-        .reduce(new RowDigest(0, 0, 0, 0, 0, 0), RowDigest::then);
+        .reduce(new RowDigest(0, 0, 0, 0, 0, 0, 0), RowDigest::then);
   }
 
   private static long hash(@Nullable Object value, boolean rounds) {
@@ -81,7 +96,8 @@ public record RowDigest(long rows, long sum, long roundedSum, long chain, long c
     } else if (value instanceof Long || value instanceof Integer) {
       hash = XXH64.hashLong(((Number) value).longValue(), 0);
     } else if (rounds && value instanceof Double number && Double.isFinite(number)) {
-      hash = hash(new BigDecimal(number, DOUBLE_DIGITS).stripTrailingZeros(), false);
+      // Adding zero makes -0.0 positive.
+      hash = XXH64.hashLong((Double.doubleToLongBits(number + 0.0) + ROUNDING) >> ROUNDED_BITS, 0);
     } else if (value != null) {
       hash = XXH64.hashUTF8String(UTF8String.fromString(value.toString()), 0);
     }
@@ -89,15 +105,16 @@ public record RowDigest(long rows, long sum, long roundedSum, long chain, long c
   }
 
   public RowDigest then(RowDigest next) {
-    long shifted = chain;
+    long shift = 1;
     for (long power = MULTIPLIER, left = next.rows; left > 0; power *= power, left >>= 1) {
-      shifted *= left % 2 == 1 ? power : 1;
+      shift *= left % 2 == 1 ? power : 1;
     }
     return new RowDigest(
         rows + next.rows,
         sum + next.sum,
         roundedSum + next.roundedSum,
-        shifted + next.chain,
+        chain * shift + next.chain,
+        keyChain * shift + next.keyChain,
         cuts * 31 + next.cuts,
         descents + next.descents);
   }

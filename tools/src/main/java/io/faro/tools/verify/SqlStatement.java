@@ -12,6 +12,7 @@ import org.antlr.v4.runtime.CharStreams;
 import org.antlr.v4.runtime.CodePointCharStream;
 import org.antlr.v4.runtime.Token;
 import org.antlr.v4.runtime.misc.Interval;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.sql.catalyst.parser.SqlBaseLexer;
 import org.apache.spark.sql.catalyst.parser.UpperCaseCharStream;
 
@@ -69,5 +70,9 @@ record SqlStatement(String place, String text) {
       }
     }
     return statements;
+  }
+
+  String shortText() {
+    return StringUtils.abbreviate(StringUtils.normalizeSpace(text), 200);
   }
 }

@@ -19,16 +19,19 @@ public record Verification(String faroVersion, String sparkVersion, List<Checked
     EQUAL("equal", ""),
     OTHER_ORDER(
         "equal rows",
-        "The rows are equal, and their order is not. Rows that tie in the ORDER BY may come in any order, so add columns to it until none tie."),
+        "The rows are equal. Some that tie in the ORDER BY come in another order, which SQL allows."),
     LAST_DIGITS(
         "equal to 8 digits",
         "Floating-point numbers differ after their eighth digit. Their sums depend on the order of the rows."),
     VARIES(
         "VARIES",
         "The answer changes from run to run without the rules too, so it cannot be compared. Look for rand, the current time, a table that is being written, or a LIMIT without a full order."),
+    UNSURE_ORDER(
+        "OTHER ORDER",
+        "The rows are equal, and their order is not. The result does not show whether only rows that tie have moved. Select what the ORDER BY sorts by, or add columns to it until no rows tie."),
     DIFFERENT(
         "DIFFERENT",
-        "The answers differ. SQL allows that where rows tie at a LIMIT or in a window's order, and for first, last and collect_list. If the query has none of those, this is a fault of Faro's: keep the rules off for it, and report it."),
+        "The answers differ. SQL allows that where rows tie at a LIMIT or in a window's order, for first, last and collect_list, and where doubles cancel in a sum. If the query has none of those, this is a fault of Faro's: keep the rules off for it, and report it."),
     FAILED("FAILED", "");
 
     private final String words;
@@ -91,6 +94,8 @@ public record Verification(String faroVersion, String sparkVersion, List<Checked
           query.rules().isEmpty() ? "none" : String.join(", ", query.rules()));
       if (query.answers() != Outcome.EQUAL) {
         notes.add(query.place() + ": " + (ran ? query.answers().advice : failure(query)));
+      } else if (query.off().rows() == 0) {
+        notes.add(query.place() + ": It gives no rows, so its equal answers show little.");
       }
     }
     page.table(table);
@@ -116,11 +121,13 @@ public record Verification(String faroVersion, String sparkVersion, List<Checked
     return "Queries with equal answers: %d of %d.".formatted(equal.size(), queries.size())
         + (on == 0
             ? ""
-            : String.format(
-                Locale.ROOT,
-                " Those took %,.1f s with the rules off and %,.1f s with them on, which is a gain of %.2fx.",
-                off,
-                on,
-                off / on));
+            : equal.stream().allMatch(query -> query.rules().isEmpty())
+                ? " No rule acted on those, so their times differ only by chance. faro.explain(df) says why, and '-- --conf spark.log.level=WARN' shows a rule that cannot run on this Spark."
+                : String.format(
+                    Locale.ROOT,
+                    " Those took %,.1f s with the rules off and %,.1f s with them on, which is a gain of %.2fx.",
+                    off,
+                    on,
+                    off / on));
   }
 }

@@ -53,7 +53,7 @@ public final class VerifyCommand {
       command.output.print(result, out);
       return result.passes() ? 0 : 1;
     } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
-      err.println("faro: " + Terminal.safe(QueryCheck.describe(e)));
+      err.println("faro: " + Terminal.safe(Terminal.describe(e)));
       return 2;
     }
   }
@@ -122,7 +122,25 @@ public final class VerifyCommand {
         progress.accept("Running " + statement.place());
         checked.add(QueryCheck.run(spark, statement, runs));
       } else {
-        execute(statement, spark);
+        try {
+          execute(statement, spark);
+        } catch (IllegalArgumentException e) {
+          if (checked.isEmpty()) {
+            throw e;
+          }
+          // Later queries could read another view than they mean.
+          Verification.Side failed =
+              new Verification.Side(0, 0, Terminal.describe(e) + " Nothing after it has run.");
+          checked.add(
+              new Verification.Checked(
+                  statement.place(),
+                  statement.shortText(),
+                  Verification.Outcome.FAILED,
+                  failed,
+                  failed,
+                  List.of()));
+          break;
+        }
       }
     }
     return new Verification(Release.VERSION, spark.version(), checked);
@@ -147,7 +165,7 @@ public final class VerifyCommand {
     try {
       var unused = spark.sql(statement.text());
     } catch (Exception e) { // Spark throws checked exceptions that it does not declare.
-      throw new IllegalArgumentException(statement.place() + ": " + QueryCheck.describe(e), e);
+      throw new IllegalArgumentException(statement.place() + ": " + Terminal.describe(e), e);
     }
   }
 }

@@ -133,6 +133,15 @@ class LogFormsTest {
   }
 
   @Test
+  void logsThatAreOnlyNamedLikeThoseOfDatabricksStayApart() throws IOException {
+    Path log = RealLogs.write(folder.resolve("logs"), "jobs", LogFormsTest::jobs);
+    Files.copy(log, log.resolveSibling("eventlog-2026-01-01"));
+    Files.move(log, log.resolveSibling("eventlog-2026-01-02"));
+    assertThat(RealLogs.run("qualify", "--json", log.getParent()).json().get("applications"))
+        .hasSize(2);
+  }
+
+  @Test
   void aRolledFolderOfDatabricksIsOneApplicationAndPhotonGetsNoPromise() throws IOException {
     Path log = RealLogs.write(folder.resolve("logs"), "jobs", LogFormsTest::jobs);
     List<String> lines = Files.readAllLines(log);

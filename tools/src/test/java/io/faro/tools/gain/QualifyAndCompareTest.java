@@ -289,5 +289,20 @@ class QualifyAndCompareTest {
     assertThat(run("compare", stock, slower).out())
         .contains("Slower in B: 1.")
         .containsPattern("Executor CPU, s .* 100%");
+    // That query now overlaps the later ones.
+    assertThat(result.at("/second/total/seconds").asDouble())
+        .isLessThan(
+            StreamSupport.stream(result.get("queries").spliterator(), false)
+                    .mapToDouble(pair -> pair.at("/second/seconds").asDouble())
+                    .sum()
+                - 0.05);
+    Path cut =
+        Files.writeString(
+            own.resolve("cut"),
+            log.substring(
+                0, log.lastIndexOf('{', log.indexOf("SQLExecutionEnd\",\"executionId\":3"))));
+    assertThat(run("compare", "--json", stock, cut).json().at("/queries/0/gain").isNumber())
+        .isFalse();
+    assertThat(run("compare", stock, cut).out()).contains("failed or did not run in B: ");
   }
 }

@@ -80,7 +80,7 @@ final class RealLogs {
             "(\"(?:time|Timestamp|Submission Time|Completion Time|Launch Time|Finish Time)\":)\\d+")
         .matcher(log)
         .replaceAll(field -> "$1" + clock.addAndGet(100))
-        .replaceAll("(\"Executor Run Time\":)\\d+", "$1 200")
+        .replaceAll("(\"Executor Run Time\":)\\d+", "$1 1000")
         .replaceAll("(\"(?:Shuffle Write|Fetch Wait) Time\":)\\d+", "$1 0");
   }
 }

@@ -83,6 +83,14 @@ class RuleAgreementTest {
               true,
               "select max(id) from sales where day < 9 union all select max(id) from sales where day > 90"),
           new Case(
+              "repeatedScans",
+              false,
+              "select max(id) from sales union all select max(day) from sales"),
+          new Case(
+              "repeatedScans",
+              false,
+              "select max(id) from (select id from sales where day < 9 union all select id from sales where day > 90)"),
+          new Case(
               "aggregates",
               true,
               "select month, max(string(day + 1)), count(*), avg(day) from days group by month"),

@@ -59,17 +59,21 @@ class VerifyTest {
   void eachQueryGetsItsOutcomeAndBothTimes() throws IOException {
     Files.writeString(
         folder.resolve("1 tables.sql"),
-        "\uFEFFSET groups=7;\r\ncreate temporary view t as select id % ${groups} k, id from range(5000); -- a ; here\r\n");
+        "\uFEFFSET groups=7; SET spark.faro.sql.enabled=auto;\r\ncreate temporary view t as select id % ${groups} k, id from range(5000); -- a ; here\r\n");
     Files.writeString(
         folder.resolve("2 queries.SQL"),
         """
         select k, k, max(string(id)), binary(';'), map(k, array(binary('a'))) from t group by k order by 1;
         select 0.1d + if('${spark.faro.sql.enabled}' = 'off', 1e-15, 0);
         select id from range(9) order by if('${spark.faro.sql.enabled}' = 'off', id, -id);
+        select 1 k, explode(if('${spark.faro.sql.enabled}' = 'off', array(1, 2), array(2, 1))) order by k;
+        select if('${spark.faro.sql.enabled}' = 'off', 1234567.8499999999d, 1234567.85d);
         select uuid();
         select '${spark.faro.sql.enabled}';
         select assert_true('${spark.faro.sql.enabled}' = 'off', '<b>');
-        select * from absent
+        select * from absent;
+        create temporary view t as select 1;
+        select 1
         """);
     Path page = folder.resolve("page.html");
     Printed printed = run(folder, "--json", "--runs", 1, "--html", page);
@@ -78,7 +82,16 @@ class VerifyTest {
     assertThat(printed.status()).isEqualTo(1);
     assertThat(queries.findValuesAsText("answers"))
         .containsExactly(
-            "EQUAL", "LAST_DIGITS", "OTHER_ORDER", "VARIES", "DIFFERENT", "FAILED", "FAILED");
+            "EQUAL",
+            "LAST_DIGITS",
+            "UNSURE_ORDER",
+            "OTHER_ORDER",
+            "LAST_DIGITS",
+            "VARIES",
+            "DIFFERENT",
+            "FAILED",
+            "FAILED",
+            "FAILED");
     assertThat(queries.at("/0/rules").toString()).contains("aggregates", "sorts");
     assertThat(queries.at("/0/on/rows").asInt()).isEqualTo(7);
     assertThat(queries.get(0).findValues("seconds"))
@@ -86,8 +99,9 @@ class VerifyTest {
         .allMatch(time -> time.asDouble() > 0);
     assertThat(Files.readString(page))
         .contains(
-            "queries.SQL:6: It fails only with the rules on",
+            "queries.SQL:8: It fails only with the rules on",
             "&lt;b&gt;",
+            "Nothing after it has run",
             "`absent` cannot be found")
         .doesNotContain("<b>");
   }
@@ -120,6 +134,7 @@ class VerifyTest {
               "create table t using parquet as select 1",
               "create or replace view v as select 1",
               "create function f as 'a.B'",
+              "create function f(x int) returns int return x",
               "merge into t using s on true when matched then delete",
               "update t set a = 1",
               "delete from t",
@@ -141,6 +156,7 @@ class VerifyTest {
                       "use db",
                       "create temporary view v using csv options (path 'a')",
                       "declare x = 1",
+                      "create temporary function f(x int) returns int return x + 1",
                       "set var x = 2",
                       "set time zone 'UTC'")
                   .map(text -> ReadOnly.kindOf(new SqlStatement("", text), spark).name()))
@@ -152,7 +168,18 @@ class VerifyTest {
               "DEFINITION",
               "DEFINITION",
               "DEFINITION",
+              "DEFINITION",
               "SETTING");
+      assertThatThrownBy(
+              () -> ReadOnly.kindOf(new SqlStatement("a:1", "select '${hivevar:day}'"), spark))
+          .hasMessageContaining("${hivevar:day} is not set. Put 'SET day=VALUE;'");
+      assertThat(
+              ResultOrder.of(
+                  spark
+                      .sql("select id, -id a, 1 b from range(9) order by a, 1 limit 3")
+                      .queryExecution()
+                      .analyzed()))
+          .isEqualTo(new ResultOrder(List.of(1, 0), true));
     }
   }
 
@@ -208,6 +235,14 @@ class VerifyTest {
     }
     assertThat(rows.stream().map(row -> RowDigest.of(List.of(row).iterator()).answer()))
         .doesNotHaveDuplicates();
+    Row first = RowFactory.create(1, 1);
+    assertThat(RowDigest.of(List.of(first, RowFactory.create(2, 1)).iterator(), 0).keyChain())
+        .isEqualTo(
+            RowDigest.of(List.of(first).iterator(), 0)
+                .then(RowDigest.of(List.of(RowFactory.create(2, 9)).iterator(), 0))
+                .keyChain())
+        .isNotEqualTo(
+            RowDigest.of(List.of(RowFactory.create(2, 1), first).iterator(), 0).keyChain());
     for (int cut = 0; cut < rows.size(); cut++) {
       assertThat(
               RowDigest.joined(

@@ -1,5 +1,6 @@
 package io.faro.harness;
 
+import io.faro.spark.conf.FaroClasses;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -12,8 +13,6 @@ import java.util.Map;
 public record SparkHome(Path folder) {
   public static final String NEWEST = "4.3.0";
   public static final String OLDEST = "3.5.10";
-  public static final String MANAGER = "io.faro.shuffle.FaroShuffleManager";
-  public static final String PLUGIN = "io.faro.spark.FaroPlugin";
 
   public SparkHome {
     if (!Files.isExecutable(folder.resolve("bin/spark-submit"))) {
@@ -101,9 +100,9 @@ public record SparkHome(Path folder) {
       settings.merge(key, jar.toString(), (given, added) -> given + separator + added);
     }
     if (asPlugin) {
-      settings.merge("spark.plugins", PLUGIN, (given, added) -> given + "," + added);
+      settings.merge("spark.plugins", FaroClasses.PLUGIN, (given, added) -> given + "," + added);
     } else {
-      settings.put("spark.shuffle.manager", MANAGER);
+      settings.put(FaroClasses.MANAGER_KEY, FaroClasses.MANAGER);
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.faro.harness;
 
+import io.faro.spark.conf.FaroClasses;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -21,7 +22,7 @@ public final class Workspace {
   public static Path otherFaroJar(String option, Path file) {
     String fix = "; give " + option + " a faro.jar, as ./faro build makes in target/dist";
     try (ZipFile jar = new ZipFile(file.toFile())) {
-      if (jar.getEntry(SparkHome.MANAGER.replace('.', '/') + ".class") == null) {
+      if (jar.getEntry(FaroClasses.MANAGER.replace('.', '/') + ".class") == null) {
         throw new IllegalArgumentException(file + " does not hold Faro's shuffle manager" + fix);
       }
     } catch (IOException e) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
+import io.faro.spark.conf.FaroClasses;
 import io.faro.spark.conf.Setting;
 import io.faro.spark.conf.Settings;
 import java.io.IOException;
@@ -36,7 +37,7 @@ class ConfIT {
     all.load(new StringReader(Files.readString(CONF.resolve(file)).replace("# spark.", "spark.")));
     SparkConf conf = new SparkConf(false);
     all.stringPropertyNames().forEach(key -> conf.set(key, all.getProperty(key)));
-    assertThat(conf.get("spark.shuffle.manager")).isEqualTo(SparkHome.MANAGER);
+    assertThat(conf.get("spark.shuffle.manager")).isEqualTo(FaroClasses.MANAGER);
     assertThat(Setting.unknownKeys(conf)).isEmpty();
     assertThat(Settings.of(conf).spark().obstacle()).isEmpty();
   }

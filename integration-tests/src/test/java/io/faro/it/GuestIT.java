@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.faro.harness.Run;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
+import io.faro.spark.conf.FaroClasses;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -111,7 +112,7 @@ class GuestIT {
     Map<String, String> settings =
         Map.of(
             "spark.shuffle.manager",
-            SparkHome.MANAGER,
+            FaroClasses.MANAGER,
             "spark.faro.pinned.max",
             "32m",
             "spark.faro.transports",

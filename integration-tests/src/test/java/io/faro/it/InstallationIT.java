@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
+import io.faro.spark.conf.FaroClasses;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -54,7 +54,7 @@ class InstallationIT {
             option,
             value,
             "--conf",
-            "spark.shuffle.manager=" + SparkHome.MANAGER,
+            "spark.shuffle.manager=" + FaroClasses.MANAGER,
             "--conf",
             "spark.faro.mapPeers=false",
             Conda.SCRIPTS + "/jobs.py");

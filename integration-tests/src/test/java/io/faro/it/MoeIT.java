@@ -8,6 +8,7 @@ import io.faro.moe.Fixture;
 import io.faro.moe.Gpu;
 import io.faro.moe.PlacementJob;
 import io.faro.moe.SparkMoeJob;
+import io.faro.spark.conf.FaroClasses;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -58,7 +59,7 @@ class MoeIT {
     Map<String, String> settings =
         Map.of(
             "spark.shuffle.manager",
-            SparkHome.MANAGER,
+            FaroClasses.MANAGER,
             "spark.faro.pinned.max",
             "1m",
             "spark.authenticate",

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import io.faro.moe.Fixture;
+import io.faro.spark.conf.FaroClasses;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -69,7 +70,7 @@ class PlatformsIT {
   void eachFormOfClassPathWorks(String version, String form) throws Exception {
     Submit submit =
         Submit.stock(form.replace(' ', '-'), version)
-            .with("spark.shuffle.manager", SparkHome.MANAGER);
+            .with("spark.shuffle.manager", FaroClasses.MANAGER);
     if (form.contains("jars")) {
       submit.with("spark.jars", Workspace.harnessJar() + "," + Workspace.faroJar());
     }

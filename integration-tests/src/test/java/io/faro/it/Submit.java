@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.faro.harness.Run;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
+import io.faro.spark.conf.FaroClasses;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -51,7 +52,7 @@ final class Submit {
   }
 
   static Submit faro(String name, String version) throws IOException {
-    Submit submit = new Submit(name, version).with("spark.shuffle.manager", SparkHome.MANAGER);
+    Submit submit = new Submit(name, version).with("spark.shuffle.manager", FaroClasses.MANAGER);
     submit
         .home
         .faroOnClassPath()

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -32,6 +33,17 @@ class WheelIT {
               "faro/jars/faro-moe.jar",
               "faro_moe/stage.py",
               "faro_moe/torch/__init__.py");
+      ZipEntry metadata =
+          zip.stream()
+              .filter(entry -> entry.getName().endsWith("/METADATA"))
+              .findFirst()
+              .orElseThrow();
+      assertThat(
+              new String(zip.getInputStream(metadata).readAllBytes(), StandardCharsets.UTF_8)
+                  .lines()
+                  .takeWhile(line -> !line.isEmpty()))
+          .anyMatch(line -> line.startsWith("Requires-Dist: pyspark"))
+          .allMatch(line -> line.matches("[A-Z][\\w-]+: ([^\"]|\"\\w+\")+"));
       assertThat(zip.getInputStream(zip.getEntry("faro/jars/faro.jar")))
           .hasBinaryContent(Files.readAllBytes(Workspace.faroJar()));
     }

@@ -2,8 +2,8 @@ package io.faro.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
+import io.faro.spark.conf.FaroClasses;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -53,7 +53,7 @@ class WholeModelsIT {
                     + Workspace.root().resolve("benchmarks/src/main/python"),
                 "PYSPARK_PYTHON=" + python,
                 "PYSPARK_SUBMIT_ARGS=--master local[3] --driver-java-options -XX:TieredStopAtLevel=1 --conf spark.shuffle.manager="
-                    + SparkHome.MANAGER
+                    + FaroClasses.MANAGER
                     + " --jars '"
                     + Workspace.faroJar()
                     + ","

@@ -22,7 +22,7 @@ public enum Counter {
   SEALED_BYTES("sealed.bytes", "The part of those two that was sealed on its way."),
   ENCRYPTED_NETWORK(
       "fallback.encryptedNetwork",
-      "Always 0. Event logs of earlier releases count blocks here that an encrypted network kept from RDMA."),
+      "Always 0. In a stored event log, it may count blocks that an encrypted network kept from RDMA."),
   UNKNOWN_PEER("fallback.unknownPeer", "The owner never registered with the driver."),
   NO_TRANSPORT(
       "fallback.noTransport", "One of the two executors has RDMA, but no transport links them."),

@@ -30,12 +30,8 @@ public final class Activity {
     }
   }
 
-  /**
-   * What the SQL rules have decided for a query, in sentences.
-   *
-   * @param description Spark's, or empty
-   */
-  public record Verdicts(String description, List<String> acted, List<String> declined) {}
+  /** What the SQL rules have decided for a query, in sentences. */
+  public record Verdicts(List<String> acted, List<String> declined) {}
 
   // A store that lacks some of these leaves them as they are here.
   @JsonProperty Map<String, Long> totals = Map.of();
@@ -47,6 +43,11 @@ public final class Activity {
   @JsonProperty Map<Long, Savings> savingsByQuery = Map.of();
   @JsonProperty Map<Long, Verdicts> verdictsByQuery = Map.of();
   private final Map<String, Map<Integer, List<Long>>> sections = new HashMap<>();
+
+  /** Spark's. It is empty for all but the latest queries. */
+  String descriptionOf(long query) {
+    return descriptionByQuery.getOrDefault(query, "");
+  }
 
   @JsonAnySetter
   void addSection(String storedName, Map<Integer, List<Long>> figuresByStage) {

@@ -148,7 +148,7 @@ final class ActivityListener extends SparkListener {
     activity.status = status;
     activity.originByShuffle = Map.copyOf(origins);
     activity.savingsByQuery = savings.byQuery();
-    activity.verdictsByQuery = verdicts.byQuery(activity.savingsByQuery.keySet());
+    activity.verdictsByQuery = verdicts.byQuery();
     activity.descriptionByQuery = verdicts.descriptions();
     return activity;
   }

@@ -75,14 +75,12 @@ final class ActivityPage {
       Activity.Savings saved =
           activity.savingsByQuery.getOrDefault(query, new Activity.Savings(0, 0));
       Activity.Verdicts said =
-          activity.verdictsByQuery.getOrDefault(
-              query, new Activity.Verdicts("", List.of(), List.of()));
+          activity.verdictsByQuery.getOrDefault(query, new Activity.Verdicts(List.of(), List.of()));
+      String description = activity.descriptionOf(query);
       rows.add(
           List.of(
               query == SqlNames.NO_QUERY ? text("Others") : queryLink(query),
-              said.description().isEmpty()
-                  ? text("")
-                  : queryLink(query, said.description()).wrapping(),
+              description.isEmpty() ? text("") : queryLink(query, description).wrapping(),
               text(String.format(Locale.ROOT, "%,d", saved.droppedRows())),
               decisions(said)));
     }
@@ -171,9 +169,8 @@ final class ActivityPage {
             Html.link("../stages/stage/?id=" + origin.stage() + "&attempt=0", origin.stage()));
   }
 
-  /** Only the latest queries' descriptions are kept. */
   private String label(long query) {
-    String description = activity.descriptionByQuery.getOrDefault(query, "");
+    String description = activity.descriptionOf(query);
     return query
         + (description.isEmpty()
             ? ""

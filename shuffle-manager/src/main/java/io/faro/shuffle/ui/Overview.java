@@ -145,7 +145,8 @@ final class Overview {
           Stream.concat(said.acted().stream(), said.declined().stream()).toList();
       topics.add(
           List.of(
-              query == SqlNames.NO_QUERY ? "Other jobs" : "Query " + query, said.description()));
+              query == SqlNames.NO_QUERY ? "Other jobs" : "Query " + query,
+              activity.descriptionOf(query)));
       sentences.stream().limit(MOST_SENTENCES).forEach(each -> topics.add(List.of("", each)));
       if (sentences.size() > MOST_SENTENCES) {
         topics.add(List.of("", "The Faro tab and faro.explain(df) have the rest."));

@@ -6,9 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
@@ -32,8 +30,7 @@ final class SqlVerdicts {
     if (event instanceof RuleEvent decision) {
       Activity.Verdicts query =
           byQuery.computeIfAbsent(
-              decision.query(),
-              id -> new Activity.Verdicts("", new ArrayList<>(), new ArrayList<>()));
+              decision.query(), id -> new Activity.Verdicts(new ArrayList<>(), new ArrayList<>()));
       List<String> sentences =
           decision.outcome().equals(RuleEvent.DECLINED) ? query.declined() : query.acted();
       if (sentences.size() < MAX_OF_A_KIND && !sentences.contains(decision.sentence())) {
@@ -58,20 +55,11 @@ final class SqlVerdicts {
     }
   }
 
-  /** {@code others} are queries that need their description even without a decision. */
-  Map<Long, Activity.Verdicts> byQuery(Set<Long> others) {
-    Map<Long, Activity.Verdicts> all = new HashMap<>();
-    Activity.Verdicts none = new Activity.Verdicts("", List.of(), List.of());
-    for (long id :
-        Stream.concat(others.stream().filter(descriptions::containsKey), byQuery.keySet().stream())
-            .toList()) {
-      Activity.Verdicts said = byQuery.getOrDefault(id, none);
-      String description = descriptions.getOrDefault(id, "");
-      all.put(
-          id,
-          new Activity.Verdicts(
-              description, List.copyOf(said.acted()), List.copyOf(said.declined())));
-    }
+  Map<Long, Activity.Verdicts> byQuery() {
+    Map<Long, Activity.Verdicts> all = new HashMap<>(byQuery);
+    all.replaceAll(
+        (id, said) ->
+            new Activity.Verdicts(List.copyOf(said.acted()), List.copyOf(said.declined())));
     return all;
   }
 

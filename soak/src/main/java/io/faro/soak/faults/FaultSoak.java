@@ -3,6 +3,7 @@ package io.faro.soak.faults;
 import io.faro.harness.SparkApplication;
 import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
+import io.faro.spark.conf.FaroClasses;
 import io.faro.transport.Deadline;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -110,7 +111,7 @@ public final class FaultSoak {
     all.put("spark.rpc.askTimeout", "20s");
     // One fault can spoil every pooled buffer, and `required` pays a stage attempt for each pair.
     all.put("spark.stage.maxConsecutiveAttempts", "50");
-    all.put("spark.shuffle.manager", SparkHome.MANAGER);
+    all.put("spark.shuffle.manager", FaroClasses.MANAGER);
     all.put("spark.faro.shm.dir", shm.toString());
     all.put("spark.faro.timeout", SoakDriver.DEADLINE_MS + "ms");
     all.put("spark.faro.coolOff", "1s");

@@ -4,6 +4,7 @@ import io.faro.harness.SparkHome;
 import io.faro.harness.Workspace;
 import io.faro.soak.shuffle.job.BlockRoute;
 import io.faro.soak.shuffle.job.Environment;
+import io.faro.spark.conf.FaroClasses;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -93,7 +94,7 @@ record Launch(SparkHome home, @Nullable Path faroJar, Environment environment, L
   }
 
   private void addFaro(Map<String, String> settings, Path shm) {
-    settings.put("spark.shuffle.manager", SparkHome.MANAGER);
+    settings.put("spark.shuffle.manager", FaroClasses.MANAGER);
     settings.put("spark.faro.mapPeers", "" + environment.route().isMapped());
     settings.put("spark.faro.shm.dir", shm.toString());
     if (environment.route() == BlockRoute.TCP_FALLBACK) {

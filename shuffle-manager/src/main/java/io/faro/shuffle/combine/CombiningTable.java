@@ -133,28 +133,22 @@ final class CombiningTable<K, V, C> implements Records<K, V, C> {
     return Arrays.stream(slots, 0, count).mapToInt(slot -> (int) slot - 1);
   }
 
-  /** Whether the first key is an integer, whose hash code is in the order of its value. */
-  boolean hasIntegerKeys() {
-    return entries[0] instanceof Long || entries[0] instanceof Integer;
-  }
-
   /** Where a key stands in the order of {@link #byPartition}. */
   static long rank(int partition, int hash) {
     return ((long) partition << Integer.SIZE) + hash;
   }
 
   /**
-   * The entries' numbers by partition, and within each by hash or as they came. Nothing can be
-   * inserted after.
+   * The entries' numbers by partition, and within each by hash. Neighbouring keys then compress as
+   * well as in Spark. Nothing can be inserted after.
    */
-  int[] byPartition(boolean thenByHash) {
+  int[] byPartition() {
     slots = new long[0];
     int[] order = IntStream.range(0, size).toArray();
     WordSort sort = new WordSort(order, size);
 
     for (int entry = 0; entry < size; entry++) {
-      sort.words[entry] =
-          rank(partition(entry), thenByHash ? equality.hash(entries[2 * entry]) : 0);
+      sort.words[entry] = rank(partition(entry), equality.hash(entries[2 * entry]));
     }
     sort.sort(0, size);
     return order;

@@ -5,9 +5,11 @@ import io.faro.shuffle.memory.SpillFiles;
 import io.faro.shuffle.sort.SortedRuns;
 import io.faro.spark.conf.SpillSettings;
 import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.stream.IntStream;
+import org.apache.commons.collections4.iterators.TransformIterator;
 import org.apache.spark.Aggregator;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
@@ -25,6 +27,15 @@ public final class MapSideCombiner {
     void append(int partition, Object key, Object combiner) throws IOException;
   }
 
+  private static final class Stretch {
+    final int partition;
+    long records;
+
+    Stretch(int partition) {
+      this.partition = partition;
+    }
+  }
+
   private MapSideCombiner() {}
 
   public static <K, V, C> void combine(
@@ -38,7 +49,8 @@ public final class MapSideCombiner {
     Aggregator<K, V, C> aggregator = dependency.aggregator().get();
     Partitioner partitioner = dependency.partitioner();
     SortedRuns<Tuple2<Integer, K>, C> runs =
-        new SortedRuns<>(files, Comparator.comparingLong(MapSideCombiner::rank));
+        new SortedRuns<>(
+            files, run -> store(run, files), Comparator.comparingLong(MapSideCombiner::rank));
     try (RecordCollector<K, V, C, CombiningTable<K, V, C>> collector =
         new RecordCollector<>(
             context,
@@ -71,7 +83,7 @@ public final class MapSideCombiner {
   /** Each key takes its partition along, since a partitioner may not give the same one twice. */
   private static <K, C> Iterator<Tuple2<Tuple2<Integer, K>, C>> runOf(
       CombiningTable<K, ?, C> table) {
-    return IntStream.of(table.byPartition(true))
+    return IntStream.of(table.byPartition())
         .mapToObj(
             entry -> {
               Tuple2<K, C> record = table.get(entry);
@@ -80,13 +92,36 @@ public final class MapSideCombiner {
         .iterator();
   }
 
+  /** The file holds no partitions. How many records each has stays on the heap. */
+  private static <K, C> Iterator<Tuple2<Tuple2<Integer, K>, C>> store(
+      Iterator<Tuple2<Tuple2<Integer, K>, C>> run, SpillFiles files) throws IOException {
+    ArrayDeque<Stretch> stretches = new ArrayDeque<>();
+    Iterator<Tuple2<K, C>> stored =
+        files.write(
+            new TransformIterator<>(
+                run,
+                record -> {
+                  if (stretches.isEmpty() || stretches.getLast().partition != record._1()._1()) {
+                    stretches.add(new Stretch(record._1()._1()));
+                  }
+                  stretches.getLast().records++;
+                  return new Tuple2<>(record._1()._2(), record._2());
+                }));
+    return new TransformIterator<>(
+        stored,
+        record -> {
+          Stretch first =
+              --stretches.getFirst().records == 0 ? stretches.remove() : stretches.getFirst();
+          return new Tuple2<>(new Tuple2<>(first.partition, record._1()), record._2());
+        });
+  }
+
   private static long rank(Tuple2<Integer, ?> placedKey) {
     return CombiningTable.rank(placedKey._1(), KeyEquality.SCALA.hash(placedKey._2()));
   }
 
   private static void write(CombiningTable<?, ?, ?> table, Sink sink) throws IOException {
-    // Neighbouring integers compress better, and Spark writes them in that order too.
-    for (int entry : table.byPartition(table.hasIntegerKeys())) {
+    for (int entry : table.byPartition()) {
       Tuple2<?, ?> record = table.get(entry);
       sink.append(table.partition(entry), record._1(), record._2());
     }

@@ -202,7 +202,8 @@ public final class RecordCollector<K, V, C, R extends Records<K, V, C>> implemen
 
     void spillRest() throws IOException {
       if (spilled == null && next < count) {
-        spilled = files.spill(IntStream.range(next, count).mapToObj(records::get).iterator());
+        files.countSpill();
+        spilled = files.write(IntStream.range(next, count).mapToObj(records::get).iterator());
         context.taskMetrics().incMemoryBytesSpilled(heldBytes);
       }
       clear();

@@ -60,10 +60,9 @@ public final class SpillFiles implements AutoCloseable {
     this.onSpill = onSpill;
   }
 
-  /** Moves records from the heap to a file, as {@link #write} does, and counts a spill. */
-  public <K, C> Iterator<Tuple2<K, C>> spill(Iterator<Tuple2<K, C>> records) throws IOException {
+  /** For a run that comes from the heap, and not from a merge. */
+  public void countSpill() {
     onSpill.run();
-    return write(records);
   }
 
   /** Writes the records, and returns an iterator that reads them back. */

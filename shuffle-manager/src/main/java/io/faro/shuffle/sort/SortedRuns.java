@@ -12,18 +12,30 @@ import scala.Tuple2;
 public final class SortedRuns<K, C> {
   static final int MAX_MERGE_WIDTH = 32;
 
+  /** Writes a run, and returns an iterator that reads it back. */
+  public interface Store<K, C> {
+    Iterator<Tuple2<K, C>> write(Iterator<Tuple2<K, C>> run) throws IOException;
+  }
+
   private final SpillFiles files;
+  private final Store<K, C> store;
   private final Comparator<K> ordering;
   private final List<Iterator<Tuple2<K, C>>> runs = new ArrayList<>();
 
   public SortedRuns(SpillFiles files, Comparator<K> ordering) {
+    this(files, files::write, ordering);
+  }
+
+  public SortedRuns(SpillFiles files, Store<K, C> store, Comparator<K> ordering) {
+    this.store = store;
     this.files = files;
     this.ordering = ordering;
   }
 
   /** Moves sorted records from the heap to disk. */
   public void spill(Iterator<Tuple2<K, C>> sorted) throws IOException {
-    runs.add(files.spill(sorted));
+    files.countSpill();
+    runs.add(store.write(sorted));
   }
 
   public boolean isEmpty() {
@@ -37,7 +49,7 @@ public final class SortedRuns<K, C> {
       int width = Math.min(MAX_MERGE_WIDTH, runs.size() - MAX_MERGE_WIDTH + 2);
       at = at + width > runs.size() ? 0 : at;
       List<Iterator<Tuple2<K, C>>> group = runs.subList(at, at + width);
-      Iterator<Tuple2<K, C>> merged = files.write(new MergedRuns<>(List.copyOf(group), ordering));
+      Iterator<Tuple2<K, C>> merged = store.write(new MergedRuns<>(List.copyOf(group), ordering));
       group.clear();
       runs.add(at, merged);
     }

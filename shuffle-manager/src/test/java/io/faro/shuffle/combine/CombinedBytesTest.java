@@ -8,10 +8,12 @@ import java.util.UUID;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.status.api.v1.StageData;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import scala.Tuple2;
 
 class CombinedBytesTest {
-  private static long shuffledBytes(String mode) throws Exception {
+  private static long shuffledBytes(String mode, boolean areStrings) throws Exception {
     try (JavaSparkContext spark =
         LocalSpark.start(
             "spark.faro.mode=" + mode,
@@ -22,7 +24,9 @@ class CombinedBytesTest {
               200_000,
               n -> {
                 SplittableRandom random = new SplittableRandom(n);
-                return new Tuple2<>(random.nextLong(250_000), (1L << 30) / random.nextInt(5, 15));
+                long key = random.nextLong(250_000);
+                return new Tuple2<Object, Long>(
+                    areStrings ? "user-" + key : key, (1L << 30) / random.nextInt(5, 15));
               });
       assertThat(shares.reduceByKey(Long::sum, 16).count()).isGreaterThan(100_000);
       spark.sc().listenerBus().waitUntilEmpty(10_000);
@@ -31,9 +35,12 @@ class CombinedBytesTest {
   }
 
   /** Spark writes combined records in the order of their keys' hash codes. */
-  @Test
-  void integerKeysTakeNoMoreBytesThanOnStockSpark() throws Exception {
-    assertThat(shuffledBytes("auto")).isPositive().isLessThan(shuffledBytes("off"));
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void keysTakeNoMoreBytesThanOnStockSpark(boolean areStrings) throws Exception {
+    assertThat(shuffledBytes("auto", areStrings))
+        .isPositive()
+        .isLessThan(shuffledBytes("off", areStrings));
   }
 
   private static StageData mapStage(String... settings) throws Exception {

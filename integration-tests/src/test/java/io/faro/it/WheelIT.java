@@ -107,7 +107,9 @@ class WheelIT {
                 .run(name + "-compare", wheel.command(), "compare", "logs/stock", "logs/faro")
                 .succeeded()
                 .output())
-        .containsPattern("the join +A .* 2,000,1\\d\\d .*\n +B .* 200,1\\d\\d .*shared memory");
+        .containsPattern(
+            "the join +A .* 2,000,1\\d\\d .*\n +B .* 50\\d .*shared memory"); // Each of four tasks
+    // leaves 100 groups.
   }
 
   @Test

@@ -163,8 +163,8 @@ final class Obstacles {
 
   boolean allow(Work work, Query query) {
     return allow(work)
-        && (work == Work.SHUFFLE || work == Work.MAP_TASKS
-            ? query.shape().isSql() || usesKryo
+        && ((work == Work.SHUFFLE || work == Work.MAP_TASKS)
+            ? (query.shape().isSql() || usesKryo)
             : !query.shape().isStreaming());
   }
 

@@ -8,6 +8,8 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +29,10 @@ public final class BufferPool implements AutoCloseable {
   private static final long PAUSE_AFTER_FAILURE_MS = 1000;
   private static final long WAIT_SLICE_MS = 20;
 
-  /** A borrowed buffer. The borrower calls either {@link #release} or {@link #discard}, once. */
+  /**
+   * A borrowed buffer. The borrower calls either {@link #release} or {@link #releaseAfterWrite},
+   * once.
+   */
   public final class Buffer {
     private final Transport transport;
     private final Region region;
@@ -47,9 +52,19 @@ public final class BufferPool implements AutoCloseable {
       giveBack(this, true);
     }
 
-    /** For a buffer that a peer might still write: it is deregistered and never used again. */
-    public void discard() {
-      giveBack(this, false);
+    /**
+     * Gives it back once a peer has confirmed the WRITE that it was asked for, or was never asked.
+     * The target of a WRITE gets no completion, so after any other failure the WRITE could still
+     * land. The buffer is then deregistered and never used again.
+     */
+    public void releaseAfterWrite(CompletableFuture<?> confirmed) {
+      var unused =
+          confirmed.whenComplete(
+              (ignored, failure) -> {
+                Throwable cause =
+                    failure instanceof CompletionException ? failure.getCause() : failure;
+                giveBack(this, failure == null || cause instanceof ConnectionLimitException);
+              });
     }
   }
 

@@ -1,7 +1,6 @@
 package io.faro.transport;
 
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -13,7 +12,7 @@ import java.util.concurrent.TimeoutException;
  * Seals every message of another transport. A READ or WRITE moves memory as it is, so its users
  * seal that themselves, with {@link #sealer} or {@link Connection#keys}.
  */
-public final class SealedTransport implements Transport {
+public final class SealedTransport extends ForwardingTransport {
   private static final long GREETING_MS = 10_000;
 
   private final Secret secret;
@@ -92,42 +91,7 @@ public final class SealedTransport implements Transport {
   }
 
   @Override
-  public String name() {
-    return plain.name();
-  }
-
-  @Override
-  public String address() {
-    return plain.address();
-  }
-
-  @Override
-  public boolean addressesChange() {
-    return plain.addressesChange();
-  }
-
-  @Override
-  public Region allocate(int sizeBytes, Access access) throws IOException {
-    return plain.allocate(sizeBytes, access);
-  }
-
-  @Override
-  public Region register(Path file) throws IOException {
-    return plain.register(file);
-  }
-
-  @Override
-  public boolean registersFilesInPlace() {
-    return plain.registersFilesInPlace();
-  }
-
-  @Override
-  public boolean reaches(String host, String address) {
-    return plain.reaches(host, address);
-  }
-
-  @Override
-  public void close() {
-    plain.close();
+  protected Transport delegate() {
+    return plain;
   }
 }

@@ -13,6 +13,7 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -61,7 +62,7 @@ class BufferPoolTest {
         BufferPool.Buffer buffer = held.remove(random.nextInt(held.size()));
         if (random.nextInt(8) == 0) {
           discarded.add(buffer.region());
-          buffer.discard();
+          buffer.releaseAfterWrite(CompletableFuture.failedFuture(new IOException("No reply")));
         } else {
           buffer.release();
         }
@@ -71,6 +72,17 @@ class BufferPoolTest {
     held.forEach(BufferPool.Buffer::release);
     pool.trim(0);
     assertThat(budget.pinnedBytes()).isZero();
+  }
+
+  @Test
+  void aBufferWaitsForItsWriteAndIsKeptIfThePeerWasNeverAsked() throws Exception {
+    BufferPool pool = new BufferPool(4096, 1, Access.REMOTE_WRITE, Runnable::run);
+    BufferPool.Buffer buffer = pool.acquire(transport, 0);
+    CompletableFuture<Void> asked = new CompletableFuture<>();
+    buffer.releaseAfterWrite(asked.copy());
+    assertThat(pool.acquire(transport, 0)).isNull();
+    asked.completeExceptionally(new ConnectionLimitException("The connection gave way"));
+    assertThat(pool.acquire(transport, 0).region()).isSameAs(buffer.region());
   }
 
   @Test

@@ -14,7 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /** Wraps a real transport, and spoils the operations that a script names. */
-public final class FaultyTransport extends ForwardingTransport {
+public final class FaultyTransport extends WrappingTransport {
   public enum Step {
     ALLOCATE,
     REGISTER,

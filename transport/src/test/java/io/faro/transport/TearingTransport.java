@@ -15,7 +15,7 @@ import java.util.concurrent.locks.LockSupport;
  * Keeps only the order that every card promises. The pieces of a connection's unfinished WRITEs
  * land in any order, with pauses. A message waits for the WRITEs before it.
  */
-public final class TearingTransport extends ForwardingTransport {
+public final class TearingTransport extends WrappingTransport {
   private record Piece(Batch copy, Deadline deadline, CompletableFuture<Void> landed) {}
 
   private final AtomicLong pieces;

@@ -1,6 +1,5 @@
 package io.faro.shuffle.fetch;
 
-import com.codahale.metrics.MetricSet;
 import io.faro.shuffle.files.DamagedOutputException;
 import io.faro.shuffle.metrics.Counter;
 import io.faro.shuffle.metrics.Counters;
@@ -13,7 +12,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.function.ObjIntConsumer;
 import java.util.function.Supplier;
@@ -22,12 +20,8 @@ import org.apache.spark.network.BlockTransferService;
 import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.buffer.NettyManagedBuffer;
 import org.apache.spark.network.shuffle.BlockFetchingListener;
-import org.apache.spark.network.shuffle.BlockPushingListener;
 import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.network.shuffle.DownloadFileManager;
-import org.apache.spark.network.shuffle.MergeFinalizerListener;
-import org.apache.spark.network.shuffle.MergedBlocksMetaListener;
-import org.apache.spark.network.shuffle.checksum.Cause;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.ShuffleBlockBatchId;
@@ -42,7 +36,7 @@ import scala.Option;
  * reader gets only whole blocks, so after any failure Spark's client can still fetch them.
  * Thread-safe.
  */
-public final class BlockClient extends BlockStoreClient {
+public final class BlockClient extends ForwardingClient {
   private static final Logger LOG = LoggerFactory.getLogger(BlockClient.class);
 
   /** Each request takes one, which mostly waits. Spark bounds the bytes of all of them. */
@@ -50,7 +44,6 @@ public final class BlockClient extends BlockStoreClient {
 
   private static final long WARNING_PAUSE_MS = 10_000;
 
-  private final BlockStoreClient tcp;
   private final Mode mode;
   private final String ownExecutorId;
   private final Supplier<ExecutorFetchResources> resources;
@@ -65,7 +58,7 @@ public final class BlockClient extends BlockStoreClient {
       String ownExecutorId,
       Supplier<ExecutorFetchResources> resources,
       ObjIntConsumer<Counters> count) {
-    this.tcp = tcp;
+    super(tcp);
     this.mode = mode;
     this.ownExecutorId = ownExecutorId;
     this.resources = resources;
@@ -213,72 +206,5 @@ public final class BlockClient extends BlockStoreClient {
     if (!(tcp instanceof BlockTransferService)) {
       tcp.close();
     }
-  }
-
-  @Override
-  public Cause diagnoseCorruption(
-      String host,
-      int port,
-      String executorId,
-      int shuffleId,
-      long mapId,
-      int reduceId,
-      long checksum,
-      String algorithm) {
-    return tcp.diagnoseCorruption(
-        host, port, executorId, shuffleId, mapId, reduceId, checksum, algorithm);
-  }
-
-  @Override
-  public MetricSet shuffleMetrics() {
-    return tcp.shuffleMetrics();
-  }
-
-  @Override
-  public void setAppAttemptId(String attemptId) {
-    tcp.setAppAttemptId(attemptId);
-  }
-
-  @Override
-  public String getAppAttemptId() {
-    return tcp.getAppAttemptId();
-  }
-
-  @Override
-  public void getHostLocalDirs(
-      String host, int port, String[] executorIds, CompletableFuture<Map<String, String[]>> dirs) {
-    tcp.getHostLocalDirs(host, port, executorIds, dirs);
-  }
-
-  @Override
-  public void pushBlocks(
-      String host,
-      int port,
-      String[] blockIds,
-      ManagedBuffer[] buffers,
-      BlockPushingListener listener) {
-    tcp.pushBlocks(host, port, blockIds, buffers, listener);
-  }
-
-  @Override
-  public void finalizeShuffleMerge(
-      String host, int port, int shuffleId, int mergeId, MergeFinalizerListener listener) {
-    tcp.finalizeShuffleMerge(host, port, shuffleId, mergeId, listener);
-  }
-
-  @Override
-  public void getMergedBlockMeta(
-      String host,
-      int port,
-      int shuffleId,
-      int mergeId,
-      int reduceId,
-      MergedBlocksMetaListener listener) {
-    tcp.getMergedBlockMeta(host, port, shuffleId, mergeId, reduceId, listener);
-  }
-
-  @Override
-  public boolean removeShuffleMerge(String host, int port, int shuffleId, int mergeId) {
-    return tcp.removeShuffleMerge(host, port, shuffleId, mergeId);
   }
 }

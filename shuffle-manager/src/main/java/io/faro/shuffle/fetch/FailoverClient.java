@@ -23,7 +23,6 @@ import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.network.shuffle.DownloadFileManager;
-import org.apache.spark.network.shuffle.checksum.Cause;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.ShuffleBlockBatchId;
 import org.jspecify.annotations.Nullable;
@@ -35,18 +34,17 @@ import scala.Option;
  * Stands in front of Spark's client for one reader. It fetches a block from another holder if the
  * first fails, or if the driver has given that one up while Spark still waits for it. Thread-safe.
  */
-final class FailoverClient extends BlockStoreClient {
+final class FailoverClient extends ForwardingClient {
   private static final Logger LOG = LoggerFactory.getLogger(FailoverClient.class);
   private static final long FIRST_REVIEW_MS = 1000;
   private static final long LONGEST_REVIEW_MS = 16_000;
   private static final ExecutorService THREADS = Threads.pool("faro-failover", 32);
 
-  private final BlockStoreClient tcp;
   private final Holders holders;
   private final Counters counters;
 
   FailoverClient(BlockStoreClient tcp, Holders holders, Counters counters) {
-    this.tcp = tcp;
+    super(tcp);
     this.holders = holders;
     this.counters = counters;
   }
@@ -219,20 +217,6 @@ final class FailoverClient extends BlockStoreClient {
       }
       return Collections.nCopies(names.size(), List.of());
     }
-  }
-
-  @Override
-  public Cause diagnoseCorruption(
-      String host,
-      int port,
-      String executorId,
-      int shuffleId,
-      long mapId,
-      int reduceId,
-      long checksum,
-      String algorithm) {
-    return tcp.diagnoseCorruption(
-        host, port, executorId, shuffleId, mapId, reduceId, checksum, algorithm);
   }
 
   /** Spark's client outlives the reader. */

@@ -3,12 +3,10 @@ package io.faro.shuffle.fetch;
 import static java.util.Objects.requireNonNull;
 
 import io.faro.transport.BufferPool;
-import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Unsealer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,27 +54,14 @@ final class RunningTransfer {
     }
   }
 
-  /**
-   * Gives the buffer back once no transfer can touch it. The target of a WRITE gets no completion,
-   * so without the owner's reply the buffer is never used again.
-   */
+  /** Gives the buffer back once no transfer can touch it. */
   void releaseBuffer() {
     BufferPool.Buffer held = buffer;
-    if (held != null) {
-      buffer = null;
-      var unused =
-          done.whenComplete(
-              (ignored, failure) -> {
-                Throwable cause =
-                    failure instanceof CompletionException ? failure.getCause() : failure;
-                if (failure != null
-                    && route instanceof Route.Write
-                    && !(cause instanceof ConnectionLimitException)) {
-                  held.discard();
-                } else {
-                  held.release();
-                }
-              });
+    buffer = null;
+    if (held != null && route instanceof Route.Write) {
+      held.releaseAfterWrite(done);
+    } else if (held != null) {
+      var unused = done.whenComplete((ignored, failure) -> held.release());
     }
   }
 }

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 
 /**
@@ -43,29 +44,21 @@ final class WrittenPieces implements PieceStream.Pieces {
       if (buffer == null) {
         throw new DeadlineException("The wait for a transfer buffer");
       }
-      boolean confirmed = false;
+      Message.Pack pack =
+          new Message.Pack(
+              output.shuffleId(),
+              false,
+              buffer.region().remote(),
+              new long[] {output.mapId()},
+              new long[] {offset},
+              new int[] {bytes});
+      CompletableFuture<Message.Written> written =
+          connection.grant(new Message.Ring(List.of(pack)), new Counters());
       try {
-        Message.Pack pack =
-            new Message.Pack(
-                output.shuffleId(),
-                false,
-                buffer.region().remote(),
-                new long[] {output.mapId()},
-                new long[] {offset},
-                new int[] {bytes});
-        long number =
-            connection
-                .grant(new Message.Ring(List.of(pack)), new Counters())
-                .get()
-                .textNumbers()[0];
-        confirmed = true;
-        connection.copyArrived(number, buffer.region().memory(), piece, 0, bytes);
+        connection.copyArrived(
+            written.get().textNumbers()[0], buffer.region().memory(), piece, 0, bytes);
       } finally {
-        if (confirmed) {
-          buffer.release();
-        } else {
-          buffer.discard();
-        }
+        buffer.releaseAfterWrite(written);
       }
     } catch (ExecutionException | InterruptedException e) {
       throw new IOException(Objects.requireNonNullElse(e.getCause(), e));

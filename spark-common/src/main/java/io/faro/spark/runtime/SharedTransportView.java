@@ -5,14 +5,13 @@ import io.faro.transport.Access;
 import io.faro.transport.Connection;
 import io.faro.transport.ConnectionLimitException;
 import io.faro.transport.Deadline;
+import io.faro.transport.ForwardingTransport;
 import io.faro.transport.Receiver;
 import io.faro.transport.Region;
-import io.faro.transport.Sealer;
 import io.faro.transport.Transport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Optional;
 import java.util.Queue;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -25,7 +24,7 @@ import java.util.concurrent.TimeUnit;
  * own, and its regions and connections count in the executor's budget. Close its regions before the
  * share itself, which leaves the transport open. Thread-safe.
  */
-final class SharedTransportView implements Transport {
+final class SharedTransportView extends ForwardingTransport {
   private static final Executor AFTER_A_PAUSE =
       CompletableFuture.delayedExecutor(10, TimeUnit.MILLISECONDS);
 
@@ -44,8 +43,8 @@ final class SharedTransportView implements Transport {
   }
 
   @Override
-  public String name() {
-    return transport.name();
+  protected Transport delegate() {
+    return transport;
   }
 
   @Override
@@ -55,16 +54,6 @@ final class SharedTransportView implements Transport {
 
   private static String transportsPart(String address) {
     return address.substring(address.indexOf(' ') + 1);
-  }
-
-  @Override
-  public boolean addressesChange() {
-    return transport.addressesChange();
-  }
-
-  @Override
-  public boolean registersFilesInPlace() {
-    return transport.registersFilesInPlace();
   }
 
   @Override
@@ -120,10 +109,5 @@ final class SharedTransportView implements Transport {
     for (OutputBudget.Loan loan = loans.poll(); loan != null; loan = loans.poll()) {
       budget.giveBack(loan);
     }
-  }
-
-  @Override
-  public Optional<Sealer> sealer() {
-    return transport.sealer();
   }
 }

@@ -161,6 +161,9 @@ class SettingsTest {
     assertThatThrownBy(() -> Settings.of(conf.set("spark.faro.seal", "off")))
         .hasMessageContainingAll("spark.faro.seal=off", "spark.ssl.rpc.enabled", "Set it to auto");
     assertThat(spark.wireEncryption()).isPresent();
+    // MoE's ranks use the transports even where the shuffle does not.
+    assertThatThrownBy(() -> Settings.of(conf.set("spark.faro.mode", "off")))
+        .hasMessageContaining("spark.faro.seal=off");
   }
 
   @Test

@@ -8,6 +8,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.ToDoubleFunction;
 
 /**
  * Follows a running query's plans and SQL metrics. Scans time themselves. It divides the rest of
@@ -46,7 +47,7 @@ public final class PlanCosts {
 
   private final Map<Long, Operator> planByExecution = new HashMap<>();
   private final Set<Integer> tables = new HashSet<>();
-  private final Map<Long, Long> rowsByCounter = new HashMap<>();
+
   private final Map<Long, Stage> stages = new HashMap<>();
 
   /** Adaptive execution sends a new one after each stage. */
@@ -71,7 +72,6 @@ public final class PlanCosts {
           Math.max(0, (double) rows * SCAN_TIMES.getOrDefault(metric.path("Name").asText(), 0.0));
       stage.writesAShuffle |= metric.path("Name").asText().equals(Operator.WRITTEN_ROWS);
       if (rows > 0 && Operator.COUNTERS.contains(metric.path("Name").asText())) {
-        rowsByCounter.merge(metric.path("ID").asLong(), rows, Long::sum);
         stage.rowsByCounter.merge(metric.path("ID").asLong(), rows, Long::sum);
       }
     }
@@ -79,10 +79,10 @@ public final class PlanCosts {
 
   /** A join that has not {@code finished} has not shown which rows it drops. */
   public Result result(boolean finished) {
+    ToDoubleFunction<Operator> rows = rowsOfOperators();
     NeededRows needed =
-        new NeededRows(
-            finished ? planByExecution.values() : List.of(), new RuleConditions(this::rowsOf));
-    Charges charges = new Charges(planByExecution.values(), this::rowsOf);
+        new NeededRows(finished ? planByExecution.values() : List.of(), new RuleConditions(rows));
+    Charges charges = new Charges(planByExecution.values(), rows);
     Map<Work, Double> shares = new EnumMap<>(Work.class);
     Map<UnitOfWork, Long> units = new EnumMap<>(UnitOfWork.class);
     double allMs = Math.max(1, stages.values().stream().mapToLong(stage -> stage.taskMs).sum());
@@ -136,9 +136,15 @@ public final class PlanCosts {
     units.forEach((unit, count) -> allUnits.merge(unit, count, Long::sum));
   }
 
-  private double rowsOf(Operator node) {
-    return node.rowCounters(Operator.WRITTEN_ROWS).stream()
-        .mapToDouble(id -> rowsByCounter.getOrDefault(id, 0L).doubleValue())
-        .sum();
+  private ToDoubleFunction<Operator> rowsOfOperators() {
+    Map<Long, Long> all = new HashMap<>();
+    stages
+        .values()
+        .forEach(
+            stage -> stage.rowsByCounter.forEach((id, rows) -> all.merge(id, rows, Long::sum)));
+    return node ->
+        node.rowCounters(Operator.WRITTEN_ROWS).stream()
+            .mapToDouble(id -> all.getOrDefault(id, 0L).doubleValue())
+            .sum();
   }
 }

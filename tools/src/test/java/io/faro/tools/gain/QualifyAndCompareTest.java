@@ -125,6 +125,33 @@ class QualifyAndCompareTest {
     assertThat(run("qualify", stock).out()).doesNotContain("What would keep");
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "spark.sql.files.ignoreMissingFiles, true",
+    "spark.sql.files.ignoreCorruptFiles, TRUE",
+    "spark.sql.exchange.reuse, false",
+    "spark.sql.execution.reuseSubquery, false"
+  })
+  void aSettingUnderWhichFiltersDeclineLowersThePromise(String key, String value, @TempDir Path own)
+      throws IOException {
+    String even = RealLogs.withEvenTimes(Files.readString(stock));
+    String log =
+        even.replace(
+            "\"Spark Properties\":{", "\"Spark Properties\":{\"%s\":\"%s\",".formatted(key, value));
+    JsonNode with =
+        run("qualify", "--json", Files.writeString(own.resolve("log"), log))
+            .json()
+            .at("/applications/0");
+    JsonNode without =
+        run("qualify", "--json", Files.writeString(own.resolve("even"), even))
+            .json()
+            .at("/applications/0");
+    assertThat(with.at("/obstacles/0").asText()).contains(key);
+    assertThat(named(with.get("queries"), "/query/name", "inner").at("/gain/likely").asDouble())
+        .isLessThan(
+            named(without.get("queries"), "/query/name", "inner").at("/gain/likely").asDouble());
+  }
+
   @Test
   void anApplicationOnFaroRanksLast() throws IOException {
     JsonNode last = run("qualify", "--json", faro, stock).json().at("/applications/1");

@@ -57,6 +57,10 @@ class RuleAgreementTest {
           new Case(
               "droppedRows",
               false,
+              "select sum(id) from sales join v2_days using (day) where month = 1"),
+          new Case(
+              "droppedRows",
+              false,
               "select sum(id) from sales join days using (day) where same(month) = 1"),
           new Case(
               "droppedRows",
@@ -134,6 +138,8 @@ class RuleAgreementTest {
     spark
         .createDataFrame(spark.sql(days).javaRDD(), spark.sql(days).schema())
         .createOrReplaceTempView("rdd_days");
+    spark.conf().set("spark.sql.sources.useV1SourceList", "");
+    spark.read().parquet(folder.resolve("days").toString()).createOrReplaceTempView("v2_days");
     CASES.forEach(each -> RealLogs.query(spark, each.sql(), each.sql()));
   }
 

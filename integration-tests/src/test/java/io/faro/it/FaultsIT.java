@@ -15,6 +15,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Real signals and real limits, on real executors. */
 @Tag("cluster")
+@Tag("slow")
 class FaultsIT {
   /** Runs its first argument in a mount namespace of its own, and then the rest. */
   static Submit withMounts(Submit submit, String script, String... variables) {
@@ -32,7 +33,6 @@ class FaultsIT {
   }
 
   @Test
-  @Tag("slow")
   void jobsSurvivePausesKillsCancellationsAndRetries() throws Exception {
     StockComparison faro =
         StockComparison.ofScenes(
@@ -53,7 +53,6 @@ class FaultsIT {
   }
 
   @Test
-  @Tag("slow")
   void aFullDiskAndACutFileCostNoExecutor(@TempDir Path disk) throws Exception {
     Submit submit =
         Submit.faro("disk", SparkHome.NEWEST)
@@ -69,7 +68,6 @@ class FaultsIT {
   }
 
   @Test
-  @Tag("slow")
   void sharedMemoryOfADefaultContainerMayRunOut() throws Exception {
     List<String> jobs = List.of("groupByKey", "smallOutputs", "largeBlocks", "sqlRepartition");
     Submit submit =
@@ -85,7 +83,6 @@ class FaultsIT {
 
   /** A folder in sysfs stands for the device, since Faro loads no library on a host without one. */
   @ParameterizedTest
-  @Tag("slow")
   @CsvSource(
       delimiter = '|',
       value = {

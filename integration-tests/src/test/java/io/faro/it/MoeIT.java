@@ -77,6 +77,7 @@ class MoeIT {
   }
 
   @Test
+  @Tag("slow")
   void aRankThatDiesInMidRoundCostsOneStageRetry() throws Exception {
     assertThat(run("die", SparkHome.NEWEST, Map.of(), "50", "die").succeeded().output())
         .contains("@rank 0 attempt 1 cpu", "@rank 1 attempt 1 cpu");

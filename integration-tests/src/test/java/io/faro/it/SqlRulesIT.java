@@ -63,9 +63,18 @@ class SqlRulesIT {
   }
 
   /** The seeds from 50 on have large tables. */
-  @ParameterizedTest
-  @ValueSource(strings = {SparkHome.NEWEST, SparkHome.OLDEST})
-  void randomQueriesGiveNoFinding(String version) throws Exception {
+  @Test
+  void randomQueriesGiveNoFinding() throws Exception {
+    assertShortSoakFindsNothing(SparkHome.NEWEST);
+  }
+
+  @Test
+  @Tag("slow")
+  void norOnTheOldestSpark() throws Exception {
+    assertShortSoakFindsNothing(SparkHome.OLDEST);
+  }
+
+  private void assertShortSoakFindsNothing(String version) throws Exception {
     assertThat(soak(version, "--seed=15", "--jobs=38"))
         .contains("38 queries on Spark " + version + ": no finding.", "large tables=");
   }

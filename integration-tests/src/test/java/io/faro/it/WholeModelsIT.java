@@ -108,6 +108,7 @@ class WholeModelsIT {
   }
 
   @Test
+  @Tag("slow")
   void packingAndCompilingChangeNoResultAndQuantisedCheckpointsLoad() throws Exception {
     assertThat(
             python(
@@ -119,6 +120,7 @@ class WholeModelsIT {
   }
 
   @Test
+  @Tag("slow")
   void aTrainedModelGivesTheNumbersOfLmEvalAndSentenceTransformers() throws Exception {
     assertThat(
             python(

@@ -62,7 +62,6 @@ class SqlRulesIT {
     assertThat(run.counter(Run.DROPPED_ROWS)).isZero();
   }
 
-  /** The seeds from 50 on have large tables. */
   @Test
   void randomQueriesGiveNoFinding() throws Exception {
     assertShortSoakFindsNothing(SparkHome.NEWEST);
@@ -74,6 +73,7 @@ class SqlRulesIT {
     assertShortSoakFindsNothing(SparkHome.OLDEST);
   }
 
+  /** The seeds from 50 on have large tables. */
   private void assertShortSoakFindsNothing(String version) throws Exception {
     assertThat(soak(version, "--seed=15", "--jobs=38"))
         .contains("38 queries on Spark " + version + ": no finding.", "large tables=");
